@@ -1,0 +1,227 @@
+package tape
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding"
+)
+
+// A cursor walks forward through the pages of one leaf column. Reading pages
+// rather than rows is what makes a tape fast: values are not copied, and a run
+// of nulls is skipped with one count.
+//
+// A cursor panics on a page that it cannot read, as parquet-go does on some
+// corrupt ones; Section.Exchanges turns both into an error.
+type cursor struct {
+	groups  []parquet.RowGroup // those not yet begun
+	column  int
+	defined byte // the definition level of a value that is not null
+	pages   parquet.Pages
+
+	page        parquet.Page
+	passed      []parquet.Page // may still be lent to the current exchange
+	definitions []byte
+	repetitions []byte
+	values      encoding.Values
+	dictionary  parquet.Dictionary
+	indexes     []int32
+	integers    []int64
+	arrays      []byte
+	offsets     []uint32
+
+	slots int   // the page's values, nulls included
+	slot  int   // the next of them
+	value int   // the next that is not null
+	row   int64 // the row that slot starts
+}
+
+func newCursor(groups []parquet.RowGroup, leaf parquet.LeafColumn) *cursor {
+	return &cursor{groups: groups, column: leaf.ColumnIndex, defined: byte(leaf.MaxDefinitionLevel)}
+}
+
+// turnPage moves to the next page that has values, and reports whether there is one.
+func (c *cursor) turnPage() bool {
+	for {
+		if c.pages == nil {
+			if len(c.groups) == 0 {
+				return false
+			}
+			c.pages, c.groups = c.groups[0].ColumnChunks()[c.column].Pages(), c.groups[1:]
+		}
+		page, err := c.pages.ReadPage()
+		switch {
+		case errors.Is(err, io.EOF):
+			_ = c.pages.Close()
+			c.pages = nil
+		case err != nil:
+			panic(err)
+		case page.NumValues() > 0:
+			c.load(page)
+			return true
+		}
+	}
+}
+
+func (c *cursor) mustTurnPage() {
+	if !c.turnPage() {
+		panic("a column has too few values")
+	}
+}
+
+func (c *cursor) load(page parquet.Page) {
+	if c.page != nil {
+		c.passed = append(c.passed, c.page)
+	}
+	c.page, c.slots, c.slot, c.value = page, int(page.NumValues()), 0, 0
+	c.definitions, c.repetitions = page.DefinitionLevels(), page.RepetitionLevels()
+	c.values, c.dictionary = page.Data(), page.Dictionary()
+	c.indexes, c.integers, c.arrays, c.offsets = nil, nil, nil, nil
+	switch {
+	case c.dictionary != nil:
+		c.indexes = c.values.Int32()
+	case c.values.Kind() == encoding.Int64:
+		c.integers = c.values.Int64()
+	case c.values.Kind() == encoding.ByteArray:
+		c.arrays, c.offsets = c.values.ByteArray()
+	}
+}
+
+// release gives back the pages that the cursor has left behind.
+func (c *cursor) release() {
+	for _, page := range c.passed {
+		parquet.Release(page)
+	}
+	c.passed = c.passed[:0]
+}
+
+func (c *cursor) close() {
+	c.release()
+	if c.page != nil {
+		parquet.Release(c.page)
+	}
+	if c.pages != nil {
+		_ = c.pages.Close()
+	}
+}
+
+// next consumes one row of a scalar column. It returns the position of its
+// value in the page, or -1 for null.
+func (c *cursor) next() int {
+	if c.slot == c.slots {
+		c.mustTurnPage()
+	}
+	c.slot++
+	c.row++
+	if c.defined > 0 && c.definitions[c.slot-1] != c.defined {
+		return -1
+	}
+	c.value++
+	return c.value - 1
+}
+
+// skipTo passes over the rows before row.
+func (c *cursor) skipTo(row int64) {
+	for c.row < row {
+		if c.slot == c.slots {
+			c.mustTurnPage()
+		}
+		end := c.slot + int(min(row-c.row, int64(c.slots-c.slot)))
+		if c.repetitions != nil {
+			c.row += int64(bytes.Count(c.repetitions[c.slot:end], []byte{0}))
+		} else {
+			c.row += int64(end - c.slot)
+		}
+		if c.defined > 0 {
+			c.value += bytes.Count(c.definitions[c.slot:end], []byte{c.defined})
+		} else {
+			c.value += end - c.slot
+		}
+		c.slot = end
+	}
+	for c.repetitions != nil && c.inList() {
+		c.nextElement()
+	}
+}
+
+// inList reports whether the next slot continues the list of the last row.
+func (c *cursor) inList() bool {
+	return (c.slot < c.slots || c.turnPage()) && c.repetitions[c.slot] != 0
+}
+
+// nextElement consumes a slot that does not start a row.
+func (c *cursor) nextElement() int {
+	c.row--
+	return c.next()
+}
+
+// list appends the strings of the next row. They are absent when the row has
+// no list, as opposed to an empty one.
+func (c *cursor) list(to []string) (elements []string, present bool) {
+	i := c.next()
+	if level := c.definitions[c.slot-1]; level <= 1 && level != c.defined {
+		return to, level == 1
+	}
+	for {
+		to = append(to, string(c.bytes(i)))
+		if !c.inList() {
+			return to, true
+		}
+		i = c.nextElement()
+	}
+}
+
+// bytes lends the i'th value of the page. Null is nil.
+func (c *cursor) bytes(i int) []byte {
+	switch {
+	case i < 0:
+		return nil
+	case c.arrays != nil:
+		return c.arrays[c.offsets[i]:c.offsets[i+1]:c.offsets[i+1]]
+	}
+	v := c.at(i)
+	if v.Kind() != parquet.ByteArray {
+		return []byte(v.String())
+	}
+	if data := v.ByteArray(); len(data) > 0 {
+		return data
+	}
+	return []byte{}
+}
+
+func (c *cursor) integer(i int) int64 {
+	if c.integers != nil {
+		return c.integers[i]
+	}
+	return asInt(c.at(i))
+}
+
+func (c *cursor) at(i int) parquet.Value {
+	if c.dictionary != nil {
+		return c.dictionary.Index(c.indexes[i])
+	}
+	switch c.values.Kind() {
+	case encoding.Boolean:
+		return parquet.BooleanValue(c.values.Boolean()[i/8]>>(i%8)&1 != 0)
+	case encoding.Int32:
+		return parquet.Int32Value(c.values.Int32()[i])
+	case encoding.Int64:
+		return parquet.Int64Value(c.integers[i])
+	case encoding.Float:
+		return parquet.FloatValue(c.values.Float()[i])
+	case encoding.Double:
+		return parquet.DoubleValue(c.values.Double()[i])
+	case encoding.ByteArray:
+		return parquet.ByteArrayValue(c.arrays[c.offsets[i]:c.offsets[i+1]])
+	default:
+		panic("a column has the unexpected type " + c.values.Kind().String())
+	}
+}
+
+// repeats reports, cheaply and only where it is sure, that the i'th value of
+// the page equals the one before it.
+func (c *cursor) repeats(i int) bool {
+	return i > 0 && c.indexes != nil && c.indexes[i] == c.indexes[i-1]
+}

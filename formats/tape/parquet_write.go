@@ -1,0 +1,177 @@
+package tape
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+const (
+	pageBytes = 1 << 20
+	// A row group is the unit of parallel reading and of looking up one exchange.
+	groupBytes     = 32 << 20
+	groupExchanges = 4096
+	// rowOverhead stands for the columns besides data, in the size of a group.
+	rowOverhead = 32
+	// bloomBits gives about one false hit in 1,000 row groups.
+	bloomBits = 17
+)
+
+// NewParquetWriter returns a writer of Parquet. The segment name, which may be
+// empty, lets readers recognise copies of one recorded file.
+func NewParquetWriter(w io.Writer, segment string) *Writer {
+	schema := parquet.NewSchema("tape", parquet.SchemaOf(parquetRow{}))
+	options := []parquet.WriterOption{
+		schema,
+		parquet.Compression(&parquet.Zstd),
+		parquet.PageBufferSize(pageBytes),
+		parquet.DefaultEncodingFor(parquet.Int64, &parquet.DeltaBinaryPacked),
+		parquet.BloomFilters(parquet.SplitBlockFilter(bloomBits, "exchange")),
+		// Bounds would copy prompts into the page headers and the footer.
+		parquet.SkipPageBounds("data"),
+		parquet.SkipPageStatistics("data"),
+		parquet.DataPageStatistics(false),
+		parquet.KeyValueMetadata(versionKey, strconv.Itoa(Version)),
+	}
+	if segment != "" {
+		options = append(options, parquet.KeyValueMetadata(segmentKey, segment))
+	}
+	pw := &parquetWriter{file: parquet.NewGenericWriter[any](w, options...), columns: map[string][]parquet.LeafColumn{}}
+	for _, field := range schema.Fields() {
+		pw.columns[field.Name()] = leaves(schema, field.Name())
+	}
+	return &Writer{pw}
+}
+
+type parquetWriter struct {
+	file    *parquet.GenericWriter[any]
+	columns map[string][]parquet.LeafColumn
+	err     error
+
+	rows   []row
+	values []parquet.Value
+
+	group  struct{ bytes, rows, exchanges int }
+	groups []string
+}
+
+func (w *parquetWriter) write(x *Exchange) error {
+	w.rows = slices.AppendSeq(w.rows[:0], x.rows())
+	if len(w.rows) == 0 {
+		return w.err
+	}
+	w.writeCommonColumns(x)
+	for _, column := range scalarColumns {
+		w.writeScalar(column.name, func(i int) parquet.Value {
+			if d := w.rows[i].details; d != nil {
+				return column.get(d)
+			}
+			return parquet.NullValue()
+		})
+	}
+	for _, column := range pairsColumns {
+		w.writePairs(column)
+	}
+
+	w.group.exchanges++
+	w.group.rows += len(w.rows)
+	for _, r := range w.rows {
+		w.group.bytes += len(r.data) + rowOverhead
+	}
+	clear(w.rows)
+	if w.group.bytes >= groupBytes || w.group.exchanges >= groupExchanges {
+		w.endGroup()
+	}
+	return w.err
+}
+
+func (w *parquetWriter) writeCommonColumns(x *Exchange) {
+	id, start := stringValue(x.ID), parquet.NullValue()
+	if !x.Start.IsZero() {
+		start = parquet.Int64Value(x.Start.UnixNano())
+	}
+	w.writeScalar("exchange", func(int) parquet.Value { return id })
+	w.writeScalar("seq", func(i int) parquet.Value { return parquet.Int64Value(x.FirstSeq + int64(i)) })
+	w.writeScalar("kind", func(i int) parquet.Value { return kindValues[w.rows[i].kind] })
+	w.writeScalar("start_unix_ns", func(int) parquet.Value { return start })
+	w.writeScalar("offset_ns", func(i int) parquet.Value {
+		if offset := w.rows[i].offset; offset.Known {
+			return parquet.Int64Value(int64(offset.Duration))
+		}
+		return parquet.NullValue()
+	})
+	w.writeScalar("data", func(i int) parquet.Value {
+		if data := w.rows[i].data; data != nil {
+			return parquet.ByteArrayValue(data)
+		}
+		return parquet.NullValue()
+	})
+}
+
+var kindValues = func() (values [kindUnknown]parquet.Value) {
+	for k, name := range kindNames {
+		values[k] = stringValue(name)
+	}
+	return values
+}()
+
+func (w *parquetWriter) writeScalar(name string, value func(row int) parquet.Value) {
+	leaf := w.columns[name][0]
+	for i := range w.rows {
+		v, defined := value(i), leaf.MaxDefinitionLevel
+		if v.IsNull() {
+			defined = 0
+		}
+		w.values = append(w.values, v.Level(0, defined, leaf.ColumnIndex))
+	}
+	w.flushValues(leaf)
+}
+
+func (w *parquetWriter) writePairs(column pairsColumn) {
+	for side, leaf := range w.columns[column.name] {
+		for _, r := range w.rows {
+			var pairs Headers
+			if r.details != nil {
+				pairs = column.get(r.details)
+			}
+			if pairs == nil {
+				w.values = append(w.values, parquet.NullValue().Level(0, 0, leaf.ColumnIndex))
+			} else if len(pairs) == 0 {
+				w.values = append(w.values, parquet.NullValue().Level(0, 1, leaf.ColumnIndex))
+			}
+			for i, pair := range pairs {
+				v := stringValue([]string{pair.Name, pair.Value}[side])
+				w.values = append(w.values, v.Level(min(i, 1), leaf.MaxDefinitionLevel, leaf.ColumnIndex))
+			}
+		}
+		w.flushValues(leaf)
+	}
+}
+
+func (w *parquetWriter) flushValues(leaf parquet.LeafColumn) {
+	if w.err == nil {
+		_, w.err = w.file.ColumnWriters()[leaf.ColumnIndex].WriteRowValues(w.values)
+	}
+	w.values = w.values[:0]
+}
+
+func (w *parquetWriter) endGroup() {
+	if w.err != nil || w.group.exchanges == 0 {
+		return
+	}
+	w.err = w.file.Flush()
+	w.groups = append(w.groups, fmt.Sprintf("%d:%d", w.group.rows, w.group.exchanges))
+	w.group.bytes, w.group.rows, w.group.exchanges = 0, 0, 0
+}
+
+func (w *parquetWriter) close() error {
+	if w.endGroup(); w.err != nil {
+		return w.err
+	}
+	w.file.SetKeyValueMetadata(groupsKey, strings.Join(w.groups, ","))
+	return w.file.Close()
+}

@@ -1,0 +1,101 @@
+package tape
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// maxJoinedBytes bounds the memory that one exchange in parts may take.
+const maxJoinedBytes = 2 << 30
+
+// InParts reports whether x is one part of an exchange that was sealed in several.
+func (x *Exchange) InParts() bool { return x.End.Outcome == Continued || x.part() > 0 }
+
+func (x *Exchange) part() int {
+	if x.Request.Part == nil {
+		return 0
+	}
+	return int(*x.Request.Part)
+}
+
+// A Joiner puts together exchanges that were sealed in parts. The zero value is
+// ready to use.
+type Joiner struct {
+	waiting map[string][]*Exchange
+}
+
+// Add returns the whole exchange if x is one or completes one. Otherwise it
+// keeps a copy of x and returns nil. Parts may come in any order.
+func (j *Joiner) Add(x *Exchange) *Exchange {
+	if !x.InParts() {
+		return x
+	}
+	parts := j.waiting[x.ID]
+	at, duplicate := slices.BinarySearchFunc(parts, x, func(a, b *Exchange) int { return cmp.Compare(a.part(), b.part()) })
+	if duplicate {
+		return nil
+	}
+	part := x.Clone()
+	if partsSize(parts)+partsSize([]*Exchange{x}) > maxJoinedBytes {
+		part.dropBodies()
+	}
+	parts = slices.Insert(parts, at, part)
+	if last := parts[len(parts)-1]; last.End.Outcome != Continued && last.part() == len(parts)-1 {
+		delete(j.waiting, x.ID)
+		return joinParts(parts)
+	}
+	if j.waiting == nil {
+		j.waiting = map[string][]*Exchange{}
+	}
+	j.waiting[x.ID] = parts
+	return nil
+}
+
+// Rest returns the exchanges that still lack a part, each joined as far as it
+// goes and with a [Loss] for what is missing, and forgets them.
+func (j *Joiner) Rest() []*Exchange {
+	var rest []*Exchange
+	for _, id := range slices.Sorted(maps.Keys(j.waiting)) {
+		rest = append(rest, joinParts(j.waiting[id]))
+	}
+	j.waiting = nil
+	return rest
+}
+
+func partsSize(parts []*Exchange) (size int64) {
+	for _, part := range parts {
+		size += int64(dataSize(part.RequestChunks)) + int64(dataSize(part.Chunks))
+	}
+	return size
+}
+
+func (x *Exchange) dropBodies() {
+	x.Losses = append(x.Losses, Loss{
+		Bytes: new(partsSize([]*Exchange{x})),
+		Error: "the exchange is over 2 GiB, so this part was not read; read its file alone",
+	})
+	x.RequestChunks, x.Chunks = nil, nil
+}
+
+func joinParts(parts []*Exchange) *Exchange {
+	whole, last := parts[0], parts[len(parts)-1]
+	missing := last.part() != len(parts)-1
+	for _, part := range parts[1:] {
+		whole.RequestChunks = append(whole.RequestChunks, part.RequestChunks...)
+		whole.Chunks = append(whole.Chunks, part.Chunks...)
+		whole.Losses = append(whole.Losses, part.Losses...)
+		if whole.Response.Status == 0 {
+			whole.Response = part.Response
+		}
+	}
+	whole.End, whole.Open = last.End, last.Open
+	if whole.End.Outcome == Continued {
+		whole.End.Outcome, whole.End.Error = Interrupted, "it continues in a file that was not read"
+	}
+	if missing {
+		whole.Losses = append(whole.Losses, Loss{Error: "a part of the exchange is in a file that was not read"})
+	}
+	whole.Request.Part, whole.FirstSeq, whole.order = nil, 0, nil
+	return whole
+}

@@ -1,0 +1,221 @@
+package tape
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// Keys of the Parquet file metadata.
+const (
+	versionKey = "tokentape.version"
+	segmentKey = "tokentape.segment"
+	// groupsKey lists "rows:exchanges" for each row group. It vouches that no
+	// exchange spans two groups, and numbers exchanges without reading them.
+	groupsKey = "tokentape.groups"
+)
+
+// parquetRow only declares the schema: columns are written and read directly.
+// Optional scalars are pointers, or parquet-go takes zero for null.
+type parquetRow struct {
+	Exchange      string            `parquet:"exchange,dict"`
+	Seq           int64             `parquet:"seq,delta"`
+	Kind          string            `parquet:"kind,dict"`
+	StartUnixNS   *int64            `parquet:"start_unix_ns,optional,dict"`
+	OffsetNS      *int64            `parquet:"offset_ns,optional"`
+	Data          []byte            `parquet:"data,optional"`
+	Protocol      *string           `parquet:"protocol,optional"`
+	Method        *string           `parquet:"method,optional"`
+	Target        *string           `parquet:"target,optional"`
+	URL           *string           `parquet:"url,optional"`
+	Headers       []parquetHeader   `parquet:"headers,optional,list"`
+	Labels        map[string]string `parquet:"labels,optional"`
+	Source        *string           `parquet:"source,optional"`
+	Host          *string           `parquet:"host,optional"`
+	Recorder      *string           `parquet:"recorder,optional"`
+	Fidelity      *string           `parquet:"fidelity,optional"`
+	Scrubbed      *bool             `parquet:"scrubbed,optional"`
+	SampleRate    *float64          `parquet:"sample_rate,optional"`
+	Part          *int32            `parquet:"part,optional"`
+	Status        *int32            `parquet:"status,optional"`
+	SentNS        *int64            `parquet:"sent_ns,optional"`
+	BlockedNS     *int64            `parquet:"blocked_ns,optional"`
+	Outcome       *string           `parquet:"outcome,optional"`
+	Error         *string           `parquet:"error,optional"`
+	LostExchanges *int64            `parquet:"lost_exchanges,optional"`
+	LostBytes     *int64            `parquet:"lost_bytes,optional"`
+}
+
+type parquetHeader struct {
+	Name  string `parquet:"name"`
+	Value string `parquet:"value"`
+}
+
+// A scalarColumn moves one of a row's details to and from Parquet.
+type scalarColumn struct {
+	name string
+	on   []kind
+	get  func(*details) parquet.Value
+	set  func(*details, parquet.Value)
+}
+
+var (
+	onRequest = []kind{kindRequest}
+	onEnd     = []kind{kindEnd}
+	onLoss    = []kind{kindLoss}
+)
+
+var scalarColumns = []scalarColumn{
+	stringColumn("protocol", onRequest, func(d *details) *string { return &d.Protocol }),
+	stringColumn("method", onRequest, func(d *details) *string { return &d.Method }),
+	stringColumn("target", onRequest, func(d *details) *string { return &d.Target }),
+	stringColumn("url", onRequest, func(d *details) *string { return &d.URL }),
+	stringColumn("source", onRequest, func(d *details) *string { return &d.Source }),
+	stringColumn("host", onRequest, func(d *details) *string { return &d.Host }),
+	stringColumn("recorder", onRequest, func(d *details) *string { return &d.Recorder }),
+	stringColumn("fidelity", onRequest, func(d *details) *string { return &d.Fidelity }),
+	stringColumn("outcome", onEnd, func(d *details) *string { return &d.Outcome }),
+	stringColumn("error", []kind{kindEnd, kindLoss}, func(d *details) *string { return &d.Error }),
+	int64Column("sent_ns", onEnd, func(d *details) **int64 { return &d.SentNS }),
+	int64Column("blocked_ns", onEnd, func(d *details) **int64 { return &d.BlockedNS }),
+	int64Column("lost_exchanges", onLoss, func(d *details) **int64 { return &d.LostExchanges }),
+	int64Column("lost_bytes", onLoss, func(d *details) **int64 { return &d.LostBytes }),
+	pointerColumn("scrubbed", onRequest, func(d *details) **bool { return &d.Scrubbed }, parquet.BooleanValue, parquet.Value.Boolean),
+	pointerColumn("sample_rate", onRequest, func(d *details) **float64 { return &d.SampleRate }, parquet.DoubleValue, asFloat),
+	pointerColumn("part", onRequest, func(d *details) **int32 { return &d.Part }, parquet.Int32Value,
+		func(v parquet.Value) int32 { return int32(asInt(v)) }),
+	{
+		name: "status", on: []kind{kindResponse},
+		get: func(d *details) parquet.Value {
+			if d.Status == 0 {
+				return parquet.NullValue()
+			}
+			return parquet.Int32Value(int32(d.Status))
+		},
+		set: func(d *details, v parquet.Value) { d.Status = int(asInt(v)) },
+	},
+}
+
+func stringColumn(name string, on []kind, field func(*details) *string) scalarColumn {
+	return scalarColumn{
+		name: name, on: on,
+		get: func(d *details) parquet.Value {
+			if *field(d) == "" {
+				return parquet.NullValue()
+			}
+			return stringValue(*field(d))
+		},
+		set: func(d *details, v parquet.Value) { *field(d) = asString(v) },
+	}
+}
+
+func int64Column(name string, on []kind, field func(*details) **int64) scalarColumn {
+	return pointerColumn(name, on, field, parquet.Int64Value, asInt)
+}
+
+func pointerColumn[T any](name string, on []kind, field func(*details) **T, encode func(T) parquet.Value, decode func(parquet.Value) T) scalarColumn {
+	return scalarColumn{
+		name: name, on: on,
+		get: func(d *details) parquet.Value {
+			if *field(d) == nil {
+				return parquet.NullValue()
+			}
+			return encode(**field(d))
+		},
+		set: func(d *details, v parquet.Value) { *field(d) = new(decode(v)) },
+	}
+}
+
+// A pairsColumn is a list or map of strings: two leaf columns that move in step.
+type pairsColumn struct {
+	name string
+	get  func(*details) Headers
+	set  func(*details, Headers)
+}
+
+var pairsColumns = []pairsColumn{
+	{"headers", func(d *details) Headers { return d.Headers }, func(d *details, h Headers) { d.Headers = h }},
+	{"labels", labelPairs, setLabels},
+}
+
+func labelPairs(d *details) Headers {
+	if d.Labels == nil {
+		return nil
+	}
+	pairs := make(Headers, 0, len(d.Labels))
+	for _, name := range slices.Sorted(maps.Keys(d.Labels)) {
+		pairs = append(pairs, Header{name, d.Labels[name]})
+	}
+	return pairs
+}
+
+func setLabels(d *details, pairs Headers) {
+	if pairs == nil {
+		return
+	}
+	d.Labels = make(map[string]string, len(pairs))
+	for _, pair := range pairs {
+		d.Labels[pair.Name] = pair.Value
+	}
+}
+
+// leaves returns the leaf columns under a top-level column, whatever a writer
+// named the levels between.
+func leaves(schema *parquet.Schema, name string) []parquet.LeafColumn {
+	var found []parquet.LeafColumn
+	for _, path := range schema.Columns() {
+		if path[0] == name {
+			leaf, _ := schema.Lookup(path...)
+			found = append(found, leaf)
+		}
+	}
+	if len(found) == 2 && found[0].Path[len(found[0].Path)-1] == "value" {
+		slices.Reverse(found)
+	}
+	return found
+}
+
+// stringValue keeps string columns UTF-8, which DuckDB insists on. Header
+// values may be Latin-1.
+func stringValue(s string) parquet.Value { return parquet.ByteArrayValue([]byte(validUTF8(s))) }
+
+// validUTF8 replaces each bad byte, as the text form's JSON encoder does.
+func validUTF8(s string) string {
+	for i := range len(s) {
+		if s[i] >= 0x80 {
+			return string([]rune(s))
+		}
+	}
+	return s
+}
+
+func asString(v parquet.Value) string {
+	if v.Kind() != parquet.ByteArray {
+		return v.String()
+	}
+	return string(v.ByteArray())
+}
+
+// asInt accepts the wider types that other tools turn nullable integers into.
+func asInt(v parquet.Value) int64 {
+	switch v.Kind() {
+	case parquet.Int32:
+		return int64(v.Int32())
+	case parquet.Float, parquet.Double:
+		return int64(asFloat(v))
+	default:
+		return v.Int64()
+	}
+}
+
+func asFloat(v parquet.Value) float64 {
+	switch v.Kind() {
+	case parquet.Float:
+		return float64(v.Float())
+	case parquet.Double:
+		return v.Double()
+	default:
+		return float64(asInt(v))
+	}
+}
