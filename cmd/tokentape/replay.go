@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokentape/tokentape/formats/input"
+	"github.com/tokentape/tokentape/formats/printable"
+	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/replay"
+	"github.com/tokentape/tokentape/replay/listen"
+)
+
+func replayCommand() *cobra.Command {
+	var in reading
+	var address string
+	options := replay.Options{Match: replay.MatchBody, OnMiss: func(err error) { warn(err.Error()) }}
+	cmd := &cobra.Command{
+		Use:   "replay PATH... [-- COMMAND...]",
+		Short: "Be the recorded server",
+		Long: `Serve the recorded responses with their chunk boundaries, timing and endings,
+over HTTP/1.1 and gRPC.
+
+With a COMMAND, serve on a free port until it ends, and exit with its status.
+It finds the server in the SDKs' base-URL variables, in TOKENTAPE_URL, and in
+place of {url} in its arguments.`,
+		Example: `  tokentape replay tapes --listen 127.0.0.1:8000
+  tokentape replay bug.jsonl --speed 0 -- pytest tests/test_stream.py
+  tokentape replay answer.sse -- curl -N {url}`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			paths, command := splitAtDash(cmd, args)
+			if err := needPaths(cmd, paths); err != nil {
+				return err
+			}
+			if options.Gap == 0 {
+				options.Gap = -1
+			}
+			handler, err := replay.New(in.exchanges(cmd.Context(), paths), options)
+			if err != nil {
+				return err
+			}
+			defer handler.Close()
+			if len(command) > 0 && !cmd.Flags().Changed("listen") {
+				address = listen.FreePort
+			}
+			if err := serve(cmd.Context(), handler, address, command); err != nil {
+				return err
+			}
+			return in.status()
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&address, "listen", "127.0.0.1:8788", "`address` to serve on")
+	flags.Float64Var(&options.Speed, "speed", 1, "`factor` on the recorded pace; 0 for no waits")
+	flags.DurationVar(&options.Gap, "gap", time.Millisecond, "pause that keeps two chunks from merging into one read; 0 for none")
+	addChoiceFlag(cmd, (*string)(&options.Match), "match", "what a request must share with a recording", "body", "path", "sequence")
+	return cmd
+}
+
+// serve runs until the command ends or, without one, until it is interrupted.
+func serve(ctx context.Context, handler *replay.Handler, address string, command []string) error {
+	server, err := listen.Start(address, handler)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if len(command) > 0 {
+		command, environment := aimAt(server.URL, command)
+		return runChild(ctx, command, environment)
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	fmt.Fprintf(os.Stderr, "Replaying %s on %s (Ctrl-C stops)\n", printable.Count(handler.Len(), "exchange"), server.URL)
+	<-ctx.Done()
+	return nil
+}
+
+// aimAt points a client at a replay. Every provider's variables are set: the
+// replay passes nothing on, so no key can reach the wrong provider.
+func aimAt(url string, command []string) (aimed, environment []string) {
+	for _, argument := range command {
+		aimed = append(aimed, strings.ReplaceAll(argument, "{url}", url))
+	}
+	environment = []string{"TOKENTAPE_URL=" + url}
+	for _, p := range providers {
+		environment = append(environment, p.environment(url, "")...)
+	}
+	// These SDKs refuse to start without a key.
+	for _, name := range []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY"} {
+		if os.Getenv(name) == "" {
+			environment = append(environment, name+"=replay")
+		}
+	}
+	return aimed, environment
+}
+
+// exchanges yields what the paths hold, each exchange valid until the next.
+func (r *reading) exchanges(ctx context.Context, paths []string) iter.Seq2[*tape.Exchange, error] {
+	return func(yield func(*tape.Exchange, error) bool) {
+		for entry, err := range input.Read(ctx, paths, r.inputOptions()) {
+			if !yield(entry.Exchange, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package play sends one recorded response to one client.
+package play
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// A Player plays responses.
+type Player struct {
+	// Speed multiplies the recorded pace; 0 means no recorded waits.
+	Speed float64
+	// Gap is the pause that keeps two writes from merging into one read.
+	Gap time.Duration
+}
+
+// A Call is a client's request, as far as playing depends on it.
+type Call struct {
+	// Arrived is when its head arrived.
+	Arrived time.Time
+	// Inbox has its messages if it is a gRPC call, and is otherwise nil.
+	Inbox *Inbox
+}
+
+// hangUpWait is how long a client has to leave where the recorded one did.
+const hangUpWait = time.Second
+
+// Play sends x's response. Where the recording was cut it panics with
+// [http.ErrAbortHandler], which is how a handler cuts a connection.
+func (p Player) Play(ctx context.Context, w http.ResponseWriter, call Call, x *tape.Exchange) {
+	s := &session{ctx: ctx, w: w, x: x, clock: clock{origin: call.Arrived, speed: p.Speed}, inbox: call.Inbox}
+	if s.inbox != nil {
+		s.asked = requestMessages(x)
+		p.Gap = 0 // gRPC clients reassemble messages, so they never see a boundary
+	}
+	if err := s.send(p.pauses(x.Chunks)); err != nil {
+		if ctx.Err() == nil && s.inbox != nil {
+			FailGRPC(w, s.headSent, err.Error())
+			return
+		}
+		panic(http.ErrAbortHandler)
+	}
+	s.end()
+}
+
+type session struct {
+	ctx      context.Context
+	w        http.ResponseWriter
+	x        *tape.Exchange
+	clock    clock
+	headSent bool
+
+	inbox *Inbox
+	// asked are the recorded request's messages that the client has yet to send.
+	asked []message
+}
+
+func (s *session) send(pauses []time.Duration) error {
+	x, flusher := s.x, http.NewResponseController(s.w)
+	if x.Response.Status != 0 {
+		if err := s.await(x.Response.Offset, 0); err != nil {
+			return err
+		}
+		writeHead(s.w, x)
+		s.headSent = true
+		// A gRPC error with no body must stay one frame, which a flush would split.
+		if len(x.Chunks) > 0 || len(x.End.Trailers) > 0 || x.End.Outcome != tape.Complete {
+			_ = flusher.Flush()
+		}
+	}
+	for i, c := range x.Chunks {
+		if err := s.await(c.Offset, pauses[i]); err != nil {
+			return err
+		}
+		if _, err := s.w.Write(c.Data); err != nil {
+			return err
+		}
+		_ = flusher.Flush()
+		s.clock.wrote = time.Now()
+	}
+	return s.awaitEnd()
+}
+
+// await waits until a row that was recorded at offset is due, and at least pause after the last write.
+func (s *session) await(offset tape.Offset, pause time.Duration) error {
+	if err := s.awaitMessages(offset); err != nil {
+		return err
+	}
+	return s.clock.wait(s.ctx, offset, pause)
+}
+
+func (s *session) awaitEnd() error {
+	end := s.x.End
+	if err := s.awaitMessages(end.Offset); err != nil {
+		return err
+	}
+	// A gRPC server ends a healthy stream because the client closed its side.
+	if s.inbox != nil && end.Sent.Known && end.Trailers.Get("grpc-status") == "0" {
+		if err := s.inbox.awaitClose(s.ctx); err != nil {
+			return err
+		}
+		s.clock.follow(end.Sent, time.Now())
+	}
+	return s.clock.wait(s.ctx, end.Offset, 0)
+}
+
+func (s *session) end() {
+	if s.x.End.Outcome == tape.Complete && s.headSent {
+		for _, trailer := range s.x.End.Trailers {
+			s.w.Header().Add(http.TrailerPrefix+trailer.Name, trailer.Value)
+		}
+		return
+	}
+	if s.x.End.Outcome == tape.ClientClosed {
+		_ = sleep(s.ctx, hangUpWait)
+	}
+	panic(http.ErrAbortHandler)
+}
+
+// ConnectionHeaders describe one connection, so they are not repeated on another.
+var ConnectionHeaders = []string{"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"}
+
+func writeHead(w http.ResponseWriter, x *tape.Exchange) {
+	header := w.Header()
+	// A nil value stops net/http from adding its own.
+	header["Date"], header["Content-Type"], header["Content-Length"] = nil, nil, nil
+	for _, h := range x.Response.Headers {
+		if h.Value != tape.Redacted && !slices.Contains(ConnectionHeaders, h.Name) {
+			header.Add(h.Name, h.Value)
+		}
+	}
+	if !lengthHolds(x) {
+		header["Content-Length"] = nil
+	}
+	w.WriteHeader(x.Response.Status)
+}
+
+// lengthHolds reports whether the recorded Content-Length is true of the body,
+// which an import or an edit may have changed. A cut body is rightly shorter.
+func lengthHolds(x *tape.Exchange) bool {
+	left, err := strconv.Atoi(x.Response.Headers.Get("content-length"))
+	for _, c := range x.Chunks {
+		left -= len(c.Data)
+	}
+	return err == nil && (left == 0 || left > 0 && (x.End.Outcome != tape.Complete || x.Request.Method == http.MethodHead))
+}

@@ -1,0 +1,48 @@
+package play
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// MatchLabel is the label by which an exchange asks to answer any request: its value is then "sequence".
+const MatchLabel = "tokentape.match"
+
+// Playable reports whether x holds something that a server did. An upgrade to
+// another protocol is not played.
+func Playable(x *tape.Exchange) bool {
+	if x.Request.Fidelity == tape.TimingOnly {
+		return false
+	}
+	if status := x.Response.Status; status != 0 {
+		return status >= http.StatusOK && status <= 999
+	}
+	return len(x.Chunks) > 0 || x.End.Outcome == tape.UpstreamError
+}
+
+// Prepare supplies, in place, what a saved body lacks to be a response.
+func Prepare(x *tape.Exchange) *tape.Exchange {
+	if x.Response.Status == 0 && len(x.Chunks) > 0 {
+		x.Response.Status = http.StatusOK
+		if x.Response.Headers.Get("content-type") == "" {
+			x.Response.Headers = append(x.Response.Headers, tape.Header{Name: "content-type", Value: guessType(x.Body())})
+		}
+	}
+	return x
+}
+
+func guessType(body []byte) string {
+	switch text := bytes.TrimLeft(body, "\ufeff \t\r\n"); {
+	case bytes.HasPrefix(body, []byte{0}):
+		return "application/vnd.amazon.eventstream"
+	case json.Valid(text):
+		return "application/json"
+	case bytes.HasPrefix(text, []byte("{")):
+		return "application/x-ndjson"
+	default:
+		return "text/event-stream"
+	}
+}

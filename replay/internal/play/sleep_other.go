@@ -1,0 +1,7 @@
+//go:build !linux
+
+package play
+
+import "time"
+
+func sleepBriefly(time.Duration) bool { return false }

@@ -1,0 +1,65 @@
+package replay
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/replay/internal/match"
+	"github.com/tokentape/tokentape/replay/internal/play"
+)
+
+const maxRequestBytes = 1 << 30
+
+// receive reads as much of a request as choosing its response takes. That is
+// one message of a gRPC call, whose client may wait for a reply before the next.
+func (h *Handler) receive(w http.ResponseWriter, r *http.Request, call *play.Call) (match.Request, error) {
+	target := r.URL.RequestURI()
+	if play.IsGRPC(r.Header.Get("Content-Type")) {
+		call.Inbox = play.NewInbox(r.Context(), r.Body)
+		var first []byte
+		if h.options.Match == MatchBody {
+			first = call.Inbox.First(r.Context())
+		}
+		return grpcRequest(target, r.Header.Get, first), nil
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err != nil {
+		return match.Request{}, fmt.Errorf("reading the request, which may have up to 1 GiB: %w", err)
+	}
+	return httpRequest(r.Method, target, r.Header.Get, body), nil
+}
+
+func recordedRequest(x *tape.Exchange) match.Request {
+	header := x.Request.Headers.Get
+	if play.IsGRPC(header("content-type")) {
+		return grpcRequest(x.Target(), header, play.FirstMessage(x))
+	}
+	return httpRequest(x.Request.Method, x.Target(), header, x.RequestBody())
+}
+
+func httpRequest(method, target string, header func(string) string, body []byte) match.Request {
+	return match.HTTP(method, target, header("content-type"), decompressed(header("content-encoding"), body))
+}
+
+func grpcRequest(target string, header func(string) string, framed []byte) match.Request {
+	switch {
+	case framed == nil:
+		return match.GRPC(target, nil)
+	case framed[0] == 0:
+		return match.GRPC(target, framed[5:])
+	default:
+		return match.GRPC(target, decompressed(header("grpc-encoding"), framed[5:]))
+	}
+}
+
+func decompressed(_ string, data []byte) []byte { return data }
+
+// messageDiffer compares the later messages of a gRPC call with those of x.
+func messageDiffer(r *http.Request, x *tape.Exchange) func(sent, recorded []byte) string {
+	return func(sent, recorded []byte) string {
+		target := x.Target()
+		return grpcRequest(target, r.Header.Get, sent).Compare(grpcRequest(target, x.Request.Headers.Get, recorded)).String()
+	}
+}
