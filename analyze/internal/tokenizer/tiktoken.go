@@ -1,0 +1,100 @@
+package tokenizer
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/pkoukk/tiktoken-go-loader/assets"
+)
+
+const (
+	encodingNames = "o200k_base, o200k_harmony, cl100k_base, p50k_base, r50k_base"
+
+	contraction = `(?i:'s|'t|'re|'ve|'m|'ll|'d)`
+	wordLead    = `[^\r\n\p{L}\p{N}]?`
+	upper       = `[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`
+	lower       = `[\p{Ll}\p{Lm}\p{Lo}\p{M}]`
+	spaces      = `\s*[\r\n]+|\s+(?!\S)|\s+`
+
+	cl100kWords = contraction + `|` + wordLead + `\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + spaces
+	o200kWords  = wordLead + upper + `*` + lower + `+` + contraction + `?|` + wordLead + upper + `+` + lower + `*` + contraction + `?|` +
+		`\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + spaces
+)
+
+// An encoding is one of tiktoken's. Its special tokens count as plain text, as they do in a prompt to OpenAI.
+type encoding struct{ name, ranks, words string }
+
+func findEncoding(name string) (encoding, bool) {
+	switch name {
+	case "o200k_base", "o200k_harmony":
+		return encoding{name, "o200k_base", o200kWords}, true
+	case "cl100k_base":
+		return encoding{name, name, cl100kWords}, true
+	case "p50k_base", "r50k_base":
+		return encoding{name, name, gpt2Words}, true
+	}
+	return encoding{}, false
+}
+
+// encodingOfModel knows OpenAI's models, which are not on Hugging Face.
+func encodingOfModel(model string) (encoding, bool) {
+	model = strings.TrimPrefix(model, "ft:")
+	for _, family := range []struct{ encoding, models string }{
+		{"o200k_base", "gpt-5 gpt-4.5 gpt-4.1 gpt-4o chatgpt-4o o1 o3 o4"},
+		{"cl100k_base", "gpt-4 gpt-3.5 gpt-35"},
+	} {
+		for prefix := range strings.FieldsSeq(family.models) {
+			if rest, ok := strings.CutPrefix(model, prefix); ok && (rest == "" || strings.ContainsAny(rest[:1], "-.:")) && !strings.Contains(rest, "/") {
+				return findEncoding(family.encoding)
+			}
+		}
+	}
+	return encoding{}, false
+}
+
+func (e encoding) load() (*Tokenizer, error) {
+	vocabulary, err := e.vocabulary()
+	if err != nil {
+		return nil, fmt.Errorf("the built-in encoding %s: %w", e.name, err)
+	}
+	// tiktoken lists no merges: any two tokens that spell a third merge, and its id is their rank.
+	merges := make(map[pair]merge, 2*len(vocabulary))
+	for token, id := range vocabulary {
+		for cut := range token {
+			if left, ok := vocabulary[token[:cut]]; ok {
+				if right, ok := vocabulary[token[cut:]]; ok {
+					merges[pairOf(left, right)] = merge{id, id}
+				}
+			}
+		}
+	}
+	model := newBPE(vocabulary, merges)
+	model.wholeWords = vocabulary
+	words, err := splitBy(patternSpec{Regex: e.words}, "Isolated", false)
+	return &Tokenizer{Name: e.name, model: model, splitters: append(words, rewrite(spellBytes))}, err
+}
+
+// vocabulary reads lines of "BASE64 ID", and spells the tokens as a byte-level tokenizer.json would.
+func (e encoding) vocabulary() (map[string]int32, error) {
+	data, err := assets.Assets.ReadFile(e.ranks + ".tiktoken")
+	if err != nil {
+		return nil, err
+	}
+	text := string(data)
+	vocabulary := make(map[string]int32, strings.Count(text, "\n"))
+	for line := range strings.Lines(text) {
+		encoded, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		token, err := base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
+			return nil, err
+		}
+		id, err := strconv.ParseInt(number, 10, 32)
+		if err != nil {
+			return nil, err
+		}
+		vocabulary[spellBytes(piece{text: string(token)})] = int32(id)
+	}
+	return vocabulary, nil
+}
