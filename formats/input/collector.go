@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tokentape/tokentape/formats/internal/source"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // A note is yielded by a format, in place of an error, to say what it mended.
-type note string
-
-func (n note) Error() string { return string(n) }
+type note = source.Note
 
 // maxNotices is how many places of damage are listed for one file.
 const maxNotices = 5

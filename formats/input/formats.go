@@ -1,62 +1,49 @@
 package input
 
 import (
-	"bytes"
 	"errors"
-	"io"
-	"regexp"
+	"strings"
 
+	"github.com/tokentape/tokentape/formats/internal/archive"
+	"github.com/tokentape/tokentape/formats/internal/capture"
+	"github.com/tokentape/tokentape/formats/internal/source"
 	"github.com/tokentape/tokentape/formats/store"
-	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A format is a kind of file, other than Parquet, that holds exchanges.
-type format struct {
-	recognises func(head []byte) bool
-	read       func(io.Reader) exchanges
+// formats are the kinds of file besides Parquet and journals. They are tried in
+// order, so those that search any text for their signs come last.
+var formats = []source.Format{
+	capture.TextTape,
+	capture.HAR,
+	capture.Cassette,
+	archive.VLLM,
+	archive.SGLang,
+	archive.AIPerfRecords,
+	archive.AIPerfRaw,
+	archive.GenAIPerf,
+	archive.GuideLLM,
+	archive.LLMPerf,
+	archive.Mooncake,
+	capture.BinaryBody,
+	capture.CurlTrace,
+	capture.Grpcurl,
+	capture.Paste,
 }
 
-// formats are tried in order.
-var formats = []format{
-	{textTapeStart.Match, tape.ReadText},
-	{bareBodyStart.Match, readBareBody},
-}
-
-const headSize = 64 << 10
-
-func readOther(file store.File) (exchanges, error) {
-	head, err := io.ReadAll(io.NewSectionReader(file, 0, headSize))
-	if err != nil {
+func readOther(stored store.File) (exchanges, error) {
+	file, err := source.Open(stored, stored.Size())
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if len(bytes.TrimSpace(head)) == 0 {
+	case strings.TrimSpace(file.Head) == "":
 		return nil, errors.New("the file is empty; check that whatever wrote it had finished")
+	case strings.HasPrefix(file.Head, "PAR1"):
+		return nil, errors.New("this is Parquet inside gzip or zstd, which cannot be read in place; decompress it first")
 	}
-	for _, f := range formats {
-		if f.recognises(head) {
-			return f.read(io.NewSectionReader(file, 0, file.Size())), nil
+	for _, format := range formats {
+		if format.Recognises(file) {
+			return format.Exchanges(file), nil
 		}
 	}
-	return nil, errors.New("not a tape or a saved response; pass a tape, or a body as saved by curl -N")
-}
-
-var (
-	textTapeStart = regexp.MustCompile(`^\x{feff}?\s*\{[^\n]*"exchange"\s*:`)
-	bareBodyStart = regexp.MustCompile(`^\x{feff}?\s*(data:|event:|id:|retry:|:|\{|\[|\x00\x00)`)
-)
-
-func readBareBody(r io.Reader) exchanges {
-	return func(yield func(*tape.Exchange, error) bool) {
-		body, err := io.ReadAll(r)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		yield(&tape.Exchange{
-			ID:      "e1",
-			Request: tape.Request{Source: "body", Fidelity: tape.Exact},
-			Chunks:  []tape.Chunk{{Data: body}},
-			End:     tape.End{Outcome: tape.Complete},
-		}, nil)
-	}
+	return nil, errors.New("not a tape, a model's response, a recording or a benchmark result; tokentape convert --help lists what can be read")
 }

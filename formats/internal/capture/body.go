@@ -1,0 +1,119 @@
+package capture
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tokentape/tokentape/formats/internal/source"
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// BinaryBody is a saved response that is not text.
+var BinaryBody = source.Format{
+	Recognises: func(f *source.File) bool { return isBinaryBody(f.Head) },
+	Read: func(f *source.File, sink *source.Sink) error {
+		body, err := f.Whole()
+		if body != "" {
+			x := newExchange("body")
+			setBody(x, body)
+			sink.Add(x)
+		}
+		return err
+	},
+}
+
+func isBinaryBody(body string) bool {
+	return isEventStream(body) || isGRPC(body) ||
+		strings.HasPrefix(body, "{") && len(gjson.Get(body, "outputs.#.parameters.binary_data_size").Array()) > 0
+}
+
+// isEventStream recognises Bedrock's framing by the checksum of its first prelude.
+func isEventStream(body string) bool {
+	if len(body) < 12 {
+		return false
+	}
+	prelude := []byte(body[:12])
+	return crc32.ChecksumIEEE(prelude[:8]) == binary.BigEndian.Uint32(prelude[8:])
+}
+
+// isGRPC recognises an uncompressed message that starts as an inference response does.
+func isGRPC(body string) bool {
+	if len(body) < 7 || body[0] != 0 || body[5] != 0x0a && body[5] != 0x12 {
+		return false
+	}
+	next := 5 + int64(binary.BigEndian.Uint32([]byte(body[1:5])))
+	return next == int64(len(body)) || next > 6 && next < int64(len(body)) && body[next] == 0
+}
+
+func newExchange(format string) *tape.Exchange {
+	return &tape.Exchange{
+		Request: tape.Request{Source: format, Fidelity: tape.Exact},
+		End:     tape.End{Outcome: tape.Complete},
+	}
+}
+
+// setBody stores a body whose chunks are not known, and makes the headers true
+// of it: tools decode bodies and keep the headers that came with them.
+func setBody(x *tape.Exchange, body string) {
+	if body != "" {
+		x.Chunks = []tape.Chunk{{Data: []byte(body)}}
+	}
+	headers := source.Without(x.Response.Headers, "transfer-encoding")
+	if x.Request.Method != "HEAD" {
+		headers = source.WithLength(headers, len(body))
+	}
+	claimed, actual := strings.ToLower(headers.Get("content-encoding")), source.Compression(body)
+	switch {
+	case actual != "" && claimed != actual && !strings.Contains(headers.Get("content-type"), actual):
+		headers = append(source.Without(headers, "content-encoding"), tape.Header{Name: "content-encoding", Value: actual})
+	case actual == "" && claimed != "" && claimed != "identity" && !mayBeCompressed(body, claimed):
+		headers, x.Request.Fidelity = source.Without(headers, "content-encoding"), tape.Rebuilt
+	}
+	if strings.HasPrefix(headers.Get("content-type"), "application/json") && (strings.HasPrefix(body, "data:") || strings.HasPrefix(body, "event:")) {
+		headers = append(source.Without(headers, "content-type"), tape.Header{Name: "content-type", Value: "text/event-stream"})
+	}
+	x.Response.Headers = headers
+}
+
+// mayBeCompressed judges the encodings that have no signature.
+func mayBeCompressed(body, encoding string) bool {
+	return (encoding == "br" || encoding == "deflate") && !isBinaryBody(body) && !isText(body)
+}
+
+// isText allows for the odd bad byte that a server or a cut leaves.
+func isText(body string) bool {
+	start, odd := body[:min(len(body), 512)], 0
+	for _, r := range start {
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
+			odd++
+		}
+	}
+	return odd*20 <= len(start)
+}
+
+// setRequestBody stores a request's body, if the file has it.
+func setRequestBody(x *tape.Exchange, body string) {
+	if body != "" {
+		x.Request.Data = []byte(body)
+		x.Request.Headers = source.WithLength(x.Request.Headers, len(body))
+	}
+}
+
+// protocol spells an HTTP version as Go does, or returns "" for anything else.
+func protocol(version string) string {
+	switch strings.TrimPrefix(strings.ToUpper(version), "HTTP/") {
+	case "1.0":
+		return "HTTP/1.0"
+	case "1.1":
+		return "HTTP/1.1"
+	case "2", "2.0", "H2":
+		return "HTTP/2.0"
+	case "3", "3.0", "H3":
+		return "HTTP/3.0"
+	}
+	return ""
+}
