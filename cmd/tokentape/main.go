@@ -57,6 +57,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		recordCommand(),
 		replayCommand(),
 		convertCommand(),
 	)

@@ -2,12 +2,15 @@ package input
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 
+	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/store"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -37,7 +40,7 @@ func list(ctx context.Context, paths []string) ([]string, error) {
 		found := []string{path}
 		if path != "-" {
 			var err error
-			if found, err = store.List(ctx, path); err != nil {
+			if found, err = listPath(ctx, path); err != nil {
 				return nil, err
 			}
 		}
@@ -54,49 +57,87 @@ func list(ctx context.Context, paths []string) ([]string, error) {
 	return files, nil
 }
 
-// sections opens the files in turn.
+// sections opens the files in turn. Journals come last, as [journal.Set] requires.
 func sections(ctx context.Context, files []string, options Options) iter.Seq[*section] {
 	return func(yield func(*section) bool) {
-		segments := map[string]bool{}
+		journals, files := journal.Gather(files)
+		shared := newUsers(journals.Close)
+		defer shared.release()
+		total := float64(len(files) + len(journals.Snapshots()))
 		for i, path := range files {
-			file, found, err := open(ctx, path, options, segments)
+			file, found, err := open(ctx, path, options, journals)
 			if err != nil {
-				found = []*section{{exchanges: func(yield func(*tape.Exchange, error) bool) { yield(nil, unreadable{err}) }}}
+				found = []*section{failed(path, err)}
 			}
-			var users atomic.Int32
-			users.Store(1)
-			release := func() {
-				if users.Add(-1) == 0 && file != nil {
+			users := newUsers(func() {
+				if file != nil {
 					_ = file.Close()
 				}
-			}
+			})
 			for j, s := range found {
-				users.Add(1)
-				s.file, s.release = path, release
-				s.progress = (float64(i) + float64(j+1)/float64(len(found))) / float64(len(files))
+				s.file, s.release = path, users.add()
+				s.progress = (float64(i) + float64(j+1)/float64(len(found))) / total
 				if !yield(s) {
-					release()
+					users.release()
 					return
 				}
 			}
-			release()
+			users.release()
+		}
+		for i, snapshot := range journals.Snapshots() {
+			s := &section{file: snapshot.Path, release: shared.add(), progress: min(1, float64(len(files)+i+1)/total)}
+			s.exchanges = unsealed(ctx, snapshot, journals.Superseding(snapshot))
+			if !yield(s) {
+				return
+			}
 		}
 	}
 }
 
-// open recognises a file and divides it. A copy of a segment already read has no sections.
-func open(ctx context.Context, path string, options Options, segments map[string]bool) (file store.File, found []*section, err error) {
+// users closes something once it and all who were added have released it.
+type users struct {
+	others atomic.Int32
+	close  func()
+}
+
+func newUsers(closeIt func()) *users { return &users{close: closeIt} }
+
+func (u *users) add() (release func()) {
+	u.others.Add(1)
+	return u.release
+}
+
+func (u *users) release() {
+	if u.others.Add(-1) < 0 {
+		u.close()
+	}
+}
+
+func failed(path string, err error) *section {
+	var trouble error = unreadable{err}
+	if _, isSealed := journal.SegmentOf(path, journal.SealedExtension); isSealed && errors.Is(err, fs.ErrNotExist) {
+		trouble = note("deleted since the folder was listed, as by a recorder's --keep-size or --keep-age")
+	}
+	return &section{exchanges: func(yield func(*tape.Exchange, error) bool) { yield(nil, trouble) }}
+}
+
+// open recognises a file and divides it. A copy of a segment already read has
+// no sections, nor has a journal, which is left to the set.
+func open(ctx context.Context, path string, options Options, journals *journal.Set) (file store.File, found []*section, err error) {
 	if path == "-" {
 		file, err = store.Spool(options.Stdin)
 	} else {
 		file, err = store.Open(ctx, path)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, nil, err
-	}
-	if isParquet(file) {
-		found, err = parquetSections(file, options, segments)
-	} else {
+	case journal.Is(file):
+		journals.Add(path, file, file.Size())
+		return nil, nil, nil
+	case isParquet(file):
+		found, err = parquetSections(path, file, options, journals)
+	default:
 		found = []*section{{}}
 		found[0].exchanges, err = readOther(file)
 	}
@@ -112,16 +153,13 @@ func isParquet(file store.File) bool {
 	return string(magic[:]) == "PAR1"
 }
 
-func parquetSections(file store.File, options Options, segments map[string]bool) ([]*section, error) {
+func parquetSections(path string, file store.File, options Options, journals *journal.Set) ([]*section, error) {
 	parquet, err := tape.OpenParquet(file, file.Size())
 	if err != nil {
 		return nil, err
 	}
-	if segment := parquet.Segment(); segment != "" {
-		if segments[segment] {
-			return nil, nil
-		}
-		segments[segment] = true
+	if !journals.NoteSealed(parquet.Segment(), path) {
+		return nil, nil
 	}
 	var found []*section
 	for _, s := range parquet.Sections() {

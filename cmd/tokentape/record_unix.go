@@ -1,0 +1,16 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func reusePort(_, _ string, conn syscall.RawConn) error {
+	var refused error
+	err := conn.Control(func(fd uintptr) { refused = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	return cmp.Or(err, refused)
+}

@@ -1,0 +1,121 @@
+// Package proxy is a transparent reverse proxy to one upstream, which shows
+// all that passes to a tap.
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/record/internal/capture"
+	"github.com/tokentape/tokentape/record/internal/upstream"
+)
+
+// bufferSize is the largest chunk. Every open stream holds one buffer.
+const bufferSize = 16 << 10
+
+// A Proxy serves HTTP/1.1 and HTTP/2 on the same listeners.
+type Proxy struct {
+	base     *url.URL
+	upstream *upstream.Server
+	tap      *capture.Tap
+	logger   *slog.Logger
+	server   *http.Server
+	secure   bool
+	buffers  sync.Pool
+	loggedAt atomic.Int64
+
+	// serving ends when open exchanges are to be cut.
+	serving  context.Context
+	cut      context.CancelFunc
+	draining atomic.Bool
+	handlers atomic.Int64
+
+	mu        sync.Mutex
+	listeners []net.Listener
+	// expected holds, for connections with no request in progress, the time until which one is likely.
+	expected map[net.Conn]time.Time
+}
+
+// New returns a proxy to server, whose URL is base. It serves TLS if config is not nil.
+func New(base *url.URL, server *upstream.Server, tap *capture.Tap, config *tls.Config, logger *slog.Logger) *Proxy {
+	p := &Proxy{base: base, upstream: server, tap: tap, logger: logger, secure: config != nil, expected: map[net.Conn]time.Time{}}
+	p.serving, p.cut = context.WithCancel(context.Background())
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	p.server = &http.Server{
+		Handler: http.HandlerFunc(p.serve), Protocols: &protocols, TLSConfig: config.Clone(), ConnState: p.trackConnection,
+		// Nothing else is timed: a stream may be as slow as it likes.
+		ReadHeaderTimeout:            time.Minute,
+		DisableGeneralOptionsHandler: true,
+		// A wide window for the connection keeps one stalled stream from stopping the others.
+		HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: 1 << 16, MaxReceiveBufferPerConnection: 1 << 30},
+		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
+	return p
+}
+
+// Serve accepts connections until [Proxy.Shutdown], and then returns nil.
+func (p *Proxy) Serve(listener net.Listener) (err error) {
+	p.mu.Lock()
+	p.listeners = append(p.listeners, listener)
+	p.mu.Unlock()
+	switch {
+	case p.draining.Load():
+		_ = listener.Close()
+	case p.secure:
+		err = p.server.ServeTLS(listener, "", "")
+	default:
+		err = p.server.Serve(listener)
+	}
+	if p.draining.Load() {
+		return nil
+	}
+	return err
+}
+
+func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
+	start := time.Now()
+	p.handlers.Add(1)
+	defer p.handlers.Add(-1)
+	target, ok := ownTarget(request)
+	if !ok {
+		refuse(w, http.StatusMisdirectedRequest, "this is not a forward proxy; use its address as the base URL, not as HTTP_PROXY")
+		return
+	}
+	routed := route(p.base, target)
+	exchange := p.tap.Begin(start, request, target, p.base.Scheme+"://"+p.base.Host+strings.TrimPrefix(routed, "*"))
+	defer exchange.End(tape.Interrupted, errRelay, nil) // only a panic leaves it open
+	r := relay{proxy: p, w: w, client: http.NewResponseController(w), request: request, start: start, exchange: exchange}
+	r.run(outgoing(p.base, request, routed))
+}
+
+// ownTarget returns the path and query, unless the request is meant for some
+// other host, whose key must not reach our upstream.
+func ownTarget(r *http.Request) (string, bool) {
+	if r.Method == http.MethodConnect {
+		return "", false
+	}
+	if !r.URL.IsAbs() {
+		return r.RequestURI, true
+	}
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	return r.URL.RequestURI(), local != nil && r.URL.Host == local.String()
+}
+
+func (p *Proxy) buffer() *[bufferSize]byte {
+	if buffer, ok := p.buffers.Get().(*[bufferSize]byte); ok {
+		return buffer
+	}
+	return new([bufferSize]byte)
+}

@@ -1,0 +1,162 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/record/internal/capture"
+)
+
+// A relay carries one exchange.
+type relay struct {
+	proxy    *Proxy
+	w        http.ResponseWriter
+	client   *http.ResponseController
+	request  *http.Request
+	start    time.Time
+	exchange *capture.Exchange
+	body     *requestBody
+
+	// informing guards w against the goroutine that passes on 1xx responses.
+	informing sync.Mutex
+	answered  bool
+}
+
+func (r *relay) run(out *http.Request) {
+	ctx, cancel := context.WithCancel(r.request.Context())
+	defer cancel()
+	out = out.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: r.exchange.WroteRequest, Got1xxResponse: r.inform}))
+	if r.request.ContentLength != 0 {
+		_ = r.client.EnableFullDuplex() // HTTP/2 always is
+		r.body = &requestBody{request: r.request, exchange: r.exchange}
+		out.Body = r.body
+	}
+	response, err := r.proxy.upstream.RoundTrip(out)
+	if err == nil {
+		r.exchange.Response(response)
+	}
+	r.informing.Lock()
+	r.answered = true
+	r.informing.Unlock()
+	if err != nil {
+		r.failBeforeHead(err)
+		return
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		r.tunnel(response)
+	} else if r.writeHead(response) {
+		r.copyBody(response)
+	}
+}
+
+func (r *relay) inform(status int, header textproto.MIMEHeader) error {
+	r.informing.Lock()
+	defer r.informing.Unlock()
+	// net/http sends 100 Continue itself, when the upstream's has let us read the body.
+	if !r.answered && status != http.StatusContinue {
+		copyEndToEnd(r.w.Header(), http.Header(header))
+		r.w.WriteHeader(status)
+		clear(r.w.Header())
+	}
+	return nil
+}
+
+// writeHead reports whether the client is still there.
+func (r *relay) writeHead(response *http.Response) bool {
+	header := r.w.Header()
+	for _, name := range [...]string{"Content-Type", "Content-Length", "Date"} {
+		header[name] = nil // or net/http supplies its own
+	}
+	copyEndToEnd(header, response.Header)
+	for name := range response.Trailer {
+		header.Add("Trailer", name)
+	}
+	r.closeIfUnfit()
+	r.w.WriteHeader(response.StatusCode)
+	// A gRPC error must stay a single frame, so a head without a body waits for the end.
+	if response.ContentLength == 0 {
+		return true
+	}
+	if err := r.client.Flush(); err != nil {
+		r.clientFailed(err)
+		return false
+	}
+	return true
+}
+
+// closeIfUnfit tells an HTTP/1 client not to use its connection again, if we
+// are stopping or the rest of its request may never be read.
+func (r *relay) closeIfUnfit() {
+	if r.request.ProtoMajor == 1 && (r.proxy.draining.Load() || r.body != nil && !r.body.finished.Load()) {
+		r.w.Header().Set("Connection", "close")
+	}
+}
+
+// copyBody is the hot path: a chunk is read, stamped, buffered for the journal
+// and written, all on this goroutine.
+func (r *relay) copyBody(response *http.Response) {
+	buffer := r.proxy.buffer()
+	defer r.proxy.buffers.Put(buffer)
+	flusher, _ := r.w.(interface{ FlushError() error }) // both of net/http's writers are
+	for {
+		n, err := response.Body.Read(buffer[:])
+		if n > 0 {
+			since := r.exchange.Chunk(capture.Response, buffer[:n])
+			_, writeErr := r.w.Write(buffer[:n])
+			// The end of the body goes out in one write with its last bytes.
+			if writeErr == nil && err != io.EOF { //nolint:errorlint // readers return it bare
+				writeErr = flusher.FlushError()
+			}
+			if r.exchange.Waited(since); writeErr != nil {
+				r.clientFailed(writeErr)
+				return
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			r.failInBody(err)
+			return
+		}
+	}
+	for name, values := range response.Trailer {
+		r.w.Header()[http.TrailerPrefix+name] = values
+	}
+	r.exchange.End(tape.Complete, nil, response.Trailer)
+}
+
+// A requestBody records the client's body as the upstream takes it.
+type requestBody struct {
+	request          *http.Request
+	exchange         *capture.Exchange
+	finished, broken atomic.Bool
+	closed           atomic.Bool
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	n, err := b.request.Body.Read(p)
+	b.exchange.Chunk(capture.Request, p[:n])
+	if errors.Is(err, io.EOF) {
+		b.finished.Store(true)
+	} else if err != nil && !b.closed.Load() {
+		b.broken.Store(true)
+	}
+	return n, err
+}
+
+// Close wakes a read that waits on HTTP/2. On HTTP/1 it would itself wait for the client.
+func (b *requestBody) Close() error {
+	if b.closed.Store(true); b.request.ProtoMajor == 1 {
+		return nil
+	}
+	return b.request.Body.Close()
+}

@@ -1,0 +1,85 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/record/internal/capture"
+)
+
+// tunnel carries a WebSocket or any other upgraded connection, and records its bytes.
+func (r *relay) tunnel(response *http.Response) {
+	server, ok := response.Body.(io.ReadWriteCloser)
+	if !ok {
+		r.failBeforeHead(errors.New("it switched protocols without naming one"))
+		return
+	}
+	client, buffered, err := r.client.Hijack()
+	if err != nil {
+		r.failBeforeHead(err)
+		return
+	}
+	hangUp := func() { _, _ = client.Close(), server.Close() }
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	defer hangUp()
+	defer context.AfterFunc(r.proxy.serving, func() {
+		r.clientFailed(nil)
+		hangUp()
+	})()
+
+	fmt.Fprintf(buffered, "HTTP/1.1 %s\r\n", response.Status)
+	_ = response.Header.Write(buffered) // Flush reports it
+	io.WriteString(buffered, "\r\n")
+	if err := buffered.Flush(); err != nil {
+		r.clientFailed(err)
+		return
+	}
+	sending.Go(func() {
+		readErr, writeErr := r.pipe(server, buffered, capture.Request)
+		// After a failed write, or a clean close, the upstream has the last word.
+		if writeErr == nil && (readErr != nil || closeWrite(server) != nil) {
+			r.clientFailed(errClientLeft)
+			hangUp()
+		}
+	})
+	switch readErr, writeErr := r.pipe(client, server, capture.Response); {
+	case writeErr != nil:
+		r.clientFailed(writeErr)
+	case readErr != nil:
+		r.exchange.End(tape.UpstreamError, readErr, nil)
+	default:
+		r.exchange.End(tape.Complete, nil, nil)
+	}
+}
+
+// pipe copies until from ends, which is no error, or either side fails.
+func (r *relay) pipe(to io.Writer, from io.Reader, direction capture.Direction) (readErr, writeErr error) {
+	buffer := r.proxy.buffer()
+	defer r.proxy.buffers.Put(buffer)
+	for readErr == nil && writeErr == nil {
+		var n int
+		if n, readErr = from.Read(buffer[:]); n > 0 {
+			since := r.exchange.Chunk(direction, buffer[:n])
+			if _, writeErr = to.Write(buffer[:n]); direction == capture.Response {
+				r.exchange.Waited(since)
+			}
+		}
+	}
+	if errors.Is(readErr, io.EOF) {
+		readErr = nil
+	}
+	return readErr, writeErr
+}
+
+func closeWrite(conn io.Writer) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}

@@ -1,0 +1,78 @@
+package spool
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/tokentape/tokentape/formats/journal"
+)
+
+// A tally is an amount of traffic. Bytes are those of bodies.
+type tally struct{ exchanges, bytes int64 }
+
+func (t *tally) add(more tally) {
+	t.exchanges += more.exchanges
+	t.bytes += more.bytes
+}
+
+// LoseBytes counts body bytes that have no exchange on the tape to tell of them.
+func (s *Spool) LoseBytes(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lose(tally{bytes: int64(n)})
+}
+
+// CountOmitted counts body bytes whose loss is noted inside their exchange.
+func (s *Spool) CountOmitted(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stats.LostBytes += int64(n)
+}
+
+func (s *Spool) lose(t tally) {
+	s.unnoted.add(t)
+	s.stats.LostExchanges += t.exchanges
+	s.stats.LostBytes += t.bytes
+}
+
+// noteLosses puts what has been lost on the tape, under an id of its own.
+func (s *Spool) noteLosses() {
+	if s.unnoted == (tally{}) || s.closed {
+		return
+	}
+	now := time.Now()
+	details, _ := json.Marshal(journal.Details{ // numbers and strings cannot fail
+		StartUnixNS: now.UnixNano(), LostExchanges: &s.unnoted.exchanges, LostBytes: &s.unnoted.bytes,
+		Error: "the disk was full, failing or too slow",
+	})
+	segment := s.currentSegment()
+	segment.push(journal.Record{Kind: journal.Loss, Exchange: s.ids.next(now), Data: details}, tally{})
+	segment.queue[len(segment.queue)-1].notes.add(s.unnoted)
+	s.unnoted = tally{}
+}
+
+// watchLosses notes losses on the tape when there is room, and logs them at a bearable rate.
+func (s *Spool) watchLosses() {
+	const logEvery = 10 * time.Second
+	var logged tally
+	var loggedAt time.Time
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.closing:
+			return
+		case <-ticker.C:
+		}
+		s.mu.Lock()
+		if s.hasRoom(journal.Record{}) {
+			s.noteLosses()
+		}
+		lost := tally{s.stats.LostExchanges, s.stats.LostBytes}
+		s.mu.Unlock()
+		if lost != logged && time.Since(loggedAt) >= logEvery {
+			s.config.Logger.Warn("some traffic passed without being recorded", "lost_exchanges", lost.exchanges, "lost_bytes", lost.bytes)
+			logged, loggedAt = lost, time.Now()
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package upstream
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// lessonLasts is how long an early close by the server shortens the idle limit.
+const lessonLasts = 5 * time.Minute
+
+type pool struct {
+	transport       *http.Transport
+	scheme, address string
+	idle            time.Duration
+
+	mu sync.Mutex
+	// conns may take a request: idle ones, and those of HTTP/2.
+	conns  []*conn
+	closed bool
+	// learned is half the time after which the server last closed an idle connection.
+	learned   time.Duration
+	learnedAt time.Time
+}
+
+type conn struct {
+	*http.ClientConn
+	multiplexed bool
+
+	// These are guarded by the pool's mutex.
+	users     int
+	idleSince time.Time
+	expiry    *time.Timer
+}
+
+func newPool(transport *http.Transport, scheme, address string, idle time.Duration) *pool {
+	return &pool{transport: transport, scheme: scheme, address: address, idle: idle}
+}
+
+func (p *pool) roundTrip(r *http.Request) (*http.Response, error) {
+	c := p.reserve()
+	if c == nil {
+		var err error
+		if c, err = p.dial(r.Context()); err != nil {
+			return nil, err
+		}
+	}
+	response, err := c.RoundTrip(r)
+	switch {
+	case err != nil:
+		p.release(c, p.idleAfterFailure(c))
+	case response.StatusCode != http.StatusSwitchingProtocols: // whose body is the connection
+		response.Body = &releasingBody{response.Body, sync.OnceFunc(func() { p.release(c, p.idleAfter(response)) })}
+	}
+	return response, err
+}
+
+type releasingBody struct {
+	io.ReadCloser
+	release func()
+}
+
+func (b *releasingBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}
+
+// reserve returns the connection that was used last among those that are safe, or nil.
+func (p *pool) reserve() *conn {
+	for {
+		c := p.candidate()
+		if c == nil || c.Reserve() == nil {
+			return c
+		}
+		p.release(c, 0)
+	}
+}
+
+func (p *pool) candidate() *conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, c := range slices.Backward(p.conns) {
+		if c.users == 0 && time.Since(c.idleSince) >= p.limit(p.idle) || c.Available() == 0 {
+			continue
+		}
+		if c.users++; !c.multiplexed {
+			p.conns = slices.Delete(p.conns, i, i+1)
+		}
+		return c
+	}
+	return nil
+}
+
+func (p *pool) dial(ctx context.Context) (*conn, error) {
+	client, err := p.transport.NewClientConn(ctx, p.scheme, p.address)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{ClientConn: client, multiplexed: client.Available() > 1, users: 1}
+	client.SetStateHook(func(client *http.ClientConn) {
+		if client.Err() != nil {
+			go p.closedByServer(c, time.Now()) // the hook may run under the connection's lock
+		}
+	})
+	if c.multiplexed {
+		p.mu.Lock()
+		p.conns = append(p.conns, c)
+		p.mu.Unlock()
+	}
+	return c, nil
+}
+
+func (p *pool) idleAfterFailure(c *conn) time.Duration {
+	if c.multiplexed {
+		return p.idle
+	}
+	return 0
+}
+
+var keepAliveTimeout = regexp.MustCompile(`(?i)timeout\s*=\s*(\d{1,6})`)
+
+// idleAfter returns how long the connection that carried a response may be kept.
+func (p *pool) idleAfter(r *http.Response) time.Duration {
+	announced := r.Header.Get("Keep-Alive")
+	// llama-server announces keep-alive and then closes after every stream, too
+	// soon to be noticed. Without TLS a new connection costs next to nothing.
+	if r.ProtoMajor == 1 && r.ContentLength < 0 && (p.scheme == "http" || announced != "") {
+		return 0
+	}
+	if match := keepAliveTimeout.FindStringSubmatch(announced); match != nil {
+		seconds, _ := strconv.Atoi(match[1])
+		return min(p.idle, time.Duration(seconds)*time.Second/2)
+	}
+	return p.idle
+}
+
+func (p *pool) limit(idle time.Duration) time.Duration {
+	if time.Since(p.learnedAt) < lessonLasts {
+		return min(idle, p.learned)
+	}
+	return idle
+}
+
+// release ends one use of c. If it was the last, c is kept for at most idle.
+func (p *pool) release(c *conn, idle time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.users--; c.users > 0 {
+		return
+	}
+	if idle = p.limit(idle); idle <= 0 || p.closed || c.Err() != nil {
+		p.drop(c)
+		return
+	}
+	if c.idleSince = time.Now(); !c.multiplexed {
+		p.conns = append(p.conns, c)
+	}
+	if c.expiry == nil {
+		c.expiry = time.AfterFunc(idle, func() { p.expire(c) })
+	} else {
+		c.expiry.Reset(idle)
+	}
+}
+
+func (p *pool) expire(c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.users == 0 {
+		p.drop(c)
+	}
+}
+
+// closedByServer learns the server's patience, if c was idle and still ours.
+func (p *pool) closedByServer(c *conn, at time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.users == 0 && slices.Contains(p.conns, c) {
+		p.learned, p.learnedAt = p.limit(at.Sub(c.idleSince)/2), at
+		p.drop(c)
+	}
+}
+
+func (p *pool) drop(c *conn) {
+	p.conns = slices.DeleteFunc(p.conns, func(other *conn) bool { return other == c })
+	go c.Close() //nolint:errcheck // closing TLS may block, and nothing depends on it
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = true
+	for _, c := range slices.Clone(p.conns) {
+		p.drop(c)
+	}
+}

@@ -1,0 +1,44 @@
+package record
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"time"
+
+	"github.com/tokentape/tokentape/record/internal/proxy"
+	"github.com/tokentape/tokentape/record/internal/upstream"
+)
+
+// ProxyOptions adjust a [Proxy].
+type ProxyOptions struct {
+	// TLS, if set, makes the proxy serve HTTPS.
+	TLS *tls.Config
+	// UpstreamTLS is for an https upstream. Nil trusts the system's roots.
+	UpstreamTLS *tls.Config
+	// UpstreamIdle is the longest that an idle connection is kept for reuse.
+	// 0 suits common servers; a negative value means no reuse.
+	UpstreamIdle time.Duration
+}
+
+// A Proxy is a transparent reverse proxy that records. It carries HTTP/1.1,
+// HTTP/2 with and without TLS, gRPC and WebSockets, and sends each request once.
+type Proxy struct{ proxy *proxy.Proxy }
+
+// NewProxy returns a proxy to an http or https URL. The URL's path is put
+// before each client's, and a "/v1" that both have is not repeated.
+func NewProxy(recorder *Recorder, upstreamURL string, options ProxyOptions) (*Proxy, error) {
+	base, err := proxy.ParseUpstream(upstreamURL)
+	if err != nil {
+		return nil, err
+	}
+	server := upstream.New(base, options.UpstreamTLS, options.UpstreamIdle)
+	return &Proxy{proxy.New(base, server, recorder.tap, options.TLS, recorder.logger)}, nil
+}
+
+// Serve accepts connections until [Proxy.Shutdown] closes the listener, and then returns nil.
+func (p *Proxy) Serve(listener net.Listener) error { return p.proxy.Serve(listener) }
+
+// Shutdown stops accepting and waits for the open exchanges. If ctx ends first
+// it cuts them and returns ctx's error. Close the recorder afterwards.
+func (p *Proxy) Shutdown(ctx context.Context) error { return p.proxy.Shutdown(ctx) }

@@ -1,0 +1,156 @@
+// Package record writes tapes: through a reverse proxy ([Proxy]), or inside a
+// Go program ([Transport]).
+//
+// Trouble with recording never harms the traffic. Nothing on its path waits for
+// the disk; what cannot be recorded is counted, logged and noted on the tape.
+package record
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/record/internal/capture"
+	"github.com/tokentape/tokentape/record/internal/spool"
+)
+
+// Options adjust a [Recorder]. The zero value records everything and keeps it.
+type Options struct {
+	// Labels are put on every exchange.
+	Labels map[string]string
+	// LabelHeaders maps the name of a label to the request header that gives its value.
+	LabelHeaders map[string]string
+	// RedactHeaders are secret, besides those that look like credentials.
+	RedactHeaders []string
+	// Scrub, if set, makes a filter for each exchange, which is then marked as scrubbed.
+	Scrub func() Filter
+
+	// SampleRate is the fraction of exchanges to record, at random. 0 means all.
+	SampleRate float64
+	// Include and Exclude choose exchanges by the client's path. A pattern
+	// covers the paths below it, and "*" stands for any text.
+	Include, Exclude []string
+	// MaxBody is the most that is recorded of one body. 0 means no limit.
+	MaxBody int64
+	// MaxMemory is the most that may wait for the disk. 0 means 64 MiB.
+	MaxMemory int64
+
+	// A new file is begun when the journal reaches RollSize (0 means 128 MiB)
+	// or RollAge (0 means 10 minutes).
+	RollSize int64
+	RollAge  time.Duration
+	// Sealed files are deleted, oldest first, beyond KeepSize in all or KeepAge. 0 means never.
+	KeepSize int64
+	KeepAge  time.Duration
+
+	// Logger hears of trouble. Nil means [slog.Default].
+	Logger *slog.Logger
+}
+
+// A Filter rewrites one exchange before any of it reaches the disk. It cannot
+// change the traffic, but it runs in its path, so it should be quick.
+//
+// Calls come one at a time: Request first and End last, and Response, if there
+// is one, before any Chunk. Request chunks may come at any point in between.
+// Heads and the end, in which credentials are already redacted, are changed in place.
+//
+// A filter may hold bytes back, for instance until an event is complete, and
+// release them later as chunks with their original offsets. A chunk's bytes are
+// the filter's, to change too, only until it returns; what it returns is read
+// before the next call.
+//
+// If a filter panics it is not called again. The rest of its exchange is
+// recorded without bodies, headers or query, and with a [tape.Loss].
+type Filter interface {
+	Request(head *tape.Request)
+	// RequestChunk returns what is now to be recorded of the request's body.
+	RequestChunk(chunk tape.Chunk) []tape.Chunk
+	Response(head *tape.Response)
+	// Chunk returns what is now to be recorded of the response's body.
+	Chunk(chunk tape.Chunk) []tape.Chunk
+	// End returns whatever is still held back of each body.
+	End(end *tape.End) (request, response []tape.Chunk)
+}
+
+// A Recorder writes exchanges into a folder, which other recorders may share.
+// It is safe for concurrent use.
+type Recorder struct {
+	spool  *spool.Spool
+	tap    *capture.Tap
+	logger *slog.Logger
+}
+
+// Open starts a recorder, creating dir if need be. In the background it seals
+// the journals that a crashed recorder left there.
+func Open(dir string, options Options) (*Recorder, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	logger := cmp.Or(options.Logger, slog.Default())
+	s, err := spool.Open(spool.Config{
+		Dir: dir, Logger: logger, MaxMemory: cmp.Or(options.MaxMemory, 64<<20), Patience: 10 * time.Second,
+		RollSize: cmp.Or(options.RollSize, 128<<20), RollAge: cmp.Or(options.RollAge, 10*time.Minute),
+		KeepSize: options.KeepSize, KeepAge: options.KeepAge,
+	})
+	if err != nil {
+		return nil, err
+	}
+	config := capture.Config{
+		Labels: maps.Clone(options.Labels), LabelHeaders: maps.Clone(options.LabelHeaders), RedactHeaders: slices.Clone(options.RedactHeaders),
+		SampleRate: cmp.Or(options.SampleRate, 1), Include: options.Include, Exclude: options.Exclude, MaxBody: options.MaxBody,
+		PartSize: 256 << 20, PartAge: time.Hour, Logger: logger,
+	}
+	if options.Scrub != nil {
+		config.NewFilter = func() capture.Filter { return options.Scrub() }
+	}
+	return &Recorder{spool: s, tap: capture.New(s, config), logger: logger}, nil
+}
+
+func (o *Options) check() error {
+	if isFraction := o.SampleRate >= 0 && o.SampleRate <= 1; !isFraction {
+		return errors.New("the sample rate must lie between 0 and 1")
+	}
+	if min(o.MaxBody, o.MaxMemory, o.RollSize, o.KeepSize) < 0 || min(o.RollAge, o.KeepAge) < 0 {
+		return errors.New("sizes and ages cannot be negative")
+	}
+	return nil
+}
+
+// Close ends the exchanges that are still open as interrupted, and seals the
+// tape. Later traffic passes unrecorded. If ctx ends first, or the disk fails,
+// journals stay behind; they are readable, and the next recorder seals them.
+func (r *Recorder) Close(ctx context.Context) error {
+	r.tap.Stop()
+	return r.spool.Close(ctx)
+}
+
+// Stats are a recorder's counts. Bytes are those of bodies.
+type Stats struct {
+	// Exchanges and Bytes have been recorded, or are about to be.
+	Exchanges, Bytes int64
+	// LostExchanges and LostBytes should have been, but for the disk or a limit.
+	LostExchanges, LostBytes int64
+	// Open exchanges have not ended; Outcomes counts the others.
+	Open     int64
+	Outcomes map[tape.Outcome]int64
+	// Buffered is how many bytes of journal are waiting for the disk.
+	Buffered int64
+	// SealedFiles includes those recovered from other recorders' journals.
+	SealedFiles int64
+	DiskErrors  int64
+}
+
+// Stats returns the counts so far.
+func (r *Recorder) Stats() Stats {
+	s := r.spool.Stats()
+	open, outcomes := r.tap.Counts()
+	return Stats{
+		Exchanges: s.Exchanges, Bytes: s.Bytes, LostExchanges: s.LostExchanges, LostBytes: s.LostBytes,
+		Open: int64(open), Outcomes: outcomes, Buffered: s.Buffered, SealedFiles: s.Sealed, DiskErrors: s.DiskErrors,
+	}
+}
