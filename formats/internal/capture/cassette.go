@@ -27,7 +27,8 @@ var (
 
 func isCassette(f *source.File) bool {
 	return isJSONCassette(f) ||
-		interactionsKey.MatchString(f.Head) && requestKey.MatchString(f.Head)
+		(strings.Contains(f.Head, "interactions") || strings.Contains(f.Head, "- request:")) && // spares most files the patterns
+			interactionsKey.MatchString(f.Head) && requestKey.MatchString(f.Head)
 }
 
 func isJSONCassette(f *source.File) bool {

@@ -79,7 +79,7 @@ func (m *marks) markTyped(kind string, f map[string]gjson.Result) {
 func isReply(payload string) bool {
 	root := gjson.Parse(payload)
 	if !root.IsObject() {
-		return payload == done
+		return false
 	}
 	f := root.Map()
 	kind := f["type"].Str
