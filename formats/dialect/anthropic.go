@@ -1,0 +1,152 @@
+package dialect
+
+import "strings"
+
+var anthropic = &Dialect{
+	Name:       "anthropic",
+	ending:     Ending{Finish: "stop_reason", Terminator: "message_stop"},
+	recognises: isAnthropic,
+	serves: func(r *Request) bool {
+		return endsIn("/v1/messages")(r) || strings.Contains(r.Path, "/publishers/anthropic/") && strings.HasSuffix(r.Path, "awPredict")
+	},
+	isFragment: func(event value) bool { return !event.Get("type").Is("message") && !event.Has("error") },
+	identify:   func(event value) (model, id value) { return modelAndID(event.Get("message").Or(event)) },
+	newDecoder: func() decoder { return new(anthropicDecoder).decode },
+}
+
+func isAnthropic(event value) bool {
+	switch string(event.Get("type").Bytes()) {
+	case "message_start", "message_delta", "message_stop", "content_block_start", "content_block_delta", "content_block_stop":
+		return true
+	case "message":
+		return event.Has("content") && (event.Has("stop_reason") || event.Has("usage"))
+	default:
+		return false
+	}
+}
+
+type anthropicDecoder struct {
+	started bool
+	blocks  int32
+	open    map[int]*anthropicBlock
+}
+
+type anthropicBlock struct {
+	channel Channel
+	kind    string
+	isOpen  bool
+}
+
+func (d *anthropicDecoder) decode(event value, out *facts) {
+	kind := event.Get("type").Text()
+	if kind == "" {
+		kind = string(out.name)
+	}
+	switch kind {
+	case "ping":
+		out.mark(Ping)
+		return
+	case "message":
+		d.message(event, out)
+		return
+	case "message_start":
+		if d.started {
+			out.say(OutOfOrder, "a second message_start")
+		}
+		d.started = true
+		d.message(event.Get("message"), out)
+		return
+	case "content_block_start":
+		if d.open == nil {
+			d.open = map[int]*anthropicBlock{}
+		}
+		d.open[event.Get("index").IntOr(0)] = d.block(event.Get("content_block"), out)
+	case "content_block_delta":
+		d.delta(event.Get("index").IntOr(0), event.Get("delta"), out)
+	case "content_block_stop":
+		if block := d.open[event.Get("index").IntOr(0)]; block != nil {
+			block.isOpen = false
+		}
+	case "message_delta":
+		out.anthropicUsage(event.Get("usage"))
+		out.finish(Channel{}, event.Get("delta").Get("stop_reason"))
+	case "message_stop":
+		out.mark(End)
+	default:
+		return
+	}
+	if !d.started {
+		out.say(OutOfOrder, "%s comes before message_start", kind)
+	}
+}
+
+func (d *anthropicDecoder) message(message value, out *facts) {
+	for _, block := range message.Get("content").Elements() {
+		d.block(block, out)
+	}
+	out.anthropicUsage(message.Get("usage"))
+	out.finish(Channel{}, message.Get("stop_reason"))
+}
+
+// block reads a content block, whole or as it starts.
+func (d *anthropicDecoder) block(body value, out *facts) *anthropicBlock {
+	d.blocks++
+	block := &anthropicBlock{channel: Channel{Block: d.blocks}, kind: body.Get("type").Text(), isOpen: true}
+	switch block.kind {
+	case "text":
+		out.piece(block.channel, body.Get("text"))
+	case "thinking":
+		out.piece(block.channel.as(Reasoning), body.Get("thinking"))
+	case "redacted_thinking":
+		out.mark(HiddenReasoning)
+	case "tool_use":
+		out.call(block.channel, body.Get("id"), body.Get("name"))
+		// In a stream the input starts as {} and then comes in deltas.
+		if input := body.Get("input"); input.Len() > 0 {
+			out.arguments(block.channel, input)
+		}
+	default:
+		out.mark(Opaque)
+	}
+	return block
+}
+
+func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
+	out.steady = true
+	block, kind := d.open[index], delta.Get("type").Text()
+	if block == nil || !block.isOpen {
+		out.say(OutOfOrder, "%s is for block %d, which is not open", kind, index)
+	}
+	if block == nil {
+		block = &anthropicBlock{channel: Channel{Block: -1 - int32(index)}}
+	}
+	var fits bool
+	switch kind {
+	case "text_delta":
+		fits = block.kind == "text"
+		out.piece(block.channel, delta.Get("text"))
+	case "thinking_delta":
+		fits = block.kind == "thinking"
+		out.piece(block.channel.as(Reasoning), delta.Get("thinking"))
+	case "input_json_delta":
+		fits = block.kind != "text" && block.kind != "thinking"
+		sort := Aside // the input of a tool that the server runs itself
+		if block.kind == "tool_use" {
+			sort = Arguments
+		}
+		out.piece(block.channel.as(sort), delta.Get("partial_json"))
+	default:
+		return
+	}
+	if !fits && block.isOpen {
+		out.say(OutOfOrder, "%s is for block %d, which is of type %s", kind, index, block.kind)
+	}
+}
+
+func (out *facts) anthropicUsage(usage value) {
+	out.count(Input, usage.Get("input_tokens"))
+	out.count(Output, usage.Get("output_tokens"))
+	out.count(ExtraCacheRead, usage.Get("cache_read_input_tokens"))
+	out.count(ExtraCacheWrite, usage.Get("cache_creation_input_tokens"))
+	out.count(ReasoningTokens, usage.Get("output_tokens_details").Get("thinking_tokens"))
+}

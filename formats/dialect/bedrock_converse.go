@@ -1,0 +1,75 @@
+package dialect
+
+type converseDecoder struct {
+	// clientCalls holds the blocks that call the client's tools, not the server's.
+	clientCalls map[int32]bool
+}
+
+// decode reports whether the name is that of a Converse event.
+func (d *converseDecoder) decode(name string, event value, out *facts) bool {
+	c := Channel{Block: int32(event.Get("contentBlockIndex").IntOr(0))}
+	switch name {
+	case "messageStart", "contentBlockStop":
+	case "contentBlockStart":
+		d.toolUse(c, event.Get("start").Get("toolUse"), out)
+	case "contentBlockDelta":
+		out.steady = true
+		d.content(c, event.Get("delta"), out)
+	case "messageStop":
+		out.finish(Channel{}, event.Get("stopReason"))
+	case "metadata":
+		out.converseMetadata(event)
+		out.mark(End)
+	default:
+		return false
+	}
+	out.ending = Ending{Finish: "messageStop", Terminator: "metadata"}
+	return true
+}
+
+func (d *converseDecoder) whole(reply value, out *facts) {
+	for i, block := range reply.Get("output").Get("message").Get("content").Elements() {
+		c := Channel{Block: int32(i)}
+		d.toolUse(c, block.Get("toolUse"), out)
+		d.content(c, block, out)
+	}
+	out.finish(Channel{}, reply.Get("stopReason"))
+	out.converseMetadata(reply)
+}
+
+func (d *converseDecoder) toolUse(c Channel, use value, out *facts) {
+	if !use.Exists() || use.Get("type").Is("server_tool_use") {
+		return
+	}
+	if d.clientCalls == nil {
+		d.clientCalls = map[int32]bool{}
+	}
+	d.clientCalls[c.Block] = true
+	out.call(c, use.Get("toolUseId"), use.Get("name"))
+}
+
+func (d *converseDecoder) content(c Channel, content value, out *facts) {
+	out.piece(c, content.Get("text"))
+	reasoning := content.Get("reasoningContent")
+	out.piece(c.as(Reasoning), reasoning.Get("reasoningText").Or(reasoning).Get("text"))
+	if reasoning.Has("redactedContent") {
+		out.mark(HiddenReasoning)
+	}
+	if input := content.Get("toolUse").Get("input"); d.clientCalls[c.Block] {
+		out.arguments(c, input)
+	} else {
+		out.piece(c.as(Aside), input)
+	}
+}
+
+func (out *facts) converseMetadata(metadata value) {
+	usage := metadata.Get("usage")
+	out.count(Input, usage.Get("inputTokens"))
+	out.count(Output, usage.Get("outputTokens"))
+	out.count(Total, usage.Get("totalTokens"))
+	out.count(ExtraCacheRead, usage.Get("cacheReadInputTokens").Or(usage.Get("cacheReadInputTokenCount")))
+	out.count(ExtraCacheWrite, usage.Get("cacheWriteInputTokens").Or(usage.Get("cacheWriteInputTokenCount")))
+	if total := figure(metadata.Get("metrics").Get("latencyMs"), 1); total != nil {
+		out.timings(&Timings{Source: "bedrock", Total: total})
+	}
+}

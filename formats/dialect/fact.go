@@ -1,0 +1,204 @@
+package dialect
+
+import (
+	"fmt"
+
+	"github.com/tokentape/tokentape/formats/jsonview"
+	"github.com/tokentape/tokentape/formats/kserve"
+)
+
+// A Fact is one thing that an event says. Its kind tells which fields are set.
+type Fact struct {
+	Kind    FactKind
+	Counter Counter
+	Channel Channel
+	// Value is a string or number in the event, to be read when the fact is used.
+	Value jsonview.Value
+	// Text stands in where there is no such Value.
+	Text    string
+	N       int
+	Call    *Call
+	Timings *Timings
+	Tensor  *kserve.Tensor
+}
+
+// A FactKind is a type of fact.
+type FactKind uint8
+
+// The kinds of fact, with their fields.
+const (
+	Piece           FactKind = iota // Channel, Value or Text: output that is not empty
+	Snapshot                        // Channel, Value: the whole of a channel, restated by contract
+	ToolCall                        // Channel, Call: a call begins, or gets its name
+	Opaque                          // output that cannot be read as text, such as an image
+	HiddenReasoning                 // the model reasoned, and the words are withheld
+	Count                           // Counter, Value or N: a token count so far
+	Tokens                          // N: the event lists this many tokens
+	TokensSoFar                     // N: the event lists all tokens so far
+	Sequence                        // Value: the event's number
+	ServerTimings                   // Timings
+	OutputTensor                    // Tensor
+	Finish                          // Channel.Choice, Text: a choice is finished, for this reason if any
+	End                             // the terminator
+	Ping                            // a sign of life
+	Failure                         // Text: the server reports an error
+	Malformed                       // Text: the event is not well formed
+	OutOfOrder                      // Text: the event breaks its dialect's grammar
+	BadCallIndex                    // Text: tool calls cannot be told apart by index
+)
+
+// AppendText appends the fact's string.
+func (f *Fact) AppendText(to []byte) []byte {
+	if f.Text != "" {
+		return append(to, f.Text...)
+	}
+	return f.Value.AppendText(to)
+}
+
+// Number returns the fact's count or sequence number.
+func (f *Fact) Number() (int64, bool) {
+	if f.Value.Kind() == jsonview.Missing {
+		return int64(f.N), true
+	}
+	return f.Value.Int()
+}
+
+// A Channel is one run of output that pieces add to.
+type Channel struct {
+	Type   ChannelType
+	Choice int32
+	// Block tells apart a choice's content blocks, items or tool calls; Part, the parts of one.
+	Block, Part int32
+}
+
+// A ChannelType is a sort of output.
+type ChannelType uint8
+
+// The sorts of output.
+const (
+	Text      ChannelType = iota
+	Reasoning             // as the model wrote it
+	Summary               // of reasoning that is itself withheld
+	Refusal
+	Arguments // of one tool call
+	Aside     // generated, but not part of the answer: transcripts, input to the server's own tools
+)
+
+func (t ChannelType) String() string {
+	return [...]string{"text", "reasoning", "reasoning summary", "refusal", "tool arguments", "other output"}[t]
+}
+
+// IsReasoning reports whether the output is reasoning or a summary of it.
+func (t ChannelType) IsReasoning() bool { return t == Reasoning || t == Summary }
+
+func (c Channel) as(t ChannelType) Channel {
+	c.Type = t
+	return c
+}
+
+func choice(index int) Channel { return Channel{Choice: int32(index)} }
+
+// A Call is the head of a tool call.
+type Call struct {
+	ID, Name string
+	// FreeText means that the arguments need not be JSON.
+	FreeText bool
+}
+
+// A Counter is one of the token counts that servers report.
+type Counter uint8
+
+// The counters. An Extra one is not included in Input or Output.
+const (
+	Input Counter = iota
+	Output
+	Total
+	Cached
+	ExtraCacheRead
+	ExtraCacheWrite
+	ReasoningTokens
+	ExtraReasoning
+	ExtraToolInput
+	ExtraMedia
+	Counters // how many there are
+)
+
+// facts collects what one event says.
+type facts struct {
+	list []Fact
+	// name is the event's, from its framing.
+	name []byte
+	// steady is the decoder's word that decoding an event of the same shape, with
+	// the same values wherever it looked, would give these facts again and change
+	// nothing more. Such an event is then not decoded at all.
+	steady bool
+	// attachment is what follows the JSON of a reply that has binary tensors.
+	attachment []byte
+	ending     Ending
+}
+
+func (out *facts) add(f Fact) { out.list = append(out.list, f) }
+
+func (out *facts) say(kind FactKind, format string, args ...any) {
+	out.add(Fact{Kind: kind, Text: fmt.Sprintf(format, args...)})
+}
+
+// piece adds a string of output, unless it is absent or empty. It does not read
+// the string, so the next event may have another.
+func (out *facts) piece(c Channel, text value) {
+	if text.HasText() {
+		out.add(Fact{Kind: Piece, Channel: c, Value: text})
+	}
+}
+
+func (out *facts) snapshot(c Channel, text value) {
+	if is(text, jsonview.String) {
+		out.add(Fact{Kind: Snapshot, Channel: c, Value: text})
+	}
+}
+
+func (out *facts) call(c Channel, id, name value) {
+	out.add(Fact{Kind: ToolCall, Channel: c.as(Arguments), Call: &Call{ID: id.Text(), Name: name.Text()}})
+}
+
+// arguments adds a call's arguments, which some dialects send as an object.
+func (out *facts) arguments(c Channel, arguments value) {
+	if is(arguments, jsonview.Object) || is(arguments, jsonview.Array) {
+		out.add(Fact{Kind: Piece, Channel: c.as(Arguments), Text: compact(arguments.Raw())})
+	} else {
+		out.piece(c.as(Arguments), arguments)
+	}
+}
+
+func (out *facts) count(counter Counter, number value) {
+	if is(number, jsonview.Number) {
+		out.add(Fact{Kind: Count, Counter: counter, Value: number})
+	}
+}
+
+func (out *facts) tokens(list value) {
+	if is(list, jsonview.Array) && list.Len() > 0 {
+		out.add(Fact{Kind: Tokens, N: list.Len()})
+	}
+}
+
+// finish marks a choice finished if there is a reason. Some servers spell "no
+// reason yet" as a string.
+func (out *facts) finish(c Channel, reason value) {
+	if text := reasonText(reason); text != "" && text != "null" && text != "None" {
+		out.finished(c, text)
+	}
+}
+
+func (out *facts) finished(c Channel, reason string) {
+	out.add(Fact{Kind: Finish, Channel: c, Text: reason})
+}
+
+func reasonText(reason value) string {
+	if is(reason, jsonview.Number) {
+		return string(reason.Raw())
+	}
+	return reason.Text()
+}
+
+func (out *facts) mark(kind FactKind) { out.add(Fact{Kind: kind}) }

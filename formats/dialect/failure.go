@@ -1,0 +1,49 @@
+package dialect
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/tokentape/tokentape/formats/jsonview"
+)
+
+// failure adds the error in one of the places where servers put it.
+func (out *facts) failure(problem value) {
+	if problem.HasText() || problem.Len() > 0 {
+		out.add(Fact{Kind: Failure, Text: ErrorMessage(problem)})
+	}
+}
+
+// commonFailure looks for an error where any dialect may have one.
+func (out *facts) commonFailure(event value) {
+	switch problem := event.Get("error"); {
+	case problem.HasText() || problem.Len() > 0:
+		out.failure(problem)
+	case string(out.name) == "error" || event.Get("type").Is("error") || event.Get("object").Is("error"):
+		out.add(Fact{Kind: Failure, Text: ErrorMessage(event)})
+	}
+}
+
+// ErrorMessage finds the words in an error of any common shape.
+func ErrorMessage(problem jsonview.Value) string {
+	if problem.HasText() {
+		return problem.Text()
+	}
+	for _, key := range [...]string{"message", "error", "detail", "Message", "msg"} {
+		if inner := problem.Get(key); inner.HasText() || inner.Len() > 0 {
+			return ErrorMessage(inner)
+		}
+	}
+	if first := problem.First(); first.Exists() {
+		return ErrorMessage(first)
+	}
+	return compact(problem.Raw())
+}
+
+func compact(text []byte) string {
+	var out bytes.Buffer
+	if json.Compact(&out, text) != nil {
+		return string(text)
+	}
+	return out.String()
+}

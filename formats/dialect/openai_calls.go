@@ -1,0 +1,100 @@
+package dialect
+
+import (
+	"bytes"
+	"math"
+)
+
+// chatCalls works out which call each tool_calls fragment belongs to.
+type chatCalls struct {
+	count  int32
+	latest map[callSlot]*chatCall
+}
+
+type callSlot struct {
+	choice int32
+	index  int
+}
+
+// noIndex is the slot of fragments that have none.
+const noIndex = math.MinInt
+
+type chatCall struct {
+	Call
+	channel      Channel
+	hasArguments bool
+}
+
+func (calls *chatCalls) begin(slot callSlot) *chatCall {
+	if calls.latest == nil {
+		calls.latest = map[callSlot]*chatCall{}
+	}
+	call := &chatCall{channel: Channel{Type: Arguments, Choice: slot.choice, Block: calls.count}}
+	calls.count++
+	calls.latest[slot] = call
+	return call
+}
+
+func (calls *chatCalls) add(c Channel, fragment value, whole bool, out *facts) {
+	function, arguments := fragment.Get("function"), fragment.Get("function").Get("arguments")
+	custom := fragment.Get("custom")
+	if custom.Exists() {
+		function, arguments = custom, custom.Get("input")
+	}
+	head := Call{ID: fragment.Get("id").Text(), Name: function.Get("name").Text(), FreeText: custom.Exists()}
+	slot := callSlot{c.Choice, fragment.Get("index").IntOr(noIndex)}
+
+	call := calls.latest[slot]
+	newID := call != nil && head.ID != "" && call.ID != "" && head.ID != call.ID
+	switch {
+	case call == nil || whole:
+		call = calls.begin(slot)
+	case slot.index == noIndex && (newID || call.isFollowedBy(head, arguments)):
+		call = calls.begin(slot)
+	case slot.index == noIndex:
+		out.say(BadCallIndex, "call %q comes in several fragments that have no index", call.Name)
+	case newID:
+		out.say(BadCallIndex, "index %d has the id %q, and then %q", slot.index, call.ID, head.ID)
+		if head.Name != "" {
+			call = calls.begin(slot)
+		}
+	}
+	call.extend(head, arguments, out)
+}
+
+// addLegacy reads function_call, of which a choice has only one.
+func (calls *chatCalls) addLegacy(c Channel, function value, out *facts) {
+	slot := callSlot{c.Choice, noIndex}
+	call := calls.latest[slot]
+	if call == nil {
+		call = calls.begin(slot)
+	}
+	call.extend(Call{Name: function.Get("name").Text()}, function.Get("arguments"), out)
+}
+
+// isFollowedBy tells a second whole call from a fragment, where there is neither index nor id.
+func (call *chatCall) isFollowedBy(head Call, arguments value) bool {
+	if head.ID != "" || head.Name == "" {
+		return false
+	}
+	return head.Name != call.Name || call.hasArguments && bytes.HasPrefix(arguments.Bytes(), []byte("{"))
+}
+
+// extend never lets a later fragment's empty name or id erase the first.
+func (call *chatCall) extend(head Call, arguments value, out *facts) {
+	before := *call
+	if call.ID == "" {
+		call.ID = head.ID
+	}
+	if call.Name == "" {
+		call.Name = head.Name
+	}
+	call.FreeText = call.FreeText || head.FreeText
+	if call.Call != before.Call {
+		out.add(Fact{Kind: ToolCall, Channel: call.channel, Call: new(call.Call)})
+	}
+	call.hasArguments = call.hasArguments || arguments.HasText() || arguments.Len() > 0
+	// A call's first fragment always changes it, unless it is altogether empty.
+	out.steady = out.steady && *call == before && call.hasArguments
+	out.arguments(call.channel, arguments)
+}

@@ -1,0 +1,143 @@
+package dialect
+
+import (
+	"bytes"
+
+	"github.com/tokentape/tokentape/formats/jsonview"
+)
+
+var openaiChat = &Dialect{
+	Name:       "openai-chat",
+	ending:     Ending{Finish: "finish_reason", Terminator: Done},
+	recognises: isChat,
+	serves:     endsIn("/chat/completions"),
+	isFragment: func(event value) bool {
+		first := event.Get("choices").First()
+		return first.Has("delta") && !first.Has("message")
+	},
+	identify:   modelAndID,
+	newDecoder: func() decoder { return new(chatDecoder).decode },
+}
+
+// isChat needs the object's name only for a server that sends both text and delta.
+func isChat(event value) bool {
+	first := event.Get("choices").First()
+	if !first.Has("delta") && !first.Has("message") {
+		return false
+	}
+	object := event.Get("object").Bytes()
+	return !first.Has("text") || len(object) == 0 || bytes.Contains(object, []byte("chat"))
+}
+
+type chatDecoder struct {
+	sawDelta bool
+	calls    chatCalls
+}
+
+func (d *chatDecoder) decode(event value, out *facts) {
+	out.steady = true
+	decodeChoices(event, out, func(c Channel, entry value) {
+		if delta := entry.Get("delta"); delta.Exists() {
+			// A message beside or after deltas only restates them.
+			d.sawDelta = true
+			d.message(c, delta, false, out)
+		} else if !d.sawDelta {
+			d.message(c, entry.Get("message"), true, out)
+		}
+		if ids := entry.Get("token_ids").Or(entry.Get("delta").Get("tokens")); ids.Exists() {
+			out.tokens(ids)
+		} else {
+			out.tokens(entry.Get("logprobs").Get("content"))
+		}
+	})
+}
+
+// decodeChoices does all that chat and completions have in common.
+func decodeChoices(event value, out *facts, content func(c Channel, entry value)) {
+	finished := false
+	for position, entry := range event.Get("choices").Elements() {
+		c := choice(entry.Get("index").IntOr(position))
+		content(c, entry)
+		out.failure(entry.Get("error"))
+		out.finish(c, entry.Get("finish_reason"))
+		finished = finished || entry.Get("finish_reason").HasText()
+	}
+	groq := event.Get("x_groq")
+	out.failure(groq.Get("error"))
+	usage := event.Get("usage").Or(groq.Get("usage"))
+	if usage.Exists() {
+		out.openaiUsage(usage)
+	}
+	if finished || usage.Exists() || event.Has("time_info") {
+		out.openaiTimings(event, usage, finished || event.Get("choices").Len() == 0)
+	}
+}
+
+// openaiUsage reads both of OpenAI's spellings.
+func (out *facts) openaiUsage(usage value) {
+	input := usage.Get("prompt_tokens_details").Or(usage.Get("input_tokens_details"))
+	output := usage.Get("completion_tokens_details").Or(usage.Get("output_tokens_details"))
+	out.count(Input, usage.Get("prompt_tokens").Or(usage.Get("input_tokens")))
+	out.count(Output, usage.Get("completion_tokens").Or(usage.Get("output_tokens")))
+	out.count(Total, usage.Get("total_tokens"))
+	out.count(Cached, input.Get("cached_tokens").Or(usage.Get("prompt_cache_hit_tokens")))
+	out.count(ReasoningTokens, output.Get("reasoning_tokens").Or(usage.Get("reasoning_tokens")))
+	for _, other := range [...]value{
+		usage.Get("prompt_audio_seconds"), usage.Get("citation_tokens"), usage.Get("num_search_queries"),
+		usage.Get("image_tokens"), input.Get("audio_tokens"), input.Get("image_tokens"),
+	} {
+		if other.IntOr(0) > 0 {
+			out.count(ExtraMedia, other)
+		}
+	}
+}
+
+// message reads a delta, or a whole message. DashScope and Cohere have the same fields.
+func (d *chatDecoder) message(c Channel, message value, whole bool, out *facts) {
+	out.chatReasoning(c, message)
+	content := message.Get("content")
+	out.piece(c, content)
+	for _, part := range content.Elements() {
+		thinking := part.Get("thinking")
+		out.piece(c.as(Reasoning), thinking)
+		for _, thought := range thinking.Elements() {
+			out.piece(c.as(Reasoning), thought.Get("text"))
+		}
+		out.piece(c, part.Get("text"))
+	}
+	out.piece(c.as(Refusal), message.Get("refusal"))
+	audio := message.Get("audio")
+	out.piece(c.as(Aside), audio.Get("transcript"))
+	if audio.Get("data").HasText() || message.Get("images").Len() > 0 {
+		out.mark(Opaque)
+	}
+	for _, call := range message.Get("tool_calls").Elements() {
+		d.calls.add(c, call, whole, out)
+	}
+	if legacy := message.Get("function_call"); is(legacy, jsonview.Object) {
+		d.calls.addLegacy(c, legacy, out)
+	}
+}
+
+// chatReasoning takes the first of the fields that has any, since servers
+// that renamed the field send the same words in two.
+func (out *facts) chatReasoning(c Channel, message value) {
+	details := message.Get("reasoning_details")
+	sort := Reasoning
+	for _, detail := range details.Elements() {
+		if detail.Has("summary") {
+			sort = Summary
+		} else if detail.Get("data").HasText() {
+			out.mark(HiddenReasoning)
+		}
+	}
+	for _, key := range [...]string{"reasoning_content", "reasoning"} {
+		if words := message.Get(key); words.HasText() {
+			out.piece(c.as(sort), words)
+			return
+		}
+	}
+	for _, detail := range details.Elements() {
+		out.piece(c.as(sort), detail.Get("text").Or(detail.Get("summary")))
+	}
+}

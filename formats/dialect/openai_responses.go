@@ -1,0 +1,203 @@
+package dialect
+
+import (
+	"strings"
+
+	"github.com/tokentape/tokentape/formats/jsonview"
+)
+
+var openaiResponses = &Dialect{
+	Name:   "openai-responses",
+	ending: Ending{Terminator: "response.completed"},
+	recognises: func(event value) bool {
+		return strings.HasPrefix(event.Get("type").Text(), "response.") || event.Get("object").Is("response")
+	},
+	serves:     endsIn("/responses"),
+	isFragment: func(event value) bool { return event.Has("type") && !event.Has("output") },
+	identify:   func(event value) (model, id value) { return modelAndID(event.Get("response").Or(event)) },
+	newDecoder: func() decoder {
+		return (&responsesDecoder{byIndex: map[int]*responseItem{}, byID: map[string]*responseItem{}}).decode
+	},
+}
+
+type responsesDecoder struct {
+	started bool
+	items   int32
+	byIndex map[int]*responseItem
+	byID    map[string]*responseItem
+}
+
+type responseItem struct {
+	channel Channel
+	kind    string
+	isOpen  bool
+}
+
+// responseStreams gives, for each family of delta and done events, the output
+// it carries, the item that may have it, and the done event's field.
+var responseStreams = map[string]struct {
+	sort        ChannelType
+	item, whole string
+}{
+	"output_text":             {Text, "message", "text"},
+	"refusal":                 {Refusal, "message", "refusal"},
+	"reasoning_text":          {Reasoning, "reasoning", "text"},
+	"reasoning":               {Reasoning, "reasoning", "text"},
+	"reasoning_summary_text":  {Summary, "reasoning", "text"},
+	"function_call_arguments": {Arguments, "function_call", "arguments"},
+	"custom_tool_call_input":  {Arguments, "custom_tool_call", "input"},
+}
+
+func (d *responsesDecoder) decode(event value, out *facts) {
+	if event.Get("object").Is("response") {
+		d.conclude(event, out)
+		return
+	}
+	if number := event.Get("sequence_number"); is(number, jsonview.Number) {
+		out.add(Fact{Kind: Sequence, Value: number})
+	}
+	kind, known := strings.CutPrefix(event.Get("type").Text(), "response.")
+	if !known {
+		if kind == "ping" || kind == "keepalive" {
+			out.mark(Ping)
+		}
+		return
+	}
+	if kind == "created" && d.started {
+		out.say(OutOfOrder, "a second response.created")
+	} else if kind != "created" && kind != "queued" && kind != "failed" && !d.started {
+		out.say(OutOfOrder, "response.%s comes before response.created", kind)
+		defer func() { out.steady = false }()
+	}
+	d.started = d.started || kind != "queued"
+
+	switch kind {
+	case "completed", "incomplete", "failed":
+		d.conclude(event.Get("response"), out)
+	case "output_item.added", "output_item.done":
+		item := event.Get("item")
+		d.whole(d.find(event, item.Get("id")), item, kind == "output_item.done", out)
+	case "content_part.done":
+		d.part(d.find(event, event.Get("item_id")).channel, event.Get("content_index").IntOr(0), event.Get("part"), out)
+	default:
+		d.stream(event, kind, out)
+	}
+}
+
+// find goes by position first: some gateways give every event a new item id.
+func (d *responsesDecoder) find(event, id value) *responseItem {
+	index := event.Get("output_index").IntOr(-1)
+	item := d.byIndex[index]
+	if other := d.byID[id.Text()]; other != nil && id.HasText() {
+		return other
+	}
+	if item == nil || event.Get("type").Is("response.output_item.added") {
+		item = d.newItem()
+		d.byID[id.Text()] = item
+		if index >= 0 || !id.HasText() {
+			d.byIndex[index] = item
+		}
+	}
+	return item
+}
+
+func (d *responsesDecoder) newItem() *responseItem {
+	d.items++
+	return &responseItem{channel: Channel{Block: d.items}}
+}
+
+func (d *responsesDecoder) stream(event value, kind string, out *facts) {
+	family, stage, _ := strings.Cut(kind, ".")
+	stream, known := responseStreams[family]
+	if !known {
+		if stage == "delta" {
+			out.piece(Channel{Type: Aside}, event.Get("delta"))
+		}
+		return
+	}
+	item := d.find(event, event.Get("item_id"))
+	c := item.channel.as(stream.sort)
+	c.Part = int32(event.Get("content_index").Or(event.Get("summary_index")).IntOr(0))
+	switch stage {
+	case "done":
+		out.snapshot(c, event.Get(stream.whole))
+	case "delta":
+		if !item.isOpen {
+			out.say(OutOfOrder, "response.%s is for an item that is not open", kind)
+		} else if item.kind != stream.item && item.kind != "" {
+			out.say(OutOfOrder, "response.%s is for an item of type %s", kind, item.kind)
+		}
+		out.piece(c, event.Get("delta"))
+		out.steady = true
+	}
+}
+
+// whole reads an item as it opens or closes.
+func (d *responsesDecoder) whole(item *responseItem, body value, done bool, out *facts) {
+	item.kind, item.isOpen = body.Get("type").Text(), !done
+	switch item.kind {
+	case "function_call", "custom_tool_call":
+		call := &Call{ID: body.Get("call_id").Text(), Name: body.Get("name").Text(), FreeText: item.kind == "custom_tool_call"}
+		out.add(Fact{Kind: ToolCall, Channel: item.channel.as(Arguments), Call: call})
+		if done {
+			out.snapshot(item.channel.as(Arguments), body.Get("arguments").Or(body.Get("input")))
+		}
+	case "message", "reasoning":
+		if !done {
+			return
+		}
+		for i, part := range body.Get("summary").Elements() {
+			d.part(item.channel, i, part, out)
+		}
+		for i, part := range body.Get("content").Elements() {
+			d.part(item.channel, i, part, out)
+		}
+		if item.kind == "reasoning" && body.Get("content").Len() == 0 {
+			out.mark(HiddenReasoning)
+		}
+	default:
+		out.mark(Opaque)
+	}
+}
+
+func (d *responsesDecoder) part(c Channel, index int, part value, out *facts) {
+	c.Part = int32(index)
+	switch part.Get("type").Text() {
+	case "output_text":
+		out.snapshot(c.as(Text), part.Get("text"))
+	case "refusal":
+		out.snapshot(c.as(Refusal), part.Get("refusal"))
+	case "reasoning_text":
+		out.snapshot(c.as(Reasoning), part.Get("text"))
+	case "summary_text":
+		out.snapshot(c.as(Summary), part.Get("text"))
+	}
+}
+
+// conclude reads the final response, which restates every item.
+func (d *responsesDecoder) conclude(response value, out *facts) {
+	streamed := d.items > 0
+	for position, body := range response.Get("output").Elements() {
+		item := d.byID[body.Get("id").Text()]
+		if at := d.byIndex[position]; (item == nil || !body.Get("id").HasText()) && at != nil && body.Get("type").Is(at.kind) {
+			item = at
+		}
+		if item == nil && !streamed {
+			item = d.newItem()
+		}
+		if item != nil && (item.kind == "" || body.Get("type").Is(item.kind)) {
+			d.whole(item, body, true, out)
+		}
+	}
+	out.openaiUsage(response.Get("usage"))
+	out.failure(response.Get("error"))
+	status := response.Get("status")
+	if status.Is("failed") && !response.Get("error").Exists() {
+		out.say(Failure, "the response's status is failed")
+	}
+	if limit := response.Get("incomplete_details").Get("reason"); limit.Exists() || status.Is("incomplete") {
+		out.mark(Opaque) // a limit explains why there may be nothing to read
+	}
+	out.finish(Channel{}, status)
+	out.mark(End)
+}

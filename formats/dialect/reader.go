@@ -1,0 +1,127 @@
+package dialect
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/jsonview"
+	"github.com/tokentape/tokentape/formats/printable"
+)
+
+// A Reader turns the JSON events of one response into facts.
+type Reader struct {
+	// ParseEvery turns off the shortcut for an event that is shaped like the last.
+	// The facts are the same; their values' spans are then always the event's own.
+	ParseEvery bool
+	// Parsed, if set, sees each event that is parsed in full. What it reads of the
+	// event is pinned, like what a decoder reads.
+	Parsed func(event jsonview.Value)
+
+	// Model and ResponseID are the first that the response gave.
+	Model, ResponseID string
+
+	dialect  *Dialect
+	decode   decoder
+	doc      jsonview.Doc
+	out      facts
+	lastName []byte
+	err      error
+}
+
+// Reset prepares for a response in the dialect.
+func (r *Reader) Reset(d *Dialect) {
+	r.dialect, r.decode, r.Model, r.ResponseID, r.err = d, d.newDecoder(), "", "", nil
+	r.out = facts{list: r.out.list[:0], ending: d.ending}
+}
+
+// Ending returns how the response should end, judging by the events so far.
+func (r *Reader) Ending() Ending { return r.out.ending }
+
+// Err reports an event that was passed over because it is beyond a limit.
+func (r *Reader) Err() error { return r.err }
+
+// Root returns the last event's JSON, which is Missing if it had none.
+func (r *Reader) Root() jsonview.Value { return r.doc.Root() }
+
+// Read returns the facts of an event, valid until the next call. A bad event
+// gives a Malformed fact.
+func (r *Reader) Read(e *framing.Event) []Fact {
+	out := &r.out
+	if out.steady && !r.ParseEvery && e.Defect == "" && !e.Exception && string(e.Name) == string(r.lastName) && r.doc.Match(e.Data) {
+		return out.list
+	}
+	r.lastName = append(r.lastName[:0], e.Name...)
+	out.list, out.name, out.steady = out.list[:0], r.lastName, false
+	if e.Defect != "" {
+		out.say(Malformed, "%s", e.Defect)
+	}
+	if r.readWithoutJSON(e) {
+		return out.list
+	}
+	if defect := r.doc.Defect(); defect != "" {
+		out.say(Malformed, "%s", defect)
+	}
+
+	event := r.doc.Root()
+	if e.Exception {
+		out.say(Failure, "%s: %s", e.Name, ErrorMessage(event))
+		return out.list
+	}
+	out.commonFailure(event)
+	r.decode(event, out)
+	r.identify(event)
+	if r.Parsed != nil {
+		r.Parsed(event)
+	}
+	out.steady = out.steady && e.Defect == ""
+	r.doc.Freeze()
+	return out.list
+}
+
+// readWithoutJSON parses the event, or else handles it and reports true.
+func (r *Reader) readWithoutJSON(e *framing.Event) bool {
+	out, data := &r.out, bytes.TrimSpace(e.Data)
+	r.doc.Clear()
+	isError := e.Exception || string(e.Name) == "error"
+	switch {
+	case string(data) == Done:
+		if out.ending.Terminator == Done {
+			out.mark(End)
+		}
+		return true
+	case len(data) == 0 && !isError:
+		out.mark(Ping)
+		return true
+	}
+	err := r.doc.Parse(e.Data)
+	switch {
+	case err == nil:
+		return false
+	case errors.Is(err, jsonview.ErrTooDeep):
+		r.err = err
+	case isError:
+		out.say(Failure, "%s: %s", e.Name, printable.Head(string(data), 500))
+	case string(e.Name) == "ping":
+		out.mark(Ping)
+	case e.Defect == "":
+		out.say(Malformed, "it is not JSON: %v", err)
+	}
+	return true
+}
+
+func (r *Reader) identify(event value) {
+	if r.dialect.identify == nil || r.Model != "" && r.ResponseID != "" {
+		return
+	}
+	model, id := r.dialect.identify(event)
+	if r.Model == "" {
+		r.Model = model.Text()
+	}
+	if r.ResponseID == "" {
+		r.ResponseID = id.Text()
+	}
+}
+
+// IsDone reports whether an event is the sentinel, which some servers add in every dialect.
+func IsDone(e *framing.Event) bool { return string(bytes.TrimSpace(e.Data)) == Done }

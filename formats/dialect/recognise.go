@@ -1,0 +1,46 @@
+package dialect
+
+import (
+	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/jsonview"
+)
+
+// OfFraming returns the dialect that a framing implies, or nil.
+func OfFraming(kind framing.Kind, r *Request) *Dialect {
+	switch {
+	case kind == framing.EventStream || bedrock.serves(r):
+		return bedrock
+	case kind == framing.GRPC && (r.Path == "" || KServeGRPC.serves(r)):
+		return KServeGRPC
+	case kind == framing.GRPC:
+		return Unknown
+	default:
+		return nil
+	}
+}
+
+// OfEvent returns the dialect that an event is in, or nil if it does not tell.
+func OfEvent(event jsonview.Value) *Dialect {
+	if is(event, jsonview.Object) {
+		for _, d := range all {
+			if d.recognises != nil && d.recognises(event) {
+				return d
+			}
+		}
+	}
+	return nil
+}
+
+// OfRequest returns the dialect of the endpoint that was called, for a response
+// none of whose events tells. The first of them settles what it can.
+func OfRequest(r *Request, firstEvent jsonview.Value) *Dialect {
+	for _, d := range all {
+		if d.serves(r) {
+			return d
+		}
+	}
+	if firstEvent.Has("choices") {
+		return openaiChat
+	}
+	return Unknown
+}

@@ -1,0 +1,139 @@
+package dialect
+
+import (
+	"bytes"
+	"net/url"
+	"strings"
+
+	"github.com/tokentape/tokentape/formats/jsonview"
+)
+
+// A Request is what a client asked for, as far as it bears on the response.
+// Dialects spell the same wishes in a few ways, and its methods accept them all.
+type Request struct {
+	// Path has no query and no trailing slash.
+	Path string
+	// Body is Missing if the request was not recorded or is not JSON.
+	Body jsonview.Value
+}
+
+// NewRequest describes a request by its path and query and its parsed body.
+func NewRequest(target string, body jsonview.Value) Request {
+	path, _, _ := strings.Cut(target, "?")
+	return Request{Path: strings.TrimSuffix(path, "/"), Body: body}
+}
+
+// setting returns the first of the keys that is set, at the top or among the parameters.
+func (r *Request) setting(keys ...string) value {
+	for _, holder := range [...]string{"", "parameters", "sampling_params", "options", "generationConfig", "inferenceConfig"} {
+		settings := r.Body
+		if holder != "" {
+			settings = settings.Get(holder)
+		}
+		for _, key := range keys {
+			if v := settings.Get(key); v.Exists() {
+				return v
+			}
+		}
+	}
+	return value{}
+}
+
+// Model returns the model named in the body or the path, or "".
+func (r *Request) Model() string {
+	if model := r.Body.Get("model"); model.HasText() {
+		return model.Text()
+	}
+	for _, marker := range [...]string{"/models/", "/model/", "/deployments/"} {
+		if _, rest, found := strings.Cut(r.Path, marker); found {
+			name, _, hasMore := strings.Cut(rest, "/")
+			if !hasMore {
+				name, _, _ = strings.Cut(name, ":") // Gemini's method
+			}
+			if plain, err := url.PathUnescape(name); err == nil {
+				return plain
+			}
+		}
+	}
+	return ""
+}
+
+// MaxTokens returns the most tokens that each choice may have, or 0 for no known limit.
+func (r *Request) MaxTokens() int {
+	limit := r.setting("max_completion_tokens", "max_tokens", "max_output_tokens", "max_new_tokens",
+		"maxOutputTokens", "maxTokens", "n_predict", "num_predict")
+	return max(limit.IntOr(0), 0)
+}
+
+// Generations returns how many choices the server was asked to generate, shown or not.
+func (r *Request) Generations() int {
+	prompts := 1
+	if list := r.Body.Get("prompt"); is(list, jsonview.Array) && !is(list.First(), jsonview.Number) {
+		prompts = list.Len()
+	}
+	return max(prompts, 1) * max(r.setting("n", "candidateCount", "n_cmpl").IntOr(1), r.setting("best_of").IntOr(1), 1)
+}
+
+// WantsUsage reports whether the client asked for a usage event.
+func (r *Request) WantsUsage() bool {
+	return is(r.Body.Get("stream_options").Get("include_usage"), jsonview.True)
+}
+
+// WantsEcho reports whether the client asked to get the prompt back.
+func (r *Request) WantsEcho() bool {
+	return is(r.setting("echo", "return_full_text"), jsonview.True) || is(r.setting("exclude_input_in_output"), jsonview.False)
+}
+
+// WantsSpecialTokens reports whether the client asked to see special tokens.
+func (r *Request) WantsSpecialTokens() bool {
+	return is(r.setting("skip_special_tokens"), jsonview.False)
+}
+
+// RawPrompt returns the prompt of a request that gives the model plain text
+// rather than a conversation.
+func (r *Request) RawPrompt() (string, bool) {
+	for _, key := range [...]string{"prompt", "text_input", "inputs", "text", "inputText"} {
+		if prompt := r.Body.Get(key); is(prompt, jsonview.String) {
+			return prompt.Text(), true
+		}
+	}
+	return "", false
+}
+
+// Prompt returns the raw prompt, or else the words of the last user message.
+func (r *Request) Prompt() string {
+	if prompt, ok := r.RawPrompt(); ok {
+		return prompt
+	}
+	input := r.Body.Get("input")
+	if prompt := input.Get("prompt").Or(input).Or(r.Body.Get("message")); prompt.HasText() {
+		return prompt.Text()
+	}
+	var last value
+	for _, message := range r.Body.Get("messages").Or(r.Body.Get("contents")).Or(input.Get("messages")).Or(input).Elements() {
+		if role := message.Get("role"); role.Is("user") || !role.Exists() {
+			last = message.Get("content").Or(message.Get("parts"))
+		}
+	}
+	words := last.AppendText(nil)
+	for _, part := range last.Elements() {
+		words = part.Get("text").AppendText(words)
+	}
+	return string(words)
+}
+
+// Mentions reports whether any string in the request holds the text.
+func (r *Request) Mentions(text string) bool { return mentions(r.Body, []byte(text)) }
+
+func mentions(v value, text []byte) bool {
+	children := v.Elements()
+	if is(v, jsonview.Object) {
+		children = v.Members()
+	}
+	for _, child := range children {
+		if mentions(child, text) {
+			return true
+		}
+	}
+	return bytes.Contains(v.Bytes(), text)
+}

@@ -1,0 +1,44 @@
+package dialect
+
+import "strings"
+
+var sglang = &Dialect{
+	Name:       "sglang",
+	promise:    func(*Request) Promise { return Either },
+	ending:     Ending{Finish: "finish_reason", Terminator: Done},
+	recognises: func(event value) bool { return event.Has("meta_info") && !event.Has("embedding") },
+	serves: func(r *Request) bool {
+		return strings.HasSuffix(r.Path, "/generate") && (r.Body.Has("text") || r.Body.Has("input_ids"))
+	},
+	identify:   func(event value) (model, id value) { return value{}, event.Get("meta_info").Get("id") },
+	newDecoder: func() decoder { return new(sglangDecoder).decode },
+}
+
+// An sglangDecoder adds up output tokens, which SGLang counts for each choice alone.
+type sglangDecoder struct {
+	generated map[int32]int
+	total     int
+}
+
+func (d *sglangDecoder) decode(event value, out *facts) {
+	c, meta := choice(event.Get("index").IntOr(0)), event.Get("meta_info")
+	out.piece(c, event.Get("text"))
+	out.count(Input, meta.Get("prompt_tokens"))
+	out.count(Cached, meta.Get("cached_tokens"))
+	if tokens := meta.Get("completion_tokens"); !event.Has("index") {
+		out.steady = true
+		out.count(Output, tokens)
+	} else if n := tokens.IntOr(-1); n >= 0 {
+		if d.generated == nil {
+			d.generated = map[int32]int{}
+		}
+		d.total += n - d.generated[c.Choice]
+		d.generated[c.Choice] = n
+		out.add(Fact{Kind: Count, Counter: Output, N: d.total})
+	}
+	reason := meta.Get("finish_reason")
+	if reason.Get("type").Is("abort") {
+		out.failure(reason.Get("message"))
+	}
+	out.finish(c, reason.Get("type").Or(reason))
+}
