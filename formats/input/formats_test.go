@@ -87,6 +87,25 @@ func TestTextTapeSurvivesRewritingAsJSON(t *testing.T) {
 	}
 }
 
+func TestLineEndingsDoNotHideAFormat(t *testing.T) {
+	for _, name := range sampleNames(t) {
+		text := strings.ReplaceAll(sample(t, name), "\r\n", "\n")
+		if strings.Contains(text, "\r") {
+			continue // a progress meter
+		}
+		want := readText(t, text).exchanges
+		for _, ending := range []string{"\r\n", "\r"} {
+			got := readSound(t, strings.ReplaceAll(text, "\n", ending), len(want)).exchanges[0]
+			equal(t, []any{name, got.Request.Source, len(got.Chunks), got.Response.Status}, []any{name, want[0].Request.Source, len(want[0].Chunks), want[0].Response.Status})
+		}
+	}
+}
+
+func TestMisspeltKindIsDamage(t *testing.T) {
+	r := readText(t, strings.Replace(sample(t, "../servers/llamacpp-chat-stream.jsonl"), `"chunk"`, `"Chunk"`, 1))
+	contains(t, r.notices, `line 3: "Chunk" is not a kind of row`)
+}
+
 func TestCredentialsAreRedactedOnTheWayIn(t *testing.T) {
 	for _, name := range sampleNames(t) {
 		for _, x := range readText(t, sample(t, name)).exchanges {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -107,6 +108,10 @@ func (t *textReader) read(line []byte) bool {
 	}
 	if err == nil && (in.Exchange == "" || in.Kind == "") {
 		err = errors.New(`a row needs "exchange" and "kind"`)
+	}
+	if err == nil && strings.Trim(in.Kind, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+		// A later version's kind is ignored, which a misspelt one must not be.
+		err = fmt.Errorf("%q is not a kind of row", in.Kind)
 	}
 	if err == nil && !utf8.Valid(line) {
 		err = errors.New("the line is not UTF-8")

@@ -143,7 +143,7 @@ func aiperfEvents(record gjson.Result) (*tape.Exchange, error) {
 	}
 	for i, response := range record.Get("responses").Array() {
 		data, err := aiperfBytes(response)
-		at := time.Duration(response.Get("perf_ns").Int() - start.Int())
+		at := time.Duration(nanoseconds(response.Get("perf_ns")) - nanoseconds(start))
 		if err != nil || at < 0 {
 			return nil, fmt.Errorf("response %d has bad bytes, or a time before its request", i+1)
 		}

@@ -113,8 +113,16 @@ func epochSeconds(value gjson.Result) time.Time {
 	return time.Time{}
 }
 
+// nanoseconds reads a clock that has more digits than a float does.
+func nanoseconds(value gjson.Result) int64 {
+	if whole, _, _ := strings.Cut(value.Raw, "."); !strings.ContainsAny(value.Raw, `"eE`) {
+		value = gjson.Parse(whole)
+	}
+	return value.Int()
+}
+
 func epochNanoseconds(value gjson.Result) time.Time {
-	if ns := value.Int(); ns > 0 {
+	if ns := nanoseconds(value); ns > 0 {
 		return time.Unix(0, ns)
 	}
 	return time.Time{}

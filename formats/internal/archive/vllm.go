@@ -56,10 +56,10 @@ func firstGapIsTTFT(ttfts, itls []gjson.Result) bool {
 	uneven := false
 	for i, gaps := range itls[:min(len(itls), len(ttfts))] {
 		first, second := gaps.Get("0"), gaps.Get("1")
-		if first.Exists() && math.Abs(first.Num-ttfts[i].Num) > clockReads {
+		if first.Exists() && math.Abs(first.Float()-ttfts[i].Float()) > clockReads {
 			return false
 		}
-		uneven = uneven || second.Exists() && math.Abs(first.Num-second.Num) > 2*clockReads
+		uneven = uneven || second.Exists() && math.Abs(first.Float()-second.Float()) > 2*clockReads
 	}
 	return uneven
 }
@@ -148,7 +148,7 @@ func (r *servingRun) rows() ([]*measured.Row, error) {
 	}
 	origin := gjson.Result{Type: gjson.Number, Num: math.MaxFloat32}
 	for _, start := range columns["start_times"] {
-		if start.Num > 0 && start.Num < origin.Num {
+		if start.Float() > 0 && start.Float() < origin.Float() {
 			origin = start
 		}
 	}

@@ -82,8 +82,11 @@ func harHeaders(message gjson.Result) (headers tape.Headers) {
 
 func setHARTimes(x *tape.Exchange, entry gjson.Result) {
 	// The format has no way to say "unknown", so writers put the epoch and zeros.
-	if start, err := time.Parse(time.RFC3339Nano, entry.Get("startedDateTime").Str); err == nil && start.Unix() > 0 {
-		x.Start = start
+	started := strings.Replace(strings.TrimSpace(entry.Get("startedDateTime").Str), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if start, err := time.Parse(layout, started); err == nil && start.Unix() > 0 {
+			x.Start = start
+		}
 	}
 	total := entry.Get("time").Float()
 	if total > 0 {

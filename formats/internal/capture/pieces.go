@@ -189,7 +189,11 @@ func unwrap(value gjson.Result) piece {
 	if !value.IsObject() || !chunk.IsObject() && chunk.Type != gjson.String {
 		return piece{raw: value.Raw, payload: value.Raw}
 	}
-	return piece{raw: chunk.String(), payload: chunk.String(), logged: true, time: value.Get("t_ms")}
+	time := value.Get("t_ms")
+	if time.Type == gjson.String && gjson.Valid(time.Str) { // as JavaScript's toFixed gives
+		time = gjson.Parse(time.Str)
+	}
+	return piece{raw: chunk.String(), payload: chunk.String(), logged: true, time: time}
 }
 
 // leadingJSON returns the JSON value that text starts with.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -126,7 +127,7 @@ func (p *paste) fill(x *tape.Exchange, pieces []piece) {
 
 // fillTimed makes a chunk of each object, and reports whether their times can be used.
 func (p *paste) fillTimed(x *tape.Exchange, pieces []piece) bool {
-	const week = 7 * 24 * 3600e3
+	const week = 7 * 24 * time.Hour
 	var chunks []tape.Chunk
 	for _, e := range pieces {
 		if !e.logged || !gjson.Valid(e.payload) {
@@ -135,11 +136,12 @@ func (p *paste) fillTimed(x *tape.Exchange, pieces []piece) bool {
 			p.damage = errors.New(`a line is cut short or lacks its "chunk"`)
 			continue
 		}
-		if e.time.Type != gjson.Number || e.time.Num < 0 || e.time.Num > week {
+		at := source.Milliseconds(e.time.Num)
+		if e.time.Type != gjson.Number || !at.Known || at.Duration > week {
 			p.notes = append(p.notes, `the times were left out, since "t_ms" is not always a number of milliseconds since the request was made`)
 			return false
 		}
-		chunks = append(chunks, tape.Chunk{Offset: source.Milliseconds(e.time.Num), Data: []byte(oneLine(e.payload) + "\n")})
+		chunks = append(chunks, tape.Chunk{Offset: at, Data: []byte(oneLine(e.payload) + "\n")})
 	}
 	if len(chunks) > 0 {
 		x.Request.Offset, x.Chunks, x.End.Offset = tape.At(0), chunks, chunks[len(chunks)-1].Offset

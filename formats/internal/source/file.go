@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -23,8 +24,8 @@ const (
 	// read as a stream, or one record of a file that can.
 	MaxWhole = 256 << 20
 
-	// BOM is the byte order mark in UTF-8.
-	BOM = "\ufeff"
+	// bom is the byte order mark in UTF-8.
+	bom = "\ufeff"
 )
 
 // A Format is a kind of file that holds exchanges.
@@ -38,11 +39,12 @@ type Format struct {
 type File struct {
 	// Head is the first HeadSize bytes.
 	Head string
-	// WasUTF16 and HadBOM tell what was undone.
-	WasUTF16, HadBOM bool
+	// WasUTF16 tells that the text was re-encoded.
+	WasUTF16 bool
 
-	stored *io.SectionReader
-	keys   map[string]bool
+	stored   *io.SectionReader
+	endsInCR bool
+	keys     map[string]bool
 }
 
 // Open reads the head of a file.
@@ -53,11 +55,30 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, fmt.Errorf("%w; copy the file again", err)
 	}
 	f.Head = string(head) // damage further on is met again by whoever reads that far
+	if strings.Contains(f.Head, "\r") && !strings.ContainsAny(f.Head, "\n\x00") {
+		f.Head, f.endsInCR = strings.ReplaceAll(f.Head, "\r", "\n"), true
+	}
 	return f, nil
 }
 
 // Reader starts at the beginning of the file.
 func (f *File) Reader() io.Reader {
+	if f.endsInCR {
+		return lineFeeds{f.decoded()}
+	}
+	return f.decoded()
+}
+
+// lineFeeds reads a file whose lines end in CR alone.
+type lineFeeds struct{ io.Reader }
+
+func (l lineFeeds) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
+}
+
+func (f *File) decoded() io.Reader {
 	plain, err := decompress(bufio.NewReader(io.NewSectionReader(f.stored, 0, f.stored.Size())))
 	if err != nil {
 		return failing{err}
@@ -66,9 +87,8 @@ func (f *File) Reader() io.Reader {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return failing{err}
 	}
-	if bytes.HasPrefix(start, []byte(BOM)) {
-		f.HadBOM = true
-		_, _ = plain.Discard(len(BOM))
+	if bytes.HasPrefix(start, []byte(bom)) {
+		_, _ = plain.Discard(len(bom))
 	}
 	if order, ok := utf16Order(start); ok {
 		f.WasUTF16 = true
