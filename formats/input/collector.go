@@ -43,7 +43,7 @@ func (c *collector[T]) take(s *section, e Entry, err error) bool {
 	if err != nil {
 		return c.trouble(s.file, err)
 	}
-	if e.Exchange.InParts() {
+	if e.Exchange.InParts() && !c.options.KeepParts {
 		id := e.Exchange.ID
 		if _, begun := c.firstParts[id]; !begun {
 			c.firstParts[id] = Entry{File: e.File, Index: e.Index}

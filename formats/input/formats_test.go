@@ -121,6 +121,7 @@ func TestOtherPeoplesFilesAreForeign(t *testing.T) {
 		`{"name":"app","version":"1.0.0","type":"module","scripts":{"test":"jest"}}`,
 		"{\n  \"questions\": [\n    {\"text\": \"Why?\", \"choices\": [\"a\", \"b\"]}\n  ]\n}\n",
 		`{"question":"Why?","choices":["a","b"]}`,
+		`{"question":"Why?","choices":[{"text":"a"}]}`, `{"candidates":["Ann","Bo"]}`, `{"text":["a"],"label":1}`, `{"done":true,"message":"saved"}`,
 		`[1, 2, 3]`, `{}`,
 		"# Title\n\nThe stream ends with\n\n    data: [DONE]\n\nand errors are `{\"error\": \"text\"}`.\n",
 		"# Manual\n\nIt answers\n\n    HTTP/1.1 204 No Content\n\nand that is all.\n",

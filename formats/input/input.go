@@ -21,6 +21,9 @@ type Options struct {
 	// Progress hears what fraction of the input has been read.
 	Progress func(fraction float64)
 
+	// KeepParts yields the parts of an exchange where they lie, instead of joining them.
+	KeepParts bool
+
 	// These let the reader pass over parts of a tape that cannot hold the
 	// exchange with this id, or one that started in this span. They do not
 	// filter: other exchanges may still be yielded.

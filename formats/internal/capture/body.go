@@ -100,6 +100,9 @@ func setRequestBody(x *tape.Exchange, body string) {
 	if body != "" {
 		x.Request.Data = []byte(body)
 		x.Request.Headers = source.WithLength(x.Request.Headers, len(body))
+		if isText(body) {
+			x.Request.Headers = source.Without(x.Request.Headers, "content-encoding")
+		}
 	}
 }
 

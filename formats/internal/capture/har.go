@@ -24,6 +24,7 @@ var HAR = source.Format{
 func readHAR(f *source.File, sink *source.Sink) error {
 	return f.Walk(func(_ string, _ []int, entry gjson.Result) bool {
 		x, err := harExchange(entry)
+		setHAROutcome(x, entry.Get("response._error").String())
 		if err != nil {
 			x.Losses = []tape.Loss{{Error: err.Error()}}
 			sink.Damage(fmt.Errorf("entry %d: %w", sink.Count()+1, err))
@@ -42,10 +43,10 @@ func harExchange(entry gjson.Result) (*tape.Exchange, error) {
 	}
 	x.Request.Method, x.Request.URL = request.Get("method").Str, request.Get("url").Str
 	x.Request.Protocol = protocol(request.Get("httpVersion").Str)
-	x.Request.Headers, x.Response.Headers = harHeaders(request), harHeaders(response)
+	x.Request.Headers, x.Response.Headers = harHeaders(request.Get("headers")), harHeaders(response.Get("headers"))
+	x.End.Trailers = harHeaders(response.Get("_trailers")) // tokentape's own addition
 	x.Response.Status = int(max(response.Get("status").Int(), 0))
 	setHARTimes(x, entry)
-	setHAROutcome(x, response.Get("_error").String())
 
 	sent, err := harText(request.Get("postData"))
 	if err != nil {
@@ -71,8 +72,8 @@ func harExchange(entry gjson.Result) (*tape.Exchange, error) {
 	return x, nil
 }
 
-func harHeaders(message gjson.Result) (headers tape.Headers) {
-	for _, h := range message.Get("headers").Array() {
+func harHeaders(list gjson.Result) (headers tape.Headers) {
+	for _, h := range list.Array() {
 		if name := h.Get("name").Str; name != "" && name[0] != ':' {
 			headers = append(headers, tape.Header{Name: name, Value: h.Get("value").String()})
 		}
@@ -111,9 +112,11 @@ func setHAROutcome(x *tape.Exchange, failure string) {
 	switch {
 	case failure == "net::ERR_ABORTED":
 		x.End.Outcome, x.End.Error = tape.ClientClosed, failure
+	case failure == string(tape.Interrupted):
+		x.End.Outcome = tape.Interrupted
 	case failure != "":
 		x.End.Outcome, x.End.Error = tape.UpstreamError, failure
-	case x.Response.Status == 0 && x.Request.Method != "":
+	case x.Response.Status == 0 && len(x.Chunks) == 0:
 		x.End.Outcome, x.End.Error = tape.Interrupted, "the HAR has no response"
 	}
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -73,30 +72,4 @@ func (m *marks) markTyped(kind string, f map[string]gjson.Result) {
 	default:
 		m.continues = true
 	}
-}
-
-// isReply reports whether a payload, which may be cut, is from a model server.
-func isReply(payload string) bool {
-	root := gjson.Parse(payload)
-	if !root.IsObject() {
-		return false
-	}
-	f := root.Map()
-	kind := f["type"].Str
-	switch {
-	case f["choices"].IsArray():
-		choice := f["choices"].Get("0")
-		return f["object"].Exists() || f["usage"].Exists() || choice.Get("delta").Exists() || choice.Get("message").IsObject() || choice.Get("finish_reason").Exists()
-	case f["error"].IsObject() || f["error"].Type == gjson.String:
-		return len(f) <= 4 && (f["error"].Get("message").Exists() || len(f) == 1 || f["error_type"].Exists())
-	}
-	return strings.HasPrefix(kind, "response.") || strings.HasPrefix(kind, "content_block_") || strings.HasPrefix(f["object"].Str, "chat.completion") ||
-		kind == "message_start" || kind == "message_delta" || kind == "message-start" || kind == "content-delta" ||
-		kind == "message" && f["role"].Str == "assistant" || f["object"].Str == "response" || f["object"].Str == "error" ||
-		f["candidates"].Get("0.content").Exists() || f["candidates"].Get("0.finishReason").Exists() || f["promptFeedback"].Exists() || f["usageMetadata"].Exists() ||
-		f["done"].IsBool() && (f["created_at"].Exists() || f["model"].Exists()) || f["stop"].IsBool() && f["content"].Exists() ||
-		f["token"].Get("text").Exists() || f["generated_text"].Exists() || f["text_output"].Exists() || f["meta_info"].Exists() ||
-		f["text"].Get("0").Type == gjson.String && f["text"].IsArray() && len(f) == 1 || f["outputs"].Get("0.datatype").Exists() ||
-		f["output"].IsObject() && (f["request_id"].Exists() || f["stopReason"].Exists()) ||
-		f["is_finished"].Exists() || f["generation_id"].Exists() || f["finish_reason"].Exists() && f["message"].IsObject()
 }

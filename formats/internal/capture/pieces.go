@@ -201,7 +201,7 @@ func leadingJSON(text string) (value string, ok bool) {
 	if line, _, _ := cutLine(text[:min(len(text), 4096)]); strings.HasSuffix(line, "}") && gjson.Valid(line) {
 		return line, true
 	}
-	d := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	d := jsontext.NewDecoder(strings.NewReader(text), lenient...)
 	if kind := d.PeekKind(); kind != '{' && kind != '[' || d.SkipValue() != nil {
 		return "", false
 	}
