@@ -1,0 +1,15 @@
+package check
+
+import "github.com/tokentape/tokentape/analyze/internal/stream"
+
+var dataAfterEnd = &Check{
+	ID:      "data-after-end",
+	Level:   Error,
+	Summary: "more arrives after the end",
+	Explanation: "An event follows the terminator, or output follows its choice's finish reason. Clients stop reading " +
+		"there, so they lose it. Usage before the terminator, other choices, comments, and a [DONE] after another " +
+		"dialect's terminator do not count.",
+	Blame:  server,
+	Remedy: "Make the server flush everything before it sends the finish reason, and send one terminator, last.",
+	Run:    marked(stream.AfterEnd),
+}

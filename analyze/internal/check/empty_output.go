@@ -1,0 +1,25 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/tokentape/tokentape/analyze/internal/stream"
+)
+
+var emptyOutput = &Check{
+	ID:      "empty-output",
+	Level:   Warning,
+	Summary: "a normal finish with nothing in it",
+	Explanation: "The generation finished normally with no text, reasoning or tool call. Errors, hang-ups, refusals, " +
+		"limits, filters and Ollama's load calls do not count.",
+	Blame: model,
+	Remedy: "Check the chat template and the stop strings, and whether a parser swallowed the output. Have the client " +
+		"retry or report it.",
+	Run: func(s *stream.Stream) *Evidence {
+		if len(s.Outputs) > 0 || s.Result != stream.OK || !s.Whole || s.Has(stream.Opaque) || s.Has(stream.Malformed) || s.Input != nil || len(s.Tensors) > 0 ||
+			s.Ending.Finish != "" && !s.Finished() || slices.ContainsFunc(s.Choices, func(c stream.Choice) bool { return !c.EndedNaturally() }) {
+			return nil
+		}
+		return atEnd(s, "the reply finishes normally and is empty")
+	},
+}

@@ -1,0 +1,78 @@
+package check
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/formats/dialect"
+)
+
+var specialTokenLeak = &Check{
+	ID:      "special-token-leak",
+	Level:   Warning,
+	Summary: "a template's control token is in the text",
+	Explanation: "Outside code and quotation marks, the text holds a marker such as <|im_end|>, ends in </s>, or has think " +
+		"tags although reasoning has its own field, or a closing think tag with no opening one. Markers that the " +
+		"prompt mentions or that the request asked for do not count.",
+	Blame:  model,
+	Remedy: "Check the chat template, the stop tokens and the reasoning parser against the model.",
+	Run: func(s *stream.Stream) *Evidence {
+		for _, c := range s.Channels {
+			if c.Type != dialect.Text || bytes.IndexByte(c.Meant, '<') < 0 || s.Request.WantsSpecialTokens() {
+				continue
+			}
+			if position, marker := findLeak(s, c.Meant); marker != "" {
+				return inText(c, position, "%s is in the text", marker)
+			}
+		}
+		return nil
+	},
+}
+
+var (
+	markerPattern = regexp.MustCompile(`<[|｜][\w▁./-]{1,40}[|｜]>|</?think>|(?:</s>|<eos>|<end_of_turn>)\s*$`)
+	codePattern   = regexp.MustCompile("(?s)```.*?(?:```|$)|`[^`\n]*`")
+)
+
+// maxMarkers bounds how many different markers are looked for in the request.
+const maxMarkers = 16
+
+func findLeak(s *stream.Stream, text []byte) (position int, marker string) {
+	if !markerPattern.Match(text) {
+		return 0, ""
+	}
+	prose := codePattern.ReplaceAllFunc(text, func(code []byte) []byte { return bytes.Repeat([]byte(" "), len(code)) })
+	hasReasoning := s.Produced(dialect.ChannelType.IsReasoning)
+	innocent := map[string]bool{
+		"<think>":  !hasReasoning,
+		"</think>": !hasReasoning && bytes.Contains(prose, []byte("<think>")),
+		"</s>":     bytes.Contains(prose, []byte("<s>")),
+	}
+	for _, span := range markerPattern.FindAllIndex(prose, -1) {
+		marker := string(bytes.TrimSpace(prose[span[0]:span[1]]))
+		if innocent[marker] || isQuoted(prose, span[0], span[1]) || len(innocent) > maxMarkers {
+			continue
+		}
+		if !s.Request.Mentions(marker) || isTemplated(s) {
+			return span[0], marker
+		}
+		innocent[marker] = true
+	}
+	return 0, ""
+}
+
+// isTemplated reports a raw prompt that starts with a marker: its markers are its template, not its subject.
+func isTemplated(s *stream.Stream) bool {
+	prompt, _ := s.Request.RawPrompt()
+	return strings.HasPrefix(prompt, "<|") && !s.Request.WantsEcho() && s.Dialect != dialect.VLLMGenerate
+}
+
+func isQuoted(text []byte, start, end int) bool {
+	before, _ := utf8.DecodeLastRune(text[:start])
+	after, _ := utf8.DecodeRune(text[end:])
+	return unicode.Is(unicode.Quotation_Mark, before) && unicode.Is(unicode.Quotation_Mark, after)
+}

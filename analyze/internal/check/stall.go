@@ -1,0 +1,48 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tokentape/tokentape/analyze/internal/stream"
+)
+
+var stall = &Check{
+	ID:      "stall",
+	Level:   Warning,
+	Summary: "the stream goes silent for a long time",
+	Explanation: "After the first output, nothing arrives for 10 s or more, and for 20 times the usual gap. The wait for " +
+		"the first token, evenly slow generation, gaps with pings in them, and replies with hidden reasoning or " +
+		"server-side tools do not count.",
+	Blame: server,
+	Remedy: "Look at the server at that moment: preemption, a long prefill of another request, or a parser that holds " +
+		"a tool call back until it is whole.",
+	Run: findStall,
+}
+
+func findStall(s *stream.Stream) *Evidence {
+	if !s.Timed || !s.Streamed || len(s.Outputs) == 0 {
+		return nil
+	}
+	var longest time.Duration
+	var after int
+	for i := int(s.Outputs[0].Event); i < len(s.Events); i++ {
+		next := stream.Event{At: s.End.Duration}
+		if i+1 < len(s.Events) {
+			next = s.Events[i+1]
+		}
+		if gap := next.At - s.Events[i].At; gap > longest && next.Role != stream.Ping && s.Events[i].Role != stream.Ping {
+			longest, after = gap, i
+		}
+	}
+	if longest < 10*time.Second || s.Has(stream.Opaque) || s.HidesReasoning() || isHeldByClient(s) {
+		return nil
+	}
+	var gaps []time.Duration
+	s.Pace(true, func(_ int, gap time.Duration) { gaps = append(gaps, gap) })
+	slices.Sort(gaps)
+	if len(gaps) > 0 && longest < 20*gaps[(len(gaps)-1)/2] {
+		return nil
+	}
+	return at(after, "nothing arrives for %.1f s after this event", longest.Seconds())
+}

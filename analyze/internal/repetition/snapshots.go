@@ -1,0 +1,159 @@
+package repetition
+
+import (
+	"bytes"
+	"unicode"
+)
+
+// A link is how a piece follows from the one before, if both are snapshots.
+type link uint8
+
+const (
+	unrelated link = iota
+	unchanged
+	grown
+	// revised differs only near its end. Decoding all tokens anew can do that: "do n" becomes "don't".
+	revised
+)
+
+const maxRevision = 8
+
+func linkOf(p Pieces, i int) link {
+	before, piece := p.At(i-1), p.At(i)
+	switch {
+	case bytes.Equal(before, piece):
+		return unchanged
+	case bytes.HasPrefix(piece, settled(before)):
+		return grown
+	case i == p.Len()-1 && 2*len(piece) > len(before) && bytes.HasPrefix(before, piece):
+		return unchanged // a stop string was trimmed
+	}
+	if common := CommonPrefix(before, piece); common >= solidBytes && common >= len(before)-maxRevision && len(piece) >= len(before)-1 {
+		return revised
+	}
+	return unrelated
+}
+
+// settled drops the replacement characters that stand for a character still being decoded.
+func settled(text []byte) []byte {
+	for bytes.HasSuffix(text, []byte("\ufffd")) {
+		text = text[:len(text)-len("\ufffd")]
+	}
+	return text
+}
+
+// chainEnd returns the end of the run of pieces, from first, that each start with the one before.
+func chainEnd(p Pieces, first int) int {
+	end := first + 1
+	for end < p.Len() && (linkOf(p, end) == grown || linkOf(p, end) == unchanged) {
+		end++
+	}
+	return end
+}
+
+// cumulative finds that every piece is a snapshot.
+func cumulative(p Pieces) (Verdict, bool) {
+	var links [revised + 1]int
+	var repeated []byte // the most that a piece said again
+	for i := 1; i < p.Len(); i++ {
+		l := linkOf(p, i)
+		if l == unrelated {
+			return Verdict{}, false
+		}
+		if links[l]++; l == grown {
+			repeated = p.At(i - 1)
+		}
+	}
+	if links[grown] < 2 || 4*links[revised] > links[grown] {
+		return Verdict{}, false
+	}
+	// Models have no run of ever longer tokens, so a long chain needs less of its text.
+	last := p.At(p.Len() - 1)
+	isLong := links[grown] >= 5 && len(last) >= solidBytes && hasVariety(last, isAlphanumeric, solidLetters)
+	if isLong && (links[grown] >= 8 || !isLoop(last)) || isEvidence(last) && hasVariety(repeated, unicode.IsLetter, 2) {
+		return asSnapshots(p), true
+	}
+	return Verdict{}, false
+}
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// mixed finds snapshots among deltas: snapshots replace, and deltas append.
+func mixed(p Pieces) (Verdict, bool) {
+	m := mixture{p: p}
+	for i := 0; i < p.Len(); {
+		if run := m.snapshotsAt(i); run > 0 {
+			m.replace(i, i+run)
+			i += run
+		} else {
+			m.extend(i)
+			i++
+		}
+	}
+	if m.Fresh == nil {
+		return Verdict{}, false
+	}
+	if m.Pattern = Mixed; m.Witness == p.Len()-1 && m.snapshots == 1 {
+		m.Pattern = RepeatedFinal
+	}
+	return m.Verdict, true
+}
+
+// A mixture's Meant is the text so far. Until the first snapshot that is a prefix of the pieces' own bytes.
+type mixture struct {
+	Verdict
+	p         Pieces
+	snapshots int
+	// noChainBefore saves looking at a run of pieces more than once.
+	noChainBefore int
+}
+
+// snapshotsAt returns how many pieces from i on are snapshots, as far as can be told there.
+func (m *mixture) snapshotsAt(i int) int {
+	piece, soFar := m.p.At(i), m.Meant
+	if len(piece)+maxRevision < len(soFar) || !bytes.HasPrefix(piece, settled(soFar)) {
+		return 0
+	}
+	if i >= 2 && (isEvidence(soFar) || m.snapshots > 0) {
+		return 1
+	}
+	// The text so far is too slight to tell, but a run of growing pieces may start here.
+	if i < m.noChainBefore {
+		return 0
+	}
+	end := chainEnd(m.p, i)
+	m.noChainBefore = end
+	growths := 0
+	for j := i + 1; j < end; j++ {
+		if linkOf(m.p, j) == grown {
+			growths++
+		}
+	}
+	if growths >= 2 && isEvidence(m.p.At(end-2)) {
+		return end - i
+	}
+	return 0
+}
+
+func (m *mixture) extend(i int) {
+	if m.Fresh == nil {
+		m.Meant = m.p.Joined[:m.p.Ends[i]]
+	} else {
+		m.Meant, m.Fresh[i] = append(m.Meant, m.p.At(i)...), len(m.p.At(i))
+	}
+}
+
+func (m *mixture) replace(first, end int) {
+	if m.Fresh == nil {
+		m.Meant, m.Fresh, m.Witness = bytes.Clone(m.Meant), make([]int, m.p.Len()), end-1
+		for i := range first {
+			m.Fresh[i] = len(m.p.At(i))
+		}
+	}
+	for i := first; i < end; i++ {
+		piece := m.p.At(i)
+		m.Fresh[i] = len(piece) - CommonPrefix(m.Meant, piece)
+		m.Meant = append(m.Meant[:0], piece...)
+		m.snapshots++
+	}
+}

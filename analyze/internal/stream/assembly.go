@@ -1,0 +1,266 @@
+package stream
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// assembly is what a Stream needs only while it is being put together.
+type assembly struct {
+	lastChannel *Channel
+	// These exist only where a search or a position would not do.
+	channelIndex map[dialect.Channel]*Channel
+	choiceIndex  map[int32]int
+	chunkEnds    []int64
+
+	numbered   []numberedEvent
+	decodable  int // events that were well formed and not pings
+	limit      error
+	tokenLists tokenLists
+
+	listsGrow            bool // so adding up their lengths would count tokens again
+	hasAttachment        bool
+	onlyBlankLineMissing bool
+	// endedAlone means that an inference got its last message while its stream went on.
+	endedAlone bool
+}
+
+type numberedEvent struct {
+	number int64
+	event  int
+}
+
+const searchLimit = 16
+
+func (s *Stream) reset(x *tape.Exchange) {
+	*s = Stream{
+		Exchange: x, Head: x.Response.Offset, End: x.End.Offset, Terminator: NoEvent, Timed: len(x.Chunks) > 0,
+		Events: s.Events[:0], Outputs: s.Outputs[:0], Channels: s.Channels[:0], Choices: s.Choices[:0],
+		assembly: assembly{numbered: s.numbered[:0]},
+	}
+	for i := range x.Chunks {
+		s.Timed = s.Timed && x.Chunks[i].Offset.Known
+	}
+}
+
+func (s *Stream) addEvent(e *framing.Event, chunk int) int {
+	s.Events = append(s.Events, Event{At: s.Chunks[chunk].Offset.Duration - s.Origin, Start: e.Start, End: e.End, Chunk: int32(chunk)})
+	return len(s.Events) - 1
+}
+
+// apply takes in the facts of an event. sseID is its own id field, if it had one.
+func (s *Stream) apply(event int, facts []dialect.Fact, sseID []byte) {
+	if len(facts) == 1 && facts[0].Kind == dialect.Ping {
+		s.Events[event].Role = Ping
+		return
+	}
+	if s.isDuplicate(event, facts, sseID) || s.isAfterEnd(event) {
+		s.Events[event].Role = Ignored
+		return
+	}
+	if len(facts) != 1 || facts[0].Kind != dialect.Malformed {
+		s.decodable++
+	}
+	for i := range facts {
+		switch f := &facts[i]; f.Kind {
+		case dialect.Piece:
+			s.addPiece(event, f)
+		case dialect.Count:
+			if n, ok := f.Number(); ok && n >= 0 {
+				s.Usage.set(f.Counter, n, event)
+			}
+		case dialect.Sequence, dialect.Ping:
+		default:
+			s.applyRare(event, f)
+		}
+	}
+}
+
+func (s *Stream) applyRare(event int, f *dialect.Fact) {
+	switch f.Kind {
+	case dialect.Tokens, dialect.TokensSoFar:
+		s.tokenLists.add(event, f)
+	case dialect.Snapshot:
+		s.addSnapshot(event, f)
+	case dialect.ToolCall:
+		c := s.channel(f.Channel)
+		if c.Call == (dialect.Call{}) && c.Pieces.Len() == 0 {
+			s.addOutput(event, c, -1)
+		}
+		c.Call = *f.Call
+	case dialect.ServerTimings:
+		s.addTimings(f.Timings)
+	case dialect.OutputTensor:
+		s.Tensors = append(s.Tensors, Tensor{event, f.Tensor})
+	case dialect.Finish:
+		choice := &s.Choices[s.choice(f.Channel.Choice)]
+		if choice.Reason = f.Text; choice.FinishEvent == NoEvent {
+			choice.FinishEvent = event
+		}
+	case dialect.End:
+		s.Terminator = event
+	default:
+		s.mark(marksOfFacts[f.Kind], event, f.Text)
+	}
+}
+
+var marksOfFacts = map[dialect.FactKind]MarkKind{
+	dialect.Failure: Failure, dialect.Malformed: Malformed, dialect.OutOfOrder: OutOfOrder,
+	dialect.BadCallIndex: BadCallIndex, dialect.Opaque: Opaque, dialect.HiddenReasoning: HiddenReasoning,
+}
+
+// isAfterEnd lets one [DONE] follow another terminator, as gateways add it to any dialect.
+func (s *Stream) isAfterEnd(event int) bool {
+	if s.Terminator == NoEvent {
+		return false
+	}
+	if s.Events[event].Role != Sentinel || s.Events[s.Terminator].Role == Sentinel {
+		s.mark(AfterEnd, event, "an event follows the one that ends the stream")
+	}
+	return true
+}
+
+// isDuplicate finds an event that has the number and the bytes of an earlier one.
+func (s *Stream) isDuplicate(event int, facts []dialect.Fact, sseID []byte) bool {
+	number, isSequence := int64(0), false
+	for i := range facts {
+		if facts[i].Kind == dialect.Sequence {
+			number, isSequence = facts[i].Number()
+			break
+		}
+	}
+	if !isSequence {
+		if len(sseID) == 0 {
+			return false
+		}
+		var err error
+		if number, err = strconv.ParseInt(string(sseID), 10, 64); err != nil {
+			return false
+		}
+	}
+	if len(s.numbered) == 0 || number > s.numbered[len(s.numbered)-1].number {
+		s.numbered = append(s.numbered, numberedEvent{number, event})
+		return false
+	}
+	// A number that has never risen is a constant, and tells nothing.
+	if len(s.numbered) == 1 {
+		return false
+	}
+	highest := s.numbered[len(s.numbered)-1].number
+	at, found := slices.BinarySearchFunc(s.numbered, number, func(n numberedEvent, number int64) int { return cmp.Compare(n.number, number) })
+	if found && s.sameBytes(s.numbered[at].event, event) {
+		s.mark(Duplicate, event, fmt.Sprintf("the event numbered %d comes again, byte for byte", number))
+		return true
+	}
+	if isSequence && number < highest && len(s.Choices) <= 1 && s.Dialect.Name == "openai-responses" {
+		s.mark(OutOfOrder, event, fmt.Sprintf("sequence_number falls from %d to %d", highest, number))
+	}
+	return false
+}
+
+func (s *Stream) sameBytes(a, b int) bool {
+	// The line feed of a CRLF may fall outside an event that a read cut there.
+	x, y := s.Events[a], s.Events[b]
+	difference := (x.End - x.Start) - (y.End - y.Start)
+	return x.Start != y.Start && difference >= -1 && difference <= 1 && bytes.Equal(bytes.TrimSpace(s.Raw(a)), bytes.TrimSpace(s.Raw(b)))
+}
+
+func (s *Stream) addPiece(event int, f *dialect.Fact) {
+	c := s.lastChannel
+	if c == nil || c.Channel != f.Channel {
+		c = s.channel(f.Channel)
+	}
+	s.addOutput(event, c, len(c.Events))
+	c.Pieces.Joined = f.AppendText(c.Pieces.Joined)
+	c.Pieces.Ends = append(c.Pieces.Ends, len(c.Pieces.Joined))
+	c.Events = append(c.Events, int32(event))
+}
+
+func (s *Stream) addOutput(event int, c *Channel, piece int) {
+	if finish := s.Choices[c.choice].FinishEvent; finish != NoEvent && finish < event {
+		s.mark(AfterEnd, event, "output follows its choice's finish reason")
+	}
+	s.Outputs = append(s.Outputs, Output{int32(event), c.index, int32(piece)})
+}
+
+// addSnapshot takes a snapshot of a channel that had no deltas as its one piece.
+func (s *Stream) addSnapshot(event int, f *dialect.Fact) {
+	c := s.findChannel(f.Channel)
+	switch {
+	case c == nil || c.Pieces.Len() == 0:
+		if f.Value.HasText() {
+			s.addPiece(event, f)
+			s.lastChannel.fromSnapshot = true
+		}
+	case !c.fromSnapshot:
+		if text := f.Value.Bytes(); !bytes.Equal(text, c.Pieces.Joined) {
+			c.Restatements = append(c.Restatements, Restatement{event, bytes.Clone(text), f.N == dialect.LooseEdges})
+		}
+	}
+}
+
+func (s *Stream) findChannel(key dialect.Channel) *Channel {
+	if s.channelIndex != nil {
+		return s.channelIndex[key]
+	}
+	for _, c := range s.Channels {
+		if c.Channel == key {
+			return c
+		}
+	}
+	return nil
+}
+
+// channel finds or adds a channel. It reuses the buffers of the last exchange's.
+func (s *Stream) channel(key dialect.Channel) *Channel {
+	if s.lastChannel = s.findChannel(key); s.lastChannel != nil {
+		return s.lastChannel
+	}
+	n := len(s.Channels)
+	if s.Channels = slices.Grow(s.Channels, 1)[:n+1]; s.Channels[n] == nil {
+		s.Channels[n] = new(Channel)
+	}
+	c := s.Channels[n]
+	c.Pieces.Joined, c.Pieces.Ends = c.Pieces.Joined[:0], c.Pieces.Ends[:0]
+	*c = Channel{Channel: key, Pieces: c.Pieces, Events: c.Events[:0], index: int32(n), choice: int32(s.choice(key.Choice))}
+	if n == searchLimit {
+		s.channelIndex = map[dialect.Channel]*Channel{}
+		for _, earlier := range s.Channels {
+			s.channelIndex[earlier.Channel] = earlier
+		}
+	} else if n > searchLimit {
+		s.channelIndex[key] = c
+	}
+	s.lastChannel = c
+	return c
+}
+
+func (s *Stream) findChoice(index int32) (position int, found bool) {
+	if int(index) < len(s.Choices) && index >= 0 && s.Choices[index].Index == index {
+		return int(index), true
+	}
+	position, found = s.choiceIndex[index]
+	return position, found
+}
+
+// choice finds or adds a choice, and returns its position.
+func (s *Stream) choice(index int32) int {
+	if position, found := s.findChoice(index); found {
+		return position
+	}
+	if int(index) != len(s.Choices) {
+		if s.choiceIndex == nil {
+			s.choiceIndex = map[int32]int{}
+		}
+		s.choiceIndex[index] = len(s.Choices)
+	}
+	s.Choices = append(s.Choices, Choice{Index: index, FinishEvent: NoEvent})
+	return len(s.Choices) - 1
+}

@@ -1,0 +1,203 @@
+package analyze
+
+import (
+	"maps"
+	"math"
+
+	"github.com/tokentape/tokentape/analyze/internal/stats"
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// A Summary describes many requests. Tokens, throughput and latencies are those of the OK ones.
+type Summary struct {
+	Version  int    `json:"version"`
+	Requests Counts `json:"requests"`
+	// Unknown counts the exchanges that are not generations, which are in no other figure.
+	Unknown int64 `json:"unknown"`
+	// Lost counts exchanges that could not be recorded. Losses counts the notes of
+	// loss on the tape, which may be of part of an exchange or of an unknown number.
+	Lost   int64 `json:"lost"`
+	Losses int64 `json:"losses"`
+	// SampleRate is the lowest share of traffic that any of the recorders kept, if they sampled.
+	SampleRate *float64 `json:"sample_rate"`
+	// Duration is from the first start to the last end of any request, in seconds.
+	Duration *float64 `json:"duration_s"`
+
+	InputTokens  *int64 `json:"input_tokens"`
+	OutputTokens *int64 `json:"output_tokens"`
+	// TokenCoverage is the share of OK requests that OutputTokens covers.
+	TokenCoverage *float64 `json:"token_coverage"`
+	// TokenSources counts OK requests by where their output count came from.
+	TokenSources      map[string]int64 `json:"token_sources"`
+	RequestThroughput *float64         `json:"request_throughput"`
+	OutputThroughput  *float64         `json:"output_throughput"`
+
+	TTFB Distribution `json:"ttfb_ms"`
+	TTFT Distribution `json:"ttft_ms"`
+	TTFO Distribution `json:"ttfo_ms"`
+	TPOT Distribution `json:"tpot_ms"`
+	ITL  Distribution `json:"itl_ms"`
+	E2E  Distribution `json:"e2e_ms"`
+
+	// Findings counts requests by check id.
+	Findings map[string]int64 `json:"findings"`
+}
+
+// Counts are requests by result.
+type Counts struct {
+	Total       int64 `json:"total"`
+	OK          int64 `json:"ok"`
+	Failed      int64 `json:"failed"`
+	Cancelled   int64 `json:"cancelled"`
+	Interrupted int64 `json:"interrupted"`
+	Open        int64 `json:"open"`
+}
+
+func (c *Counts) add(result Result) {
+	c.Total++
+	switch result {
+	case OK:
+		c.OK++
+	case Failed:
+		c.Failed++
+	case Cancelled:
+		c.Cancelled++
+	case Open:
+		c.Open++
+	default:
+		c.Interrupted++
+	}
+}
+
+// A Distribution describes N samples. Its percentiles interpolate as numpy's
+// do; they are exact up to a million samples and within 0.1% beyond.
+type Distribution struct {
+	N    int64    `json:"n"`
+	Mean *float64 `json:"mean"`
+	Std  *float64 `json:"std"`
+	Min  *float64 `json:"min"`
+	P50  *float64 `json:"p50"`
+	P90  *float64 `json:"p90"`
+	P95  *float64 `json:"p95"`
+	P99  *float64 `json:"p99"`
+	Max  *float64 `json:"max"`
+}
+
+func distributionOf(d *stats.Distribution) Distribution {
+	if d.N() == 0 {
+		return Distribution{}
+	}
+	p := d.Percentiles(50, 90, 95, 99)
+	return Distribution{d.N(), new(d.Mean()), new(d.Std()), new(d.Min()), &p[0], &p[1], &p[2], &p[3], new(d.Max())}
+}
+
+// A Summarizer builds a Summary in bounded memory. The zero value is ready to use.
+type Summarizer struct {
+	counts        Summary // the figures that are plain sums
+	window        window
+	input, output total
+
+	ttfb, ttft, ttfo, tpot, itl, e2e stats.Distribution
+}
+
+// A total is a sum, and how many requests it covers.
+type total struct{ sum, requests int64 }
+
+func (t *total) add(value *int64) {
+	if value != nil {
+		t.sum, t.requests = t.sum+*value, t.requests+1
+	}
+}
+
+// A window runs from the first start to the last end.
+type window struct {
+	first, last int64
+	requests    int64
+	// incomplete means that some OK request has no place in it, so rates over it would be wrong.
+	incomplete bool
+}
+
+func (w *window) add(r *Request) {
+	if r.StartUnixNS == nil || r.E2E == nil {
+		w.incomplete = w.incomplete || r.Result == OK
+	}
+	if r.StartUnixNS == nil {
+		return
+	}
+	start, end := *r.StartUnixNS, *r.StartUnixNS
+	if r.E2E != nil {
+		end += int64(math.Round(*r.E2E * 1e6))
+	}
+	if w.requests++; w.requests == 1 {
+		w.first, w.last = start, end
+	}
+	w.first, w.last = min(w.first, start), max(w.last, end)
+}
+
+func (w *window) seconds() *float64 {
+	return ifKnown(float64(w.last-w.first)/1e9, w.last > w.first && !w.incomplete)
+}
+
+// Add takes in a request.
+func (s *Summarizer) Add(r *Request) {
+	c := &s.counts
+	if c.Findings == nil {
+		c.Findings, c.TokenSources = map[string]int64{}, map[string]int64{}
+	}
+	for _, id := range r.Findings {
+		c.Findings[id]++
+	}
+	if r.Dialect == UnknownDialect {
+		c.Unknown++
+		return
+	}
+	c.Requests.add(r.Result)
+	s.window.add(r)
+	if r.SampleRate != nil && (c.SampleRate == nil || *r.SampleRate < *c.SampleRate) {
+		c.SampleRate = new(*r.SampleRate)
+	}
+	if r.Result != OK {
+		return
+	}
+	s.input.add(r.InputTokens)
+	s.output.add(r.OutputTokens)
+	if r.TokenSource != nil {
+		c.TokenSources[*r.TokenSource]++
+	}
+	addKnown(&s.ttfb, r.TTFB)
+	addKnown(&s.ttft, r.TTFT)
+	addKnown(&s.ttfo, r.TTFO)
+	addKnown(&s.tpot, r.TPOT)
+	addKnown(&s.e2e, r.E2E)
+	s.itl.Add(r.ITL...)
+}
+
+func addKnown(d *stats.Distribution, sample *float64) {
+	if sample != nil {
+		d.Add(*sample)
+	}
+}
+
+// AddLoss takes in one of an exchange's losses.
+func (s *Summarizer) AddLoss(loss tape.Loss) {
+	if s.counts.Losses++; loss.Exchanges != nil {
+		s.counts.Lost += *loss.Exchanges
+	}
+}
+
+// Summary describes what has been added so far.
+func (s *Summarizer) Summary() Summary {
+	out := s.counts
+	out.Version, out.Findings, out.TokenSources = 1, map[string]int64{}, map[string]int64{}
+	maps.Copy(out.Findings, s.counts.Findings)
+	maps.Copy(out.TokenSources, s.counts.TokenSources)
+	out.InputTokens, out.OutputTokens = ifKnown(s.input.sum, s.input.requests > 0), ifKnown(s.output.sum, s.output.requests > 0)
+	out.TokenCoverage = ifKnown(float64(s.output.requests)/float64(out.Requests.OK), out.Requests.OK > 0)
+	if out.Duration = s.window.seconds(); out.Duration != nil {
+		out.RequestThroughput = new(float64(out.Requests.OK) / *out.Duration)
+		out.OutputThroughput = ifKnown(float64(s.output.sum) / *out.Duration, s.output.requests > 0)
+	}
+	out.TTFB, out.TTFT, out.TTFO = distributionOf(&s.ttfb), distributionOf(&s.ttft), distributionOf(&s.ttfo)
+	out.TPOT, out.ITL, out.E2E = distributionOf(&s.tpot), distributionOf(&s.itl), distributionOf(&s.e2e)
+	return out
+}
