@@ -59,6 +59,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		recordCommand(),
 		replayCommand(),
+		analyzeCommand(),
+		requestsCommand(),
 		convertCommand(),
 	)
 	return root
