@@ -16,12 +16,17 @@ type Source struct {
 	Paths   []string
 	Input   input.Options
 	Analyze analyze.Options
+	// Observe, if set, is called on a worker with each request and its exchange,
+	// which is valid only then. The function that it returns is called in input
+	// order, if and when the request is visited.
+	Observe func(*analyze.Request, *tape.Exchange) (visited func())
 }
 
 // analysis is what one exchange gave.
 type analysis struct {
 	requests []analyze.Request
 	losses   []tape.Loss
+	visited  []func() // for each request, if they are observed
 }
 
 // Each calls visit with every request, in input order, and lost, if it is not nil, with every loss.
@@ -31,6 +36,9 @@ func (s Source) Each(ctx context.Context, visit func(*analyze.Request) error, lo
 	}
 	for a, err := range input.Map(ctx, s.Paths, s.Input, s.newWorker) {
 		for i := 0; err == nil && i < len(a.requests); i++ {
+			if a.visited != nil {
+				a.visited[i]()
+			}
 			err = visit(&a.requests[i])
 		}
 		if err != nil {
@@ -47,9 +55,13 @@ func (s Source) newWorker() func(input.Entry) analysis {
 	analyzer, _ := analyze.New(s.Analyze) // Each has checked the options
 	return func(e input.Entry) analysis {
 		requests := analyzer.Requests(e.Exchange)
+		var visited []func()
 		for i := range requests {
 			requests[i].File, requests[i].Index = e.File, e.Index
+			if s.Observe != nil {
+				visited = append(visited, s.Observe(&requests[i], e.Exchange))
+			}
 		}
-		return analysis{requests, slices.Clone(e.Exchange.Losses)}
+		return analysis{requests, slices.Clone(e.Exchange.Losses), visited}
 	}
 }
