@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/formats/version"
 	"github.com/tokentape/tokentape/record/internal/spool"
 )
 
@@ -54,21 +54,9 @@ func New(s *spool.Spool, config Config) *Tap {
 	host, _ := os.Hostname() // unknown is null
 	return &Tap{
 		config: config, spool: s, include: pathPattern(config.Include), exclude: pathPattern(config.Exclude),
-		source: "tokentape/" + version(), host: host,
+		source: "tokentape/" + version.Number(), host: host,
 		open: map[*Exchange]struct{}{}, outcomes: map[tape.Outcome]int64{},
 	}
-}
-
-// version is that of this module, which need not be the main one.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
-			if module.Path == "github.com/tokentape/tokentape" && strings.HasPrefix(module.Version, "v") {
-				return module.Version[1:]
-			}
-		}
-	}
-	return "devel"
 }
 
 // pathPattern matches the paths that any of the patterns names, and those
