@@ -22,6 +22,8 @@ type Options struct {
 	Text bool
 	// Evidence fills in each request's Evidence.
 	Evidence bool
+	// Tokenizers count the tokens that a server did not.
+	Tokenizers *Tokenizers
 	// CountEvents estimates one token per output event where nothing counts them.
 	CountEvents bool
 }
@@ -58,6 +60,7 @@ func (a *Analyzer) Requests(x *tape.Exchange) []Request {
 		a.countTokens(r, s)
 		r.measure(s)
 		r.runChecks(s, a.options.Evidence)
+		r.recount(s, a.options.Tokenizers)
 		if a.options.Text {
 			r.Content = contentOf(s)
 		}

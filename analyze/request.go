@@ -43,6 +43,10 @@ type Request struct {
 	ReasoningTokens *int64 `json:"reasoning_tokens"`
 	// TokenSource is where OutputTokens came from: "usage", "stream", "tokenizer" or "events".
 	TokenSource *string `json:"token_source"`
+	// InputTokenSource is where InputTokens came from: "usage" or "tokenizer".
+	InputTokenSource *string `json:"input_token_source"`
+	// Recount is nil unless a tokenizer was named for the model and can be compared with the server.
+	Recount *Recount `json:"-"`
 	// Reported are the server's last counts, with nothing added.
 	Reported Reported `json:"reported"`
 

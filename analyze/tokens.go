@@ -1,23 +1,46 @@
 package analyze
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/tokentape/tokentape/analyze/internal/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // The sources of token counts, in order of preference.
 const (
-	fromUsage  = "usage"
-	fromStream = "stream"
-	fromEvents = "events"
+	fromUsage     = "usage"
+	fromStream    = "stream"
+	fromTokenizer = "tokenizer"
+	fromEvents    = "events"
 )
 
 func (a *Analyzer) countTokens(r *Request, s *stream.Stream) {
 	r.Reported = Reported{ifKnown(s.Usage.Get(dialect.Input)), ifKnown(s.Usage.Get(dialect.Output))}
-	r.InputTokens, r.CachedTokens, r.ReasoningTokens = ifKnown(s.InputTokens()), ifKnown(s.CachedTokens()), ifKnown(s.ReasoningTokens())
+	r.CachedTokens, r.ReasoningTokens = ifKnown(s.CachedTokens()), ifKnown(s.ReasoningTokens())
+	if tokens, source := a.inputTokens(s); source != "" {
+		r.InputTokens, r.InputTokenSource = &tokens, &source
+	}
 	if tokens, source := a.outputTokens(s); source != "" {
 		r.OutputTokens, r.TokenSource = &tokens, &source
 	}
+}
+
+func (a *Analyzer) inputTokens(s *stream.Stream) (tokens int64, source string) {
+	if tokens, ok := s.InputTokens(); ok {
+		return tokens, fromUsage
+	}
+	if t := a.options.Tokenizers; t != nil && hasOwnWords(s) {
+		if prompt := wholePrompt(s); prompt != "" {
+			with := t.find(t.modelOf(s))
+			if tokens, ok := t.count(with, prompt); ok {
+				return tokens + int64(with.Framing), fromTokenizer
+			}
+		}
+	}
+	return 0, ""
 }
 
 func (a *Analyzer) outputTokens(s *stream.Stream) (tokens int64, source string) {
@@ -27,8 +50,60 @@ func (a *Analyzer) outputTokens(s *stream.Stream) (tokens int64, source string) 
 	if tokens, ok := s.ListedTokens(); ok {
 		return tokens, fromStream
 	}
+	if t := a.options.Tokenizers; t != nil && hasOwnWords(s) && !s.Has(stream.Opaque) {
+		if with := t.find(t.modelOf(s)); with != nil {
+			if tokens, ok := t.count(with, generatedTexts(s)...); ok && tokens > 0 {
+				return tokens, fromTokenizer
+			}
+		}
+	}
 	if a.options.CountEvents && s.Streamed && len(s.Outputs) > 0 {
 		return int64(s.Pace(!s.HidesReasoning(), nil).Events), fromEvents
 	}
 	return 0, ""
+}
+
+// hasOwnWords reports whether the tape has output, all of it, in the words that were sent.
+func hasOwnWords(s *stream.Stream) bool {
+	request := &s.Exchange.Request
+	scrubbed := request.Scrubbed != nil && *request.Scrubbed
+	return len(s.Outputs) > 0 && !scrubbed && !s.Lossy && request.Fidelity != tape.TimingOnly
+}
+
+// wholePrompt returns the prompt if the model reads it as it is on the wire.
+// A conversation goes through a template that only the server knows.
+func wholePrompt(s *stream.Stream) string {
+	untemplated := []string{"openai-completions", "llamacpp", "tgi", "sglang", "vllm-generate", "triton-generate"}
+	if !slices.Contains(untemplated, s.Dialect.Name) || slices.ContainsFunc([]string{"suffix", "input_suffix", "image_data"},
+		func(addition string) bool { return s.Request.Body.Get(addition).Exists() }) {
+		return ""
+	}
+	prompt, _ := s.Request.RawPrompt()
+	return prompt
+}
+
+// generatedTexts returns the model's output without an echoed prompt, and
+// without reasoning of which only a summary came.
+func generatedTexts(s *stream.Stream) []string {
+	var texts []string
+	echo, hidden := echoedPrompt(s), s.HidesReasoning()
+	for _, c := range s.Channels {
+		switch {
+		case c.Type == dialect.Text:
+			texts = append(texts, strings.TrimPrefix(string(c.Meant), echo))
+		case c.Type == dialect.Arguments:
+			texts = append(texts, c.Call.Name, string(c.Meant))
+		case !c.Type.IsReasoning() || !hidden:
+			texts = append(texts, string(c.Meant))
+		}
+	}
+	return texts
+}
+
+// echoedPrompt returns the prompt if a text that starts with it is the server's echo.
+func echoedPrompt(s *stream.Stream) string {
+	if s.Request.WantsEcho() || s.Input != nil || s.Dialect.Name == "vllm-generate" || s.Dialect.Name == "triton-generate" {
+		return s.Prompt()
+	}
+	return ""
 }

@@ -1,23 +1,33 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/printable"
 )
 
 // analysing is what the commands that analyse requests have in common.
 type analysing struct {
 	reading
-	options analyze.Options
-	tokens  string
+	options    analyze.Options
+	tokens     string
+	tokenizers []string
 }
 
 func (a *analysing) addFlags(cmd *cobra.Command) {
 	addChoiceFlag(cmd, &a.options.Dialect, "dialect", "read every exchange as this instead of recognising it", dialect.Names()...)
 	addChoiceFlag(cmd, &a.tokens, "tokens", "where nothing counts tokens, estimate them from", "events")
+	cmd.Flags().StringArrayVar(&a.tokenizers, "tokenizer", nil,
+		"count missing tokens with `[MODEL=]X`: a tokenizer.json, its folder, a Hugging Face name, a tiktoken encoding, auto or none")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		a.options.Tokenizers, err = analyze.LoadTokenizers(cmd.Context(), a.tokenizers, warn)
+		return err
+	}
 }
 
 func (a *analysing) source(paths []string) run.Source {
@@ -27,8 +37,11 @@ func (a *analysing) source(paths []string) run.Source {
 
 // status is the result of a command that ended with err.
 func (a *analysing) status(err error) error {
-	if err != nil {
+	if err := cmp.Or(err, a.options.Tokenizers.Err()); err != nil {
 		return err
+	}
+	for _, model := range a.options.Tokenizers.Unused() {
+		warn("--tokenizer: no request has the model " + printable.Quote(model) + "; tokentape requests shows their models")
 	}
 	return a.reading.status()
 }

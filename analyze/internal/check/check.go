@@ -58,7 +58,7 @@ var All = []*Check{
 	eventOrder, invalidToolArguments, toolCallIndex, usageMismatch, tensorMismatch,
 
 	lostSpaces, replacementCharacter, specialTokenLeak, promptEcho, emptyOutput, missingFinishReason,
-	missingTerminator, missingUsage, timingMismatch, bufferedStream, stall, slowClient,
+	missingTerminator, missingUsage, timingMismatch, bufferedStream, stall, slowClient, TokenizerMismatch,
 
 	cumulativeField, fieldTypeChange, rawTensor, splitEvent, coalescedEvents, splitCharacter,
 }

@@ -119,15 +119,19 @@ func (c *Chooser) open(source string) (*Tokenizer, error) {
 	return t, nil
 }
 
-func (c *Chooser) choiceFor(model string) *choice {
-	chosen := cmp.Or(c.choices[model], c.choices[""])
-	if !chosen.used.Load() {
-		chosen.used.Store(true)
+func (c *Chooser) choiceFor(model string) *choice { return cmp.Or(c.choices[model], c.choices[""]) }
+
+// Claim reports whether a MODEL=X names the model, and notes that as used.
+func (c *Chooser) Claim(model string) bool {
+	chosen := c.choices[model]
+	if model == "" || chosen == nil {
+		return false
 	}
-	return chosen
+	chosen.used.Store(true)
+	return true
 }
 
-// Unused returns each MODEL of a MODEL=X that was never asked about, and so may be misspelled.
+// Unused returns each MODEL of a MODEL=X that was never claimed, and so may be misspelled.
 func (c *Chooser) Unused() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.choices)), func(model string) bool {
 		return model == "" || c.choices[model].used.Load()

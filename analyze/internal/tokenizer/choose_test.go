@@ -125,6 +125,11 @@ func TestChoicesByModel(t *testing.T) {
 	odd := writeFile(t, filepath.Join(t.TempDir(), "step=100", fileName), small("", ""))
 	c := choose(t, nil, "x="+tinyPath, odd, "y=none", "acme/z=auto", "typo=none")
 	wantNames(t, c, map[string]string{"x": tinyPath, "y": "", "acme/z": "acme/z", "other": odd, "": odd})
+	for model, want := range map[string]bool{"x": true, "y": true, "acme/z": true, "other": false, "": false} {
+		if c.Claim(model) != want {
+			t.Errorf("Claim(%q) is not %v", model, want)
+		}
+	}
 	if got := c.Unused(); !slices.Equal(got, []string{"typo"}) {
 		t.Errorf("unused: %q", got)
 	}
