@@ -9,12 +9,14 @@ import (
 	"iter"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/play"
 	"github.com/tokentape/tokentape/replay/internal/shelf"
+	"github.com/tokentape/tokentape/replay/internal/stream"
 )
 
 // Match tells which recordings may answer a request. Those that may take turns
@@ -41,6 +43,12 @@ type Options struct {
 	// Gap is the pause that keeps two chunks from merging into one read, at any
 	// speed. Zero means 1 ms, and a negative value none.
 	Gap time.Duration
+	// Shapes re-shape every response in ways that a client must accept: "split",
+	// "split-characters", "split-line-ends", "bytes", "merge", "crlf", "comments"
+	// and "no-space". Faults act a faulty server: "cumulative", "cut" and "error".
+	Shapes, Faults []string
+	// Seed decides where shapes and faults fall.
+	Seed uint64
 	// OnMiss, if set, hears of each request that nothing answers. The client
 	// gets the same text, with status 404. It may be called concurrently.
 	OnMiss func(error)
@@ -109,7 +117,7 @@ func (o *Options) settle() error {
 		o.Gap = time.Millisecond
 	}
 	o.Gap = max(o.Gap, 0)
-	return nil
+	return stream.CheckNames(o.Shapes, o.Faults)
 }
 
 // Len returns the number of exchanges that h can serve.
@@ -132,7 +140,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.miss(w, r, asked)
 		return
 	}
-	x, err := h.shelf.Load(at)
+	x, err := h.load(at)
 	if err != nil {
 		refuse(w, r, http.StatusInternalServerError, err)
 		return
@@ -140,5 +148,22 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if call.Inbox != nil && exact {
 		call.Inbox.Differ = messageDiffer(r, x)
 	}
-	h.player.Play(r.Context(), w, call, play.Prepare(x))
+	h.player.Play(w, r, call, x)
+}
+
+func (h *Handler) load(at int) (*tape.Exchange, error) {
+	x, err := h.shelf.Load(at)
+	if err != nil {
+		return nil, err
+	}
+	play.Prepare(x)
+	changes := slices.Concat(h.options.Faults, h.options.Shapes)
+	if len(changes) == 0 {
+		return x, nil
+	}
+	s, err := stream.Parse(x)
+	if err != nil {
+		return nil, fmt.Errorf("exchange %s cannot be re-shaped: %w", x.ID, err)
+	}
+	return s.Apply(changes, h.options.Seed+uint64(at)).Exchange(), nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/match"
 	"github.com/tokentape/tokentape/replay/internal/play"
@@ -54,7 +55,13 @@ func grpcRequest(target string, header func(string) string, framed []byte) match
 	}
 }
 
-func decompressed(_ string, data []byte) []byte { return data }
+// decompressed leaves data that it cannot decode to be compared as it is.
+func decompressed(encoding string, data []byte) []byte {
+	if plain, err := framing.Decompress(encoding, []tape.Chunk{{Data: data}}); err == nil {
+		return plain[0].Data
+	}
+	return data
+}
 
 // messageDiffer compares the later messages of a gRPC call with those of x.
 func messageDiffer(r *http.Request, x *tape.Exchange) func(sent, recorded []byte) string {

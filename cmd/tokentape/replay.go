@@ -19,6 +19,11 @@ import (
 	"github.com/tokentape/tokentape/replay/listen"
 )
 
+const (
+	shapeNames = "split, split-characters, split-line-ends, bytes, merge, crlf, comments, no-space"
+	faultNames = "cumulative, cut, error"
+)
+
 func replayCommand() *cobra.Command {
 	var in reading
 	var address string
@@ -34,7 +39,7 @@ It finds the server in the SDKs' base-URL variables, in TOKENTAPE_URL, and in
 place of {url} in its arguments.`,
 		Example: `  tokentape replay tapes --listen 127.0.0.1:8000
   tokentape replay bug.jsonl --speed 0 -- pytest tests/test_stream.py
-  tokentape replay answer.sse -- curl -N {url}`,
+  tokentape replay answer.sse --shape crlf,split -- curl -N {url}`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			paths, command := splitAtDash(cmd, args)
 			if err := needPaths(cmd, paths); err != nil {
@@ -62,6 +67,9 @@ place of {url} in its arguments.`,
 	flags.Float64Var(&options.Speed, "speed", 1, "`factor` on the recorded pace; 0 for no waits")
 	flags.DurationVar(&options.Gap, "gap", time.Millisecond, "pause that keeps two chunks from merging into one read; 0 for none")
 	addChoiceFlag(cmd, (*string)(&options.Match), "match", "what a request must share with a recording", "body", "path", "sequence")
+	flags.StringSliceVar(&options.Shapes, "shape", nil, "re-shape every response in these legal `ways`: "+shapeNames)
+	flags.StringSliceVar(&options.Faults, "fault", nil, "give every response these server `faults`: "+faultNames)
+	flags.Uint64Var(&options.Seed, "seed", 0, "decides where shapes and faults fall")
 	return cmd
 }
 

@@ -26,7 +26,7 @@ func (c *clock) scaled(offset tape.Offset) time.Duration {
 
 func (c *clock) wait(ctx context.Context, offset tape.Offset, pause time.Duration) error {
 	c.due = c.origin.Add(c.scaled(offset))
-	return sleep(ctx, max(time.Until(c.due), time.Until(c.wrote.Add(pause))))
+	return Sleep(ctx, max(time.Until(c.due), time.Until(c.wrote.Add(pause))))
 }
 
 // follow makes later deadlines count from something that the client did at
@@ -41,7 +41,8 @@ func (c *clock) follow(offset tape.Offset, arrived time.Time) {
 	c.origin = arrived.Add(-c.scaled(offset))
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+// Sleep waits for d, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
 	if d > 0 && !sleepBriefly(d) {
 		timer := time.NewTimer(d)
 		defer timer.Stop()

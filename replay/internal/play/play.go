@@ -32,11 +32,17 @@ const hangUpWait = time.Second
 
 // Play sends x's response. Where the recording was cut it panics with
 // [http.ErrAbortHandler], which is how a handler cuts a connection.
-func (p Player) Play(ctx context.Context, w http.ResponseWriter, call Call, x *tape.Exchange) {
+func (p Player) Play(w http.ResponseWriter, r *http.Request, call Call, x *tape.Exchange) {
+	ctx := r.Context()
 	s := &session{ctx: ctx, w: w, x: x, clock: clock{origin: call.Arrived, speed: p.Speed}, inbox: call.Inbox}
 	if s.inbox != nil {
 		s.asked = requestMessages(x)
 		p.Gap = 0 // gRPC clients reassemble messages, so they never see a boundary
+	}
+	if p.Gap > 0 && len(x.Chunks) > 1 {
+		if s.backlog = backlogOf(r); s.backlog != nil {
+			defer s.backlog.close()
+		}
 	}
 	if err := s.send(p.pauses(x.Chunks)); err != nil {
 		if ctx.Err() == nil && s.inbox != nil {
@@ -54,6 +60,7 @@ type session struct {
 	x        *tape.Exchange
 	clock    clock
 	headSent bool
+	backlog  *backlog
 
 	inbox *Inbox
 	// asked are the recorded request's messages that the client has yet to send.
@@ -76,6 +83,9 @@ func (s *session) send(pauses []time.Duration) error {
 	for i, c := range x.Chunks {
 		if err := s.await(c.Offset, pauses[i]); err != nil {
 			return err
+		}
+		if i > 0 {
+			s.awaitRead()
 		}
 		if _, err := s.w.Write(c.Data); err != nil {
 			return err
@@ -117,7 +127,7 @@ func (s *session) end() {
 		return
 	}
 	if s.x.End.Outcome == tape.ClientClosed {
-		_ = sleep(s.ctx, hangUpWait)
+		_ = Sleep(s.ctx, hangUpWait)
 	}
 	panic(http.ErrAbortHandler)
 }

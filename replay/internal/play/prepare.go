@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/replay/internal/stream"
 )
 
 // MatchLabel is the label by which an exchange asks to answer any request: its value is then "sequence".
@@ -23,13 +24,27 @@ func Playable(x *tape.Exchange) bool {
 	return len(x.Chunks) > 0 || x.End.Outcome == tape.UpstreamError
 }
 
-// Prepare supplies, in place, what a saved body lacks to be a response.
+// Prepare supplies, in place, what a recording lacks to be a response.
 func Prepare(x *tape.Exchange) *tape.Exchange {
 	if x.Response.Status == 0 && len(x.Chunks) > 0 {
 		x.Response.Status = http.StatusOK
 		if x.Response.Headers.Get("content-type") == "" {
 			x.Response.Headers = append(x.Response.Headers, tape.Header{Name: "content-type", Value: guessType(x.Body())})
 		}
+	}
+	wholeBody := len(x.Chunks) == 1 && !x.Chunks[0].Offset.Known && x.Response.Headers.Get("content-encoding") == ""
+	if !wholeBody && x.End.Outcome != tape.ClientClosed {
+		return x
+	}
+	s, err := stream.Parse(x)
+	if err != nil {
+		return x
+	}
+	if wholeBody { // its boundaries were not kept, and servers send an event at a time
+		x.Chunks = s.Tidy().Exchange().Chunks
+	}
+	if x.End.Outcome == tape.ClientClosed && s.Over() { // SDKs hang up on seeing the terminator
+		x.End.Outcome = tape.Complete
 	}
 	return x
 }
