@@ -16,6 +16,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/store"
 	"github.com/tokentape/tokentape/record"
+	"github.com/tokentape/tokentape/replay/scrub"
 )
 
 type recordFlags struct {
@@ -26,7 +27,7 @@ type recordFlags struct {
 	out, admin           string
 	cert, key, ca        string
 	labels, labelHeaders []string
-	reusePort            bool
+	reusePort, scrub     bool
 	drain, drainDelay    time.Duration
 	logFormat            string
 	verbose              bool
@@ -48,6 +49,7 @@ func (f *recordFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.labels, "label", nil, "put `name=value` on every exchange")
 	flags.StringArrayVar(&f.labelHeaders, "label-header", nil, "label exchanges by a request header: `[name=]header`")
 	flags.StringSliceVar(&o.RedactHeaders, "redact-header", nil, "treat this `header` as secret too")
+	flags.BoolVar(&f.scrub, "scrub", false, "replace prompts, output and ids with random text before they reach the disk")
 	flags.Float64Var(&o.SampleRate, "sample", 1, "`fraction` of exchanges to record")
 	flags.StringArrayVar(&o.Include, "include", nil, "record only this `path` and those below it; * is any text")
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "do not record this `path` or those below it")
@@ -80,6 +82,9 @@ func (f *recordFlags) complete(cmd *cobra.Command, command []string) (err error)
 	}
 	if f.proxy.UpstreamIdle == 0 && cmd.Flags().Changed("upstream-idle") {
 		f.proxy.UpstreamIdle = -1
+	}
+	if f.scrub {
+		f.options.Scrub = scrub.New(true).Filter
 	}
 	if len(f.listen) == 0 {
 		if f.listen = []string{defaultListen}; len(command) > 0 {

@@ -1,0 +1,123 @@
+package scrub
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A grammar follows a text character by character, to keep what is not words:
+// the syntax of JSON, a model's special tokens, and monotony.
+type grammar struct {
+	json     jsonState
+	hexLeft  int
+	previous rune
+	// literal and marker are the beginnings of ones that may be under way.
+	literal, marker string
+	// A text of up to three different letters ("hahaha") is no evidence of
+	// repetition, so it must not come out with more.
+	from, to [3]rune
+	letters  int
+}
+
+type jsonState uint8
+
+const (
+	beforeJSON jsonState = iota
+	betweenStrings
+	inString
+	afterBackslash
+	notJSON
+)
+
+var (
+	literals = []string{"true", "false", "null"}
+	markers  = []string{
+		"<think>", "</think>", "</s>", "<|im_start|>", "<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",
+		"<|end|>", "<|end_of_text|>", "<|start_header_id|>", "<|end_header_id|>", "<|start|>", "<|channel|>",
+		"<|message|>", "<|return|>", "<|call|>", "<|assistant|>", "<|user|>", "<|system|>",
+	}
+)
+
+// choose returns what stands for r: proposed, unless the grammar needs otherwise.
+// A fixed proposal repeats an earlier choice.
+func (g *grammar) choose(r, proposed rune, fixed bool) rune {
+	if g.marker = advance(markers, g.marker, r); g.marker == "" && r == '<' {
+		g.marker = "<"
+	}
+	out, isSyntax := g.jsonSyntax(r)
+	g.previous = r
+	switch {
+	case isSyntax:
+		return out
+	case g.marker != "":
+		return r
+	case g.letters > len(g.from) || !unicode.IsLetter(r):
+		return proposed
+	}
+	if at := slices.Index(g.from[:g.letters], r); at >= 0 {
+		if fixed {
+			return proposed
+		}
+		return g.to[at]
+	}
+	if g.letters < len(g.from) {
+		g.from[g.letters], g.to[g.letters] = r, proposed
+	}
+	g.letters++
+	return proposed
+}
+
+// advance returns begun with r added, if that begins one of words, and otherwise "".
+func advance(words []string, begun string, r rune) string {
+	for _, word := range words {
+		if len(word) > len(begun) && rune(word[len(begun)]) == r && strings.HasPrefix(word, begun) {
+			return word[:len(begun)+1]
+		}
+	}
+	return ""
+}
+
+func (g *grammar) jsonSyntax(r rune) (out rune, isSyntax bool) {
+	switch g.json {
+	case beforeJSON:
+		if r == '{' || r == '[' {
+			g.json = betweenStrings
+		} else if !unicode.IsSpace(r) {
+			g.json = notJSON
+		}
+	case betweenStrings:
+		g.literal = advance(literals, g.literal, r)
+		switch {
+		case r == '"':
+			g.json = inString
+		case g.literal != "" || (r == 'e' || r == 'E') && unicode.IsDigit(g.previous):
+			return r, true
+		case unicode.IsLetter(r):
+			g.json = notJSON
+		}
+	case inString:
+		return g.stringSyntax(r)
+	case afterBackslash:
+		if g.json = inString; r == 'u' {
+			g.hexLeft = 4
+		}
+		return r, strings.ContainsRune("bfnrtu", r)
+	case notJSON:
+	}
+	return r, false
+}
+
+func (g *grammar) stringSyntax(r rune) (out rune, isSyntax bool) {
+	if g.hexLeft > 0 && unicode.Is(unicode.ASCII_Hex_Digit, r) {
+		g.hexLeft--
+		return rune("8700"[g.hexLeft]), true // every escape becomes \u0078, an x
+	}
+	switch g.hexLeft = 0; r {
+	case '\\':
+		g.json = afterBackslash
+	case '"':
+		g.json = betweenStrings
+	}
+	return r, false
+}
