@@ -60,9 +60,11 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		recordCommand(),
-		replayCommand(),
 		analyzeCommand(),
 		requestsCommand(),
+		replayCommand(),
+		resendCommand(),
+		scrubCommand(),
 		convertCommand(),
 	)
 	return root
