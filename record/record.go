@@ -91,27 +91,38 @@ func Open(dir string, options Options) (*Recorder, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	logger := cmp.Or(options.Logger, slog.Default())
-	s, err := spool.Open(spool.Config{
-		Dir: dir, Logger: logger, MaxMemory: cmp.Or(options.MaxMemory, 64<<20), Patience: 10 * time.Second,
-		RollSize: cmp.Or(options.RollSize, 128<<20), RollAge: cmp.Or(options.RollAge, 10*time.Minute),
-		KeepSize: options.KeepSize, KeepAge: options.KeepAge,
-	})
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	return open(options.spoolConfig(dir), options.captureConfig())
+}
+
+func open(spooling spool.Config, capturing capture.Config) (*Recorder, error) {
+	s, err := spool.Open(spooling)
 	if err != nil {
 		return nil, err
 	}
-	config := capture.Config{
-		Labels: maps.Clone(options.Labels), LabelHeaders: maps.Clone(options.LabelHeaders), RedactHeaders: slices.Clone(options.RedactHeaders),
-		SampleRate: cmp.Or(options.SampleRate, 1), Include: options.Include, Exclude: options.Exclude, MaxBody: options.MaxBody,
-		PartSize: 256 << 20, PartAge: time.Hour, Logger: logger,
-	}
-	if options.Scrub != nil {
-		config.NewFilter = func() capture.Filter { return options.Scrub() }
-	}
-	return &Recorder{spool: s, tap: capture.New(s, config), logger: logger}, nil
+	return &Recorder{spool: s, tap: capture.New(s, capturing), logger: spooling.Logger}, nil
 }
 
-func (o *Options) check() error {
+func (o Options) spoolConfig(dir string) spool.Config {
+	return spool.Config{
+		Dir: dir, Logger: o.Logger, MaxMemory: cmp.Or(o.MaxMemory, 64<<20), Patience: 10 * time.Second,
+		RollSize: cmp.Or(o.RollSize, 128<<20), RollAge: cmp.Or(o.RollAge, 10*time.Minute), KeepSize: o.KeepSize, KeepAge: o.KeepAge,
+	}
+}
+
+func (o Options) captureConfig() capture.Config {
+	config := capture.Config{
+		Labels: maps.Clone(o.Labels), LabelHeaders: maps.Clone(o.LabelHeaders), RedactHeaders: slices.Clone(o.RedactHeaders),
+		SampleRate: cmp.Or(o.SampleRate, 1), Include: o.Include, Exclude: o.Exclude, MaxBody: o.MaxBody,
+		PartSize: 256 << 20, PartAge: time.Hour, Logger: o.Logger,
+	}
+	if o.Scrub != nil {
+		config.NewFilter = func() capture.Filter { return o.Scrub() }
+	}
+	return config
+}
+
+func (o Options) check() error {
 	if isFraction := o.SampleRate >= 0 && o.SampleRate <= 1; !isFraction {
 		return errors.New("the sample rate must lie between 0 and 1")
 	}

@@ -103,7 +103,7 @@ func (x *Exchange) lose(b *body, at time.Duration, n int, cause string) {
 func (x *Exchange) settleLoss(b *body) {
 	if b.loss != nil {
 		b.loss.Data = encode(journal.Details{Error: b.lossCause, LostBytes: &b.lostBytes})
-		x.note(*b.loss)
+		x.segment.NoteLoss(*b.loss, b.lostBytes)
 		b.loss, b.lostBytes = nil, 0
 	}
 }

@@ -86,7 +86,7 @@ func (t *Tap) Begin(start time.Time, r *http.Request, target, url string) *Excha
 	if !t.wants(r.URL.Path) {
 		return nil
 	}
-	x := &Exchange{tap: t, start: start, id: t.spool.NewID(start), head: t.requestHead(r, target, url)}
+	x := &Exchange{tap: t, start: start, id: t.spool.NewID(start), requestLength: r.ContentLength, head: t.requestHead(r, target, url)}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	t.mu.Lock()

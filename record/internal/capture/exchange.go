@@ -23,6 +23,8 @@ type Exchange struct {
 	tap   *Tap
 	start time.Time
 	id    []byte
+	// requestLength is what the head announced, or -1.
+	requestLength int64
 
 	mu sync.Mutex
 	// segment is nil if there was no room for the exchange.
@@ -80,7 +82,10 @@ func (x *Exchange) Now() time.Duration {
 func (x *Exchange) WroteRequest(info httptrace.WroteRequestInfo) {
 	if now := x.Now(); info.Err == nil && x.lock() {
 		defer x.mu.Unlock()
-		x.sent = tape.At(now)
+		// The hook also runs when the server has declined the body.
+		if x.bodies[Request].seen >= x.requestLength {
+			x.sent = tape.At(now)
+		}
 	}
 }
 

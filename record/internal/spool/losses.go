@@ -45,9 +45,7 @@ func (s *Spool) noteLosses() {
 		StartUnixNS: now.UnixNano(), LostExchanges: &s.unnoted.exchanges, LostBytes: &s.unnoted.bytes,
 		Error: "the disk was full, failing or too slow",
 	})
-	segment := s.currentSegment()
-	segment.push(journal.Record{Kind: journal.Loss, Exchange: s.ids.next(now), Data: details}, tally{})
-	segment.queue[len(segment.queue)-1].notes.add(s.unnoted)
+	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: s.ids.next(now), Data: details}, s.unnoted)
 	s.unnoted = tally{}
 }
 

@@ -81,6 +81,23 @@ func (g *Segment) Note(r journal.Record) {
 	}
 }
 
+// NoteLoss is [Segment.Note] for a loss that gives the size of what was omitted.
+// If the record is itself lost, the size is told elsewhere.
+func (g *Segment) NoteLoss(r journal.Record, omitted int64) {
+	g.spool.mu.Lock()
+	defer g.spool.mu.Unlock()
+	g.pushLoss(r, tally{bytes: omitted})
+}
+
+func (g *Segment) pushLoss(r journal.Record, lost tally) {
+	if g.abandoned {
+		g.spool.unnoted.add(lost)
+		return
+	}
+	g.push(r, tally{})
+	g.queue[len(g.queue)-1].notes.add(lost)
+}
+
 // Abandoned reports whether the journal was given up, with whatever had not been written.
 func (g *Segment) Abandoned() bool {
 	g.spool.mu.Lock()
