@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -77,6 +79,7 @@ func runRecording(ctx context.Context, flags *recordFlags, command []string) err
 	if err != nil {
 		return err
 	}
+	go releaseMemoryAfterBursts()
 	if len(command) > 0 {
 		r.console.flush()
 		command, environment := r.aim(command)
@@ -129,6 +132,20 @@ func (r *recording) start(command []string) (<-chan error, error) {
 		r.console.tell(fmt.Sprintf("Point your client at the address on the left. The tape goes to %s; Ctrl-C seals it.", printable.Argument(r.flags.out)), "ready")
 	}
 	return failures, nil
+}
+
+// releaseMemoryAfterBursts is needed because a Go program that falls idle keeps
+// its peak heap for minutes. Each stream is a few goroutines.
+func releaseMemoryAfterBursts() {
+	peak := 0
+	for range time.Tick(500 * time.Millisecond) {
+		now := runtime.NumGoroutine()
+		if peak = max(peak, now); peak > 500 && now < peak/10 {
+			runtime.GC() // pooled buffers outlive one collection
+			debug.FreeOSMemory()
+			peak = now
+		}
+	}
 }
 
 // untilStopped returns a context that ends after timeout, or at the next signal.

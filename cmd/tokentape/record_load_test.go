@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -242,22 +243,27 @@ func TestRecordCarriesManyStreams(t *testing.T) {
 	if testing.Short() {
 		count /= 20
 	}
-	var allOpen sync.WaitGroup
-	allOpen.Add(count)
+	var opened atomic.Int64
+	allOpen := make(chan struct{})
 	upstream := startUpstream(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		for n := range length {
 			io.WriteString(w, event(r.URL.Path, n))
 			if _ = http.NewResponseController(w).Flush(); n == 0 {
-				allOpen.Done()
-				allOpen.Wait()
+				if opened.Add(1) == int64(count) {
+					close(allOpen)
+				}
+				select {
+				case <-allOpen:
+				case <-r.Context().Done():
+				}
 			}
 		}
 	})
 	dir := t.TempDir()
 	recorder := clitest.Start(t, recordArgs(upstream, dir, "--admin", "127.0.0.1:0", "--roll-size", "2MB")...)
 	admin := recorder.Await(`Health at (\S+)/healthz`)[1]
-	goroutines, heap := metric(t, admin, "go_goroutines"), metric(t, admin, "go_memstats_heap_inuse_bytes")
+	goroutines, heap := metric(t, admin, "go_goroutines"), metric(t, admin, "go_memstats_heap_alloc_bytes")
 
 	var clients sync.WaitGroup
 	for i := range count {
@@ -271,7 +277,7 @@ func TestRecordCarriesManyStreams(t *testing.T) {
 	}
 	clients.Wait()
 	clitest.Eventually(t, "goroutines to end", func() bool { return metric(t, admin, "go_goroutines") < goroutines+10 })
-	clitest.Eventually(t, "memory to be freed", func() bool { return metric(t, admin, "go_memstats_heap_inuse_bytes") < heap+64<<20 })
+	clitest.Eventually(t, "memory to be freed", func() bool { return metric(t, admin, "go_memstats_heap_alloc_bytes") < heap+32<<20 })
 	recorder.Stop(syscall.SIGTERM)
 
 	onTape := byTarget(t, dir)

@@ -37,7 +37,7 @@ func (s *Spool) lose(t tally) {
 
 // noteLosses puts what has been lost on the tape, under an id of its own.
 func (s *Spool) noteLosses() {
-	if s.unnoted == (tally{}) || s.closed {
+	if s.unnoted == (tally{}) {
 		return
 	}
 	now := time.Now()
@@ -63,7 +63,7 @@ func (s *Spool) watchLosses() {
 		case <-ticker.C:
 		}
 		s.mu.Lock()
-		if s.hasRoom(journal.Record{}) {
+		if !s.closed && s.hasRoom(journal.Record{}) {
 			s.noteLosses()
 		}
 		lost := tally{s.stats.LostExchanges, s.stats.LostBytes}

@@ -59,9 +59,9 @@ type Spool struct {
 	ids    *ids
 	blocks sync.Pool
 	// sealing is held while a journal is sealed, which takes a core and much memory.
-	sealing sync.Mutex
-	closing chan struct{}
-	workers sync.WaitGroup
+	sealing           sync.Mutex
+	closing, finished chan struct{}
+	workers           sync.WaitGroup
 
 	mu       sync.Mutex
 	current  *Segment
@@ -79,7 +79,7 @@ func Open(config Config) (*Spool, error) {
 	if err := checkWritable(config.Dir); err != nil {
 		return nil, fmt.Errorf("cannot record into %w", store.Explain(config.Dir, err))
 	}
-	s := &Spool{config: config, ids: newIDs(), closing: make(chan struct{})}
+	s := &Spool{config: config, ids: newIDs(), closing: make(chan struct{}), finished: make(chan struct{})}
 	s.workers.Go(s.keepHouse)
 	s.workers.Go(s.watchLosses)
 	return s, nil
@@ -164,22 +164,14 @@ func (s *Spool) hasRoom(r journal.Record) bool {
 func (s *Spool) Close(ctx context.Context) error {
 	s.mu.Lock()
 	if !s.closed {
-		s.noteLosses()
 		s.closed = true
-		if s.current != nil {
-			s.current.retire()
-		}
+		s.finishCurrent()
 		close(s.closing)
+		go s.finish()
 	}
 	s.mu.Unlock()
-
-	done := make(chan struct{})
-	go func() {
-		s.workers.Wait()
-		close(done)
-	}()
 	select {
-	case <-done:
+	case <-s.finished:
 	case <-ctx.Done():
 		return fmt.Errorf("gave up waiting for the disk with %d bytes unwritten; journals in %s are readable, and the next start seals them",
 			s.Stats().Buffered, s.config.Dir)
@@ -187,6 +179,23 @@ func (s *Spool) Close(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.closeErr
+}
+
+func (s *Spool) finishCurrent() {
+	s.noteLosses()
+	if s.current != nil {
+		s.current.retire()
+	}
+}
+
+func (s *Spool) finish() {
+	defer close(s.finished)
+	s.workers.Wait()
+	// A journal that was given up just now leaves losses, which a new file may yet take.
+	s.mu.Lock()
+	s.finishCurrent()
+	s.mu.Unlock()
+	s.workers.Wait()
 }
 
 // diskError counts a failure. One that comes while closing is Close's result.
