@@ -20,6 +20,7 @@ type Request struct {
 	Dialect    string            `json:"dialect"`
 	Model      *string           `json:"model"`
 	URL        *string           `json:"url"`
+	Path       *string           `json:"path"`
 	Labels     map[string]string `json:"labels"`
 	ResponseID *string           `json:"response_id"`
 	RequestID  *string           `json:"request_id"`
@@ -135,7 +136,7 @@ func (r *Request) describe(s *stream.Stream) {
 		Result: Result(s.Result), Status: nonZero(x.Response.Status), Error: nonZero(s.Error), Streamed: s.Streamed,
 		FinishReason: nonZero(s.Choice(0).Reason), Mode: modeOf(s), Server: (*ServerTimings)(s.Timings), Findings: []string{},
 	}
-	if r.Labels == nil {
+	if r.Path = nonZero(s.Request.Path); r.Labels == nil {
 		r.Labels = map[string]string{}
 	}
 	if !x.Start.IsZero() {

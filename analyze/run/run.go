@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/filter"
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -17,6 +18,7 @@ type Source struct {
 	Paths   []string
 	Input   input.Options
 	Analyze analyze.Options
+	Filter  filter.Filter
 	// Observe, if set, is called on a worker with each request and its exchange,
 	// which is valid only then. The function that it returns is called in input
 	// order, if and when the request is visited.
@@ -40,7 +42,7 @@ func (s Source) each(ctx context.Context, visit func(*analyze.Request) error, lo
 	if _, err := analyze.New(s.Analyze); err != nil {
 		return err
 	}
-	for a, err := range input.Map(ctx, s.Paths, s.Input, s.newWorker) {
+	for a, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), s.newWorker) {
 		err = cmp.Or(err, s.Analyze.Tokenizers.Err())
 		for i := 0; err == nil && i < len(a.requests); i++ {
 			if a.visited != nil {
@@ -59,16 +61,36 @@ func (s Source) each(ctx context.Context, visit func(*analyze.Request) error, lo
 }
 
 func (s Source) newWorker() func(input.Entry) analysis {
-	analyzer, _ := analyze.New(s.Analyze) // Each has checked the options
-	return func(e input.Entry) analysis {
-		requests := analyzer.Requests(e.Exchange)
-		var visited []func()
-		for i := range requests {
-			requests[i].File, requests[i].Index = e.File, e.Index
+	requestsOf := s.newAnalyzer()
+	return func(e input.Entry) (a analysis) {
+		x := e.Exchange
+		if !s.Filter.RulesOut(x) {
+			a.requests = s.Filter.Choose(x, requestsOf(e))
+		}
+		for i := range a.requests {
+			if !s.Analyze.Text {
+				a.requests[i].Content = nil // it was only for the filter
+			}
 			if s.Observe != nil {
-				visited = append(visited, s.Observe(&requests[i], e.Exchange))
+				a.visited = append(a.visited, s.Observe(&a.requests[i], x))
 			}
 		}
-		return analysis{requests, slices.Clone(e.Exchange.Losses), visited}
+		if len(a.requests) > 0 || x.OnlyLoss() && s.Filter.KeepsLoss(x) {
+			a.losses = slices.Clone(x.Losses)
+		}
+		return a
+	}
+}
+
+// newAnalyzer returns a function for one goroutine. The options must have been checked.
+func (s Source) newAnalyzer() func(input.Entry) []analyze.Request {
+	s.Analyze.Text = s.Analyze.Text || s.Filter.NeedsContent()
+	analyzer, _ := analyze.New(s.Analyze)
+	return func(e input.Entry) []analyze.Request {
+		requests := analyzer.Requests(e.Exchange)
+		for i := range requests {
+			requests[i].File, requests[i].Index = e.File, e.Index
+		}
+		return requests
 	}
 }

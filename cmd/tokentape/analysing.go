@@ -7,20 +7,18 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/run"
-	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
 // analysing is what the commands that analyse requests have in common.
 type analysing struct {
 	reading
-	options    analyze.Options
 	tokens     string
 	tokenizers []string
 }
 
 func (a *analysing) addFlags(cmd *cobra.Command) {
-	addChoiceFlag(cmd, &a.options.Dialect, "dialect", "read every exchange as this instead of recognising it", dialect.Names()...)
+	a.reading.addFlags(cmd)
 	addChoiceFlag(cmd, &a.tokens, "tokens", "where nothing counts tokens, estimate them from", "events")
 	cmd.Flags().StringArrayVar(&a.tokenizers, "tokenizer", nil,
 		"count missing tokens with `[MODEL=]X`: a tokenizer.json, its folder, a Hugging Face name, a tiktoken encoding, auto or none")
@@ -32,7 +30,7 @@ func (a *analysing) addFlags(cmd *cobra.Command) {
 
 func (a *analysing) source(paths []string) run.Source {
 	a.options.CountEvents = a.tokens == "events"
-	return run.Source{Paths: paths, Input: a.inputOptions(), Analyze: a.options}
+	return a.reading.source(paths)
 }
 
 // status is the result of a command that ended with err.

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tokentape/tokentape/formats/export"
-	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -55,6 +54,7 @@ If -o is a folder, or ends in a slash, each file read becomes a tape of the same
 			return c.in.status()
 		},
 	}
+	c.in.addFlags(cmd)
 	c.out.addFlags(cmd)
 	addChoiceFlag(cmd, &c.to, "to", "format to write, if the extension does not tell", export.Names()...)
 	return cmd
@@ -88,7 +88,11 @@ func (c *conversion) toFolder(paths []string) bool {
 }
 
 func (c *conversion) writeFolder(ctx context.Context, paths []string) error {
-	folder := export.Folder{Path: c.out.path, Format: c.to, Replace: c.out.force, Keep: func(input.Entry) bool { return true }}
+	keep, err := c.in.source(paths).Keep()
+	if err != nil {
+		return err
+	}
+	folder := export.Folder{Path: c.out.path, Format: c.to, Replace: c.out.force, Keep: keep}
 	tally, err := folder.Copy(ctx, paths, c.in.inputOptions())
 	if err == nil {
 		warn(fmt.Sprintf("%s: wrote %s with %s; left out %s", c.out.path,
@@ -105,7 +109,7 @@ func (c *conversion) writeFile(ctx context.Context, paths []string) (err error) 
 	}
 	render := func(w io.Writer) error {
 		writer := export.NewWriter(w, c.to, export.Options{Warn: warn})
-		for entry, err := range input.Read(ctx, paths, c.in.inputOptions()) {
+		for entry, err := range c.in.source(paths).Exchanges(ctx) {
 			if err == nil {
 				err = writer.Write(entry.Exchange)
 			}

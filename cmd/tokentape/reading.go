@@ -1,17 +1,70 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"iter"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/filter"
+	"github.com/tokentape/tokentape/analyze/run"
+	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/input"
+	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // reading is what the commands that read tapes have in common.
 type reading struct {
+	options    analyze.Options
+	filter     filter.Filter
 	incomplete bool
+}
+
+// addFlags adds --dialect and the filters, which source and exchanges obey.
+func (r *reading) addFlags(cmd *cobra.Command) {
+	addChoiceFlag(cmd, &r.options.Dialect, "dialect", "read every exchange as this instead of recognising it", dialect.Names()...)
+	flags, f, now := cmd.Flags(), &r.filter, time.Now()
+	flags.Func("since", "only what started at this `time` or later: 2026-03-01T14:30Z, or an age like 2h", func(text string) (err error) {
+		f.Since, err = filter.ParseTime(text, now)
+		return cmp.Or(err, f.CheckSpan())
+	})
+	flags.Func("until", "only what started before this `time`", func(text string) (err error) {
+		f.Until, err = filter.ParseTime(text, now)
+		return cmp.Or(err, f.CheckSpan())
+	})
+	flags.Func("id", "only this `id`: an exchange's, a response's or a request-id header's; repeat for several", appendParsed(&f.IDs, filter.ParseID))
+	flags.Func("grep", "only if the prompt or reply has this `text` or regular expression", appendParsed(&f.Grep, filter.ParsePattern))
+	flags.Func("where", "only if this `condition` holds: 'ttft_ms>5000', 'labels.tenant!=a', findings=stall", appendParsed(&f.Where, filter.ParseExpression))
+	flags.BoolVar(&f.Invert, "invert", false, "take what the filters would leave out")
+}
+
+// appendParsed is the setter of a flag that may be repeated.
+func appendParsed[T any](list *[]T, parse func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		value, err := parse(text)
+		*list = append(*list, value)
+		return err
+	}
+}
+
+func (r *reading) source(paths []string) run.Source {
+	return run.Source{Paths: paths, Input: r.inputOptions(), Analyze: r.options, Filter: r.filter}
+}
+
+// exchanges yields the exchanges that the filters keep, each valid until the next.
+func (r *reading) exchanges(ctx context.Context, paths []string) iter.Seq2[*tape.Exchange, error] {
+	return func(yield func(*tape.Exchange, error) bool) {
+		for entry, err := range r.source(paths).Exchanges(ctx) {
+			if !yield(entry.Exchange, err) {
+				return
+			}
+		}
+	}
 }
 
 func (r *reading) inputOptions() input.Options {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"iter"
 	"os"
 	"os/signal"
 	"strings"
@@ -12,9 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/printable"
-	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay"
 	"github.com/tokentape/tokentape/replay/listen"
 )
@@ -62,6 +59,7 @@ place of {url} in its arguments.`,
 			return in.status()
 		},
 	}
+	in.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&address, "listen", "127.0.0.1:8788", "`address` to serve on")
 	flags.Float64Var(&options.Speed, "speed", 1, "`factor` on the recorded pace; 0 for no waits")
@@ -108,15 +106,4 @@ func aimAt(url string, command []string) (aimed, environment []string) {
 		}
 	}
 	return aimed, environment
-}
-
-// exchanges yields what the paths hold, each exchange valid until the next.
-func (r *reading) exchanges(ctx context.Context, paths []string) iter.Seq2[*tape.Exchange, error] {
-	return func(yield func(*tape.Exchange, error) bool) {
-		for entry, err := range input.Read(ctx, paths, r.inputOptions()) {
-			if !yield(entry.Exchange, err) {
-				return
-			}
-		}
-	}
 }

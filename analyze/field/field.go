@@ -1,0 +1,149 @@
+// Package field reaches a request's values by the names they have in JSON, so
+// that filters, groups and tables need no list of their own. It is shared
+// between tokentape's folders and is not API.
+package field
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/tokentape/tokentape/analyze"
+)
+
+// A Kind is the type of a field's values.
+type Kind int
+
+// The kinds, with the types that [Field.Of] returns.
+const (
+	Text    Kind = iota // string
+	Integer             // int64
+	Number              // float64
+	Bool                // bool
+	Texts               // []string
+	Numbers             // []float64
+	Labels              // map[string]string
+	Other               // whatever the request holds
+)
+
+// A Field is one value of a request.
+type Field struct {
+	// Name is like "ttft_ms", or "server.queue_ms" for a member of a group.
+	Name string
+	Kind Kind
+	// IsContent means that the field is filled in only on request.
+	IsContent bool
+
+	index []int
+	label string
+}
+
+// All returns the fields in the order of a JSON row, with the gaps between outputs.
+func All() []Field { return fieldsOf(reflect.TypeFor[analyze.Request](), Field{}) }
+
+func fieldsOf(t reflect.Type, parent Field) (fields []Field) {
+	for member := range t.Fields() {
+		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+		if member.Name == "ITL" && parent.index == nil {
+			name = "itl_ms"
+		}
+		if name == "-" || !member.IsExported() {
+			continue
+		}
+		f := Field{Name: parent.Name + name, IsContent: parent.IsContent}
+		f.index = append(append(f.index, parent.index...), member.Index...)
+		inner := member.Type
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		switch {
+		case member.Anonymous:
+			f.IsContent = inner == reflect.TypeFor[analyze.Content]()
+			fields = append(fields, fieldsOf(inner, f)...)
+		case inner.Kind() == reflect.Struct && parent.Name == "":
+			f.Name += "."
+			fields = append(fields, fieldsOf(inner, f)...)
+		default:
+			f.Kind = kindOf(inner)
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+func kindOf(t reflect.Type) Kind {
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.String:
+		return Text
+	case zero.CanInt():
+		return Integer
+	case zero.CanFloat():
+		return Number
+	case t.Kind() == reflect.Bool:
+		return Bool
+	case t == reflect.TypeFor[[]string]():
+		return Texts
+	case t == reflect.TypeFor[[]float64]():
+		return Numbers
+	case t == reflect.TypeFor[map[string]string]():
+		return Labels
+	default:
+		return Other
+	}
+}
+
+// Named returns a field that holds one value or a list of words, or one label as "labels.NAME".
+func Named(name string) (Field, error) {
+	if group, label, _ := strings.Cut(name, "."); (group == "labels" || group == "label") && label != "" {
+		return Field{Name: "labels." + label, Kind: Text, label: label}, nil
+	}
+	for _, f := range All() {
+		if f.Kind <= Texts && (f.Name == name || f.Name == name+"_ms") {
+			return f, nil
+		}
+	}
+	return Field{}, fmt.Errorf("requests have no field %q; use one that tokentape requests --format jsonl prints, "+
+		"such as ttft_ms, result, server.queue_ms or labels.NAME", name)
+}
+
+// Of returns the field's value, or nil if that is unknown.
+func (f *Field) Of(r *analyze.Request) any {
+	if f.label != "" {
+		if value, ok := r.Labels[f.label]; ok {
+			return value
+		}
+		return nil
+	}
+	v, err := reflect.ValueOf(r).Elem().FieldByIndexErr(f.index)
+	if v = reflect.Indirect(v); err != nil || !v.IsValid() {
+		return nil
+	}
+	switch f.Kind {
+	case Text:
+		return v.String()
+	case Integer:
+		return v.Int()
+	default:
+		return v.Interface()
+	}
+}
+
+// InGroup reports whether the request has the group that the field is a member of.
+func (f *Field) InGroup(r *analyze.Request) bool {
+	_, err := reflect.ValueOf(r).Elem().FieldByIndexErr(f.index)
+	return err == nil
+}
+
+// Target returns where to store one of [All], making room for it.
+func (f *Field) Target(r *analyze.Request) reflect.Value {
+	v := reflect.ValueOf(r).Elem()
+	for _, i := range f.index {
+		if v = v.Field(i); v.Kind() == reflect.Pointer {
+			if v.IsNil() {
+				v.Set(reflect.New(v.Type().Elem()))
+			}
+			v = v.Elem()
+		}
+	}
+	return v
+}

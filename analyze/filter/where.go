@@ -1,0 +1,164 @@
+package filter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/field"
+	"github.com/tokentape/tokentape/formats/dialect"
+)
+
+// An Expression holds if all the conditions of any one alternative do.
+type Expression [][]condition
+
+type condition struct {
+	field field.Field
+	// test is given a value that is known, or nil.
+	test    func(value any) bool
+	negated bool
+}
+
+var conditionSyntax = regexp.MustCompile(
+	`(?s)^\s*([^\s=!<>~]+)\s*(==|!=|<=|>=|!~|=~|=|<|>|~)\s*("[^"]*"|'[^']*'|.*?)(?:\s*$|\s+((?i:and|or)|&&|\|\|)\s+)`)
+
+// ParseExpression reads conditions like ttft_ms>5000, joined by "and" and "or".
+func ParseExpression(text string) (Expression, error) {
+	e := Expression{nil}
+	for {
+		m := conditionSyntax.FindStringSubmatch(text)
+		if m == nil {
+			return nil, errors.New("write FIELD, one of = != < <= > >= ~ !~, and a value, in quotes for the shell: 'ttft_ms>5000'")
+		}
+		c, err := newCondition(m[1], m[2], m[3])
+		if err != nil {
+			return nil, err
+		}
+		e[len(e)-1], text = append(e[len(e)-1], c), text[len(m[0]):]
+		switch strings.ToLower(m[4]) {
+		case "":
+			return e, nil
+		case "or", "||":
+			e = append(e, nil)
+		}
+	}
+}
+
+func newCondition(name, operator, value string) (c condition, err error) {
+	if c.field, err = field.Named(name); err != nil {
+		return c, err
+	}
+	if c.negated = operator[0] == '!'; len(operator) == 2 && (c.negated || operator[0] == '=') {
+		operator = operator[1:]
+	}
+	switch quoted := len(value) >= 2 && (value[0] == '"' || value[0] == '\'') && value[len(value)-1] == value[0]; {
+	case quoted:
+		value = value[1 : len(value)-1]
+	case value == "":
+		// An unset shell variable must not turn labels.tenant!=$NAME into a filter that keeps everything.
+		return c, fmt.Errorf(`%s is compared with nothing; give a value, null, or "" for the empty text`, name)
+	case value == "null" && operator == "=":
+		c.test = func(v any) bool { return v == nil }
+		return c, nil
+	}
+	c.test, err = newTest(c.field, operator, value)
+	return c, err
+}
+
+func newTest(f field.Field, operator, value string) (func(any) bool, error) {
+	switch {
+	case operator == "~":
+		expression, err := regexp.Compile(value)
+		return func(v any) bool { return v != nil && expression.MatchString(fmt.Sprint(v)) }, err
+	case f.Kind == field.Bool:
+		want, err := strconv.ParseBool(value)
+		if err != nil || operator != "=" {
+			return nil, fmt.Errorf("%s is true or false; write %[1]s=true or %[1]s=false", f.Name)
+		}
+		return func(v any) bool { return v == want }, nil
+	case operator == "=" && (f.Kind == field.Text || f.Kind == field.Texts):
+		if words := vocabulary(f.Name); words != nil && !slices.Contains(words, value) {
+			return nil, fmt.Errorf("%s is never %q; use one of %s", f.Name, value, strings.Join(words, ", "))
+		}
+		return func(v any) bool { return v == value }, nil
+	}
+	compare, err := comparison(f, value)
+	return func(v any) bool {
+		order, ok := compare(v)
+		return ok && strings.IndexByte(operator, "<=>"[order+1]) >= 0
+	}, err
+}
+
+// vocabulary lists all that a field can be, if that is known, to catch misspellings.
+func vocabulary(name string) (words []string) {
+	switch name {
+	case "result":
+		return []string{string(analyze.OK), string(analyze.Failed), string(analyze.Cancelled), string(analyze.Interrupted), string(analyze.Open)}
+	case "findings":
+		for _, c := range analyze.Checks() {
+			words = append(words, c.ID)
+		}
+	case "dialect":
+		return append(dialect.Names(), analyze.UnknownDialect)
+	}
+	return words
+}
+
+// comparison returns a function that orders a value against the number in text, if it is a number too.
+func comparison(f field.Field, text string) (func(any) (int, bool), error) {
+	number, err := strconv.ParseFloat(text, 64)
+	if d, notDuration := time.ParseDuration(text); notDuration == nil && strings.HasSuffix(f.Name, "_ms") {
+		number, err = float64(d)/float64(time.Millisecond), nil
+	}
+	if err != nil || math.IsNaN(number) {
+		return nil, fmt.Errorf("%s is compared with %q, which is not a number", f.Name, text)
+	}
+	whole, notWhole := strconv.ParseInt(text, 10, 64)
+	return func(v any) (int, bool) {
+		switch v := v.(type) {
+		case int64:
+			if notWhole == nil {
+				return cmp.Compare(v, whole), true // a float cannot hold a time in nanoseconds
+			}
+			return cmp.Compare(float64(v), number), true
+		case float64:
+			return cmp.Compare(v, number), true
+		case string:
+			parsed, err := strconv.ParseFloat(v, 64)
+			return cmp.Compare(parsed, number), err == nil && !math.IsNaN(parsed)
+		default:
+			return 0, false
+		}
+	}, nil
+}
+
+func (e Expression) holds(r *analyze.Request) bool {
+	return slices.ContainsFunc(e, func(all []condition) bool {
+		return !slices.ContainsFunc(all, func(c condition) bool { return c.passes(r) == c.negated })
+	})
+}
+
+// passes tests each word of a list, and takes an empty list as null.
+func (c *condition) passes(r *analyze.Request) bool {
+	value := c.field.Of(r)
+	words, isList := value.([]string)
+	switch {
+	case !isList:
+		return c.test(value)
+	case len(words) == 0:
+		return c.test(nil)
+	default:
+		return slices.ContainsFunc(words, func(word string) bool { return c.test(word) })
+	}
+}
+
+func (e Expression) needsContent() bool {
+	return slices.ContainsFunc(slices.Concat(e...), func(c condition) bool { return c.field.IsContent })
+}
