@@ -59,10 +59,12 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		demoCommand(),
 		recordCommand(),
 		analyzeCommand(),
 		requestsCommand(),
 		replayCommand(),
+		reproCommand(),
 		resendCommand(),
 		scrubCommand(),
 		convertCommand(),

@@ -1,0 +1,122 @@
+package repro
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tokentape/tokentape/formats/printable"
+	"github.com/tokentape/tokentape/formats/tape"
+	"github.com/tokentape/tokentape/replay/internal/match"
+	"github.com/tokentape/tokentape/replay/internal/play"
+	"github.com/tokentape/tokentape/replay/listen"
+)
+
+// An outcome is how one run of the client went.
+type outcome struct {
+	// failure is "" if it passed. Runs fail in the same way if it is equal.
+	failure string
+	// output is what the client printed that bears on the failure.
+	output string
+	// pinned means that its output matches the pattern, if there is one.
+	pinned bool
+	asked  bool
+}
+
+func (o outcome) failed() bool { return o.failure != "" && o.pinned }
+
+// A stand is the server of one run. It gives one response to every request but
+// those, such as model lists, that the tape answers on the side.
+type stand struct {
+	player play.Player
+	x      *tape.Exchange
+	asides map[string]*aside
+	asked  atomic.Bool
+}
+
+func (s *stand) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	call, x := play.Call{Arrived: time.Now()}, s.x
+	if side := s.asides[match.Route(r.Method, r.URL.RequestURI())]; side != nil {
+		x = side.x
+		side.used.Store(true)
+	} else {
+		s.asked.Store(true)
+	}
+	if play.IsGRPC(r.Header.Get("Content-Type")) {
+		call.Inbox = play.NewInbox(r.Context(), r.Body)
+	} else {
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
+	s.player.Play(w, r, call, x)
+}
+
+// run runs the client once against x. An error is trouble of ours or of the
+// command's, and not a failure of the client.
+func (s *search) run(ctx context.Context, x *tape.Exchange, meant string) (outcome, error) {
+	stand := &stand{player: play.Player{Speed: s.Speed, Gap: gapFor(x)}, x: x, asides: s.asides}
+	server, err := listen.Start(listen.FreePort, stand)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer server.Close()
+
+	limited, cancel := context.WithTimeout(ctx, s.Timeout+s.playingTime(x))
+	defer cancel()
+	command, environment := s.Command(server.URL)
+	cmd := exec.CommandContext(limited, command[0], command[1:]...)
+	var stdout, stderr capped
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), environment...), &stdout, &stderr, time.Second
+	killAsGroup(cmd)
+	s.runs++
+	if err := cmd.Run(); ctx.Err() != nil {
+		return outcome{}, ctx.Err()
+	} else if cmd.ProcessState == nil {
+		return outcome{}, fmt.Errorf("cannot run the command after --: %w", err)
+	}
+
+	o := outcome{output: stderr.String(), asked: stand.asked.Load()}
+	if strings.TrimSpace(o.output) == "" {
+		o.output = stdout.String()
+	}
+	switch state, printed := cmd.ProcessState, strings.TrimRight(stdout.String(), "\r\n"); {
+	case !state.Success() && errors.Is(limited.Err(), context.DeadlineExceeded):
+		o.failure = fmt.Sprint("is still running after ", s.Timeout)
+	case state.ExitCode() > 0:
+		o.failure = fmt.Sprint("exits with status ", state.ExitCode())
+	case !state.Success():
+		o.failure = "dies (" + state.String() + ")"
+	case s.ExpectText && printed != strings.TrimRight(meant, "\r\n"):
+		o.failure = "prints the wrong text"
+		o.output = fmt.Sprintf("printed %s\nmeant   %s", printable.Quote(printable.Head(printed, 200)), printable.Quote(printable.Head(meant, 200)))
+	}
+	o.pinned = s.FailMatch == nil || s.FailMatch.MatchString(stdout.String()) || s.FailMatch.MatchString(stderr.String())
+	return o, nil
+}
+
+// gapFor spreads a fixed time over the boundaries, so that short streams are the surest.
+func gapFor(x *tape.Exchange) time.Duration {
+	return min(max(100*time.Millisecond/time.Duration(len(x.Chunks)+1), time.Millisecond), 10*time.Millisecond)
+}
+
+func (s *search) playingTime(x *tape.Exchange) time.Duration {
+	d := 2 * gapFor(x) * time.Duration(len(x.Chunks))
+	if s.Speed > 0 {
+		d += time.Duration(float64(x.End.Offset.Duration) / s.Speed)
+	}
+	return d
+}
+
+// capped keeps the first 16 MiB that a client prints.
+type capped struct{ strings.Builder }
+
+func (c *capped) Write(p []byte) (int, error) {
+	c.Builder.Write(p[:min(len(p), 16<<20-c.Len())])
+	return len(p), nil
+}

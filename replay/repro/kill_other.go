@@ -1,0 +1,7 @@
+//go:build !unix
+
+package repro
+
+import "os/exec"
+
+func killAsGroup(*exec.Cmd) {}
