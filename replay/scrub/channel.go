@@ -1,6 +1,10 @@
 package scrub
 
-import "slices"
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
 
 const (
 	// headLength is how much of a text's start marks a piece as starting it over.
@@ -21,6 +25,7 @@ type channel struct {
 	// meant covers the text since it last started over, and joined all the pieces.
 	meant, joined chain
 	head          []rune
+	length        int
 	grammar       grammar
 	last, lastOut []rune
 }
@@ -50,8 +55,41 @@ func remember[K comparable, V any](table map[K]V, key K, value V) {
 // piece replaces the next piece of a channel.
 func (s *session) piece(key string, text spelling) {
 	if len(text.bytes) > 0 {
-		text.rewrite(func(piece []rune) { s.replace(s.channel(key, piece), piece) })
+		text.rewrite(func(piece []rune) {
+			if prompt := s.promptBefore(key, piece); prompt > 0 {
+				s.replace(s.channel(key+" prompt", piece), piece[:prompt])
+				piece = piece[prompt:]
+			}
+			s.replace(s.channel(key, piece), piece)
+		})
 	}
+}
+
+// promptBefore returns how much of TGI's closing snapshot comes before the text that was streamed.
+func (s *session) promptBefore(key string, snapshot []rune) int {
+	if !strings.HasSuffix(key, ".generated_text") || len(s.channels) > maxShortTexts {
+		return 0
+	}
+	for _, c := range s.channels {
+		if prompt := len(snapshot) - c.length; prompt > 0 && c.length >= headLength {
+			end := c.root
+			for _, r := range snapshot[prompt:] {
+				end = s.extend(c, end, r)
+			}
+			if end == c.meant {
+				return prompt
+			}
+		}
+	}
+	return 0
+}
+
+// extend passes over white space at the start of a text, which servers add and trim freely.
+func (s *session) extend(c *channel, soFar chain, r rune) chain {
+	if soFar == c.root && unicode.IsSpace(r) {
+		return soFar
+	}
+	return s.text.extend(soFar, uint64(r))
 }
 
 func (s *session) replace(c *channel, piece []rune) {
@@ -60,17 +98,19 @@ func (s *session) replace(c *channel, piece []rune) {
 		if len(c.head) == headLength && len(piece) >= 2*headLength {
 			c.joined = c.root // no delta looks like this by chance
 		}
-		c.meant, c.head, c.grammar = c.root, c.head[:0], grammar{}
+		c.meant, c.head, c.length, c.grammar = c.root, c.head[:0], 0, grammar{}
 	} else {
 		repeated = c.lastOut[len(c.last)-overlap(c.last, piece):]
 	}
 	c.head = append(c.head, piece[:min(len(piece), headLength-len(c.head))]...)
-	c.last = append(c.last[:0], piece...)
+	c.last, c.length = append(c.last[:0], piece...), c.length+len(piece)
 
 	for i, r := range piece {
 		apart := c.joined != c.meant
-		c.meant = s.text.extend(c.meant, uint64(r))
+		c.meant = s.extend(c, c.meant, r)
 		switch pinned, isPinned := s.pinned[c.meant.number()]; {
+		case unicode.IsSpace(r):
+			c.grammar.choose(r, r, true)
 		case i < len(repeated):
 			piece[i] = c.grammar.choose(r, repeated[i], true)
 			remember(s.pinned, c.meant.number(), piece[i])
@@ -82,7 +122,7 @@ func (s *session) replace(c *channel, piece []rune) {
 		}
 		if apart {
 			// The pieces may be deltas after all, and their join come again whole.
-			c.joined = s.text.extend(c.joined, uint64(r))
+			c.joined = s.extend(c, c.joined, r)
 			remember(s.pinned, c.joined.number(), piece[i])
 		} else {
 			c.joined = c.meant

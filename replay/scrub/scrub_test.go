@@ -184,6 +184,13 @@ func TestDeltasStillJoinToTheirSnapshot(t *testing.T) {
 	}
 }
 
+func TestSnapshotMayHaveThePromptInFront(t *testing.T) {
+	got := strings.Split(scrubbed(`{"text":" a walrus"}{"text":" on the ice"}{"generated_text":"I saw a walrus on the ice"}`), `"`)
+	if streamed, snapshot := got[3]+got[7], got[11]; !strings.HasSuffix(snapshot, streamed) || strings.Contains(snapshot, "saw") {
+		t.Errorf("streamed %q, and then %q", streamed, snapshot)
+	}
+}
+
 func TestToolArgumentsStayJSON(t *testing.T) {
 	const arguments = `{"city":"Zürich\n\u00e9\"","card":4111111111111111,"at":[-0.5e3,true,null],"":""}`
 	for cut := range arguments {
