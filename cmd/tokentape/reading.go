@@ -23,6 +23,7 @@ type reading struct {
 	options    analyze.Options
 	filter     filter.Filter
 	incomplete bool
+	sharding   sharding
 }
 
 // addFlags adds --dialect and the filters, which source and exchanges obey.
@@ -70,6 +71,7 @@ func (r *reading) exchanges(ctx context.Context, paths []string) iter.Seq2[*tape
 func (r *reading) inputOptions() input.Options {
 	return input.Options{
 		Stdin: os.Stdin,
+		Shard: r.sharding.shard(),
 		Notify: func(n input.Notice) {
 			r.incomplete = r.incomplete || n.Incomplete
 			warn(n.Text)

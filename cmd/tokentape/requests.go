@@ -30,6 +30,7 @@ func requestsCommand() *cobra.Command {
 	addChoiceFlag(cmd, &format, "format", "how to write the rows", "text", "jsonl")
 	cmd.Flags().BoolVar(&in.options.Text, "text", false, "include each reply's text, reasoning, tool calls and tensors")
 	in.addFlags(cmd)
+	in.sharding.addFlags(cmd)
 	out.addFlags(cmd)
 	return cmd
 }

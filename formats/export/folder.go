@@ -215,6 +215,9 @@ func (c *folderCopy) nameOf(ctx context.Context, file string) (name, segment str
 func segmentOf(ctx context.Context, path string) string {
 	file, err := store.Open(ctx, path)
 	if err != nil {
+		if segment, named := journal.SegmentOf(path, journal.SealedExtension); named {
+			return segment // as for a file in a bucket
+		}
 		return ""
 	}
 	defer file.Close()

@@ -83,6 +83,9 @@ func (c *collector[T]) trouble(file string, err error) bool {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return c.fail(err)
 	}
+	if err := c.options.buckets.Err(); err != nil {
+		return c.fail(err)
+	}
 	_, isNote := errors.AsType[note](err)
 	_, isUnreadable := errors.AsType[unreadable](err)
 	if !isUnreadable {
@@ -132,9 +135,11 @@ func (c *collector[T]) finish(ctx context.Context) {
 	switch {
 	case ctx.Err() != nil:
 		c.fail(ctx.Err())
+	case c.options.buckets.Err() != nil:
+		c.fail(c.options.buckets.Err())
 	case c.held != nil:
 		c.fail(c.held)
-	case c.unreadable == c.files:
+	case c.unreadable == c.files && c.files > 0:
 		c.fail(fmt.Errorf("none of the %d files could be read; check the path", c.files))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/tokentape/tokentape/formats/store/bucket"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -29,6 +30,11 @@ type Options struct {
 	// filter: other exchanges may still be yielded.
 	ID           string
 	Since, Until time.Time
+
+	// Shard chooses a share of the files.
+	Shard Shard
+
+	buckets *bucket.Reader
 }
 
 // A Notice is one line about an input file.
@@ -52,7 +58,8 @@ type Entry struct {
 // sequence; trouble that leaves other input readable goes to Notify.
 func Read(ctx context.Context, paths []string, options Options) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		files, err := list(ctx, paths)
+		options := options.withBuckets()
+		files, err := list(ctx, paths, options)
 		if err != nil {
 			yield(Entry{}, err)
 			return

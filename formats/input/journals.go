@@ -9,8 +9,8 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// listPath takes care over a local folder, where a recorder may be at work.
-func listPath(ctx context.Context, path string) ([]string, error) {
+// listLocal takes care over a local folder, where a recorder may be at work.
+func listLocal(ctx context.Context, path string) ([]string, error) {
 	list := func() ([]string, error) { return store.List(ctx, path) }
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return journal.Relist(list)
@@ -19,11 +19,11 @@ func listPath(ctx context.Context, path string) ([]string, error) {
 }
 
 // unsealed yields the exchanges of a journal that are in none of the sealed files.
-func unsealed(ctx context.Context, snapshot *journal.Snapshot, sealedFiles []string) exchanges {
+func unsealed(ctx context.Context, snapshot *journal.Snapshot, sealedFiles []string, options Options) exchanges {
 	return func(yield func(*tape.Exchange, error) bool) {
 		sealed := map[string]bool{}
 		for _, path := range sealedFiles {
-			addIDs(ctx, sealed, path)
+			addIDs(ctx, sealed, path, options)
 		}
 		for x, err := range tape.ReadJournal(snapshot.File, snapshot.Size, snapshot.Live) {
 			if (err != nil || !sealed[x.ID]) && !yield(x, err) {
@@ -34,8 +34,8 @@ func unsealed(ctx context.Context, snapshot *journal.Snapshot, sealedFiles []str
 }
 
 // addIDs passes over trouble, which was reported when the file was first read.
-func addIDs(ctx context.Context, ids map[string]bool, path string) {
-	file, err := store.Open(ctx, path)
+func addIDs(ctx context.Context, ids map[string]bool, path string, options Options) {
+	file, err := options.openFile(ctx, path)
 	if err != nil {
 		return
 	}

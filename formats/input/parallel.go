@@ -18,7 +18,8 @@ const (
 // from the exchange. Results come in input order.
 func Map[T any](ctx context.Context, paths []string, options Options, newWorker func() func(Entry) T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		files, err := list(ctx, paths)
+		options := options.withBuckets()
+		files, err := list(ctx, paths, options)
 		out := newCollector(files, options, newWorker(), yield)
 		if err != nil {
 			out.fail(err)

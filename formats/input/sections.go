@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/store"
+	"github.com/tokentape/tokentape/formats/store/bucket"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -33,14 +35,14 @@ type unreadable struct{ error }
 
 func (u unreadable) Unwrap() error { return u.error }
 
-func list(ctx context.Context, paths []string) ([]string, error) {
+func list(ctx context.Context, paths []string, options Options) ([]string, error) {
 	var files []string
 	listed := map[string]bool{}
 	for _, path := range paths {
 		found := []string{path}
 		if path != "-" {
 			var err error
-			if found, err = listPath(ctx, path); err != nil {
+			if found, err = options.listPath(ctx, path); err != nil {
 				return nil, err
 			}
 		}
@@ -51,7 +53,8 @@ func list(ctx context.Context, paths []string) ([]string, error) {
 			}
 		}
 	}
-	if len(files) == 0 {
+	// A bucket that is empty has said so. One that gave no files has none from the time asked for.
+	if len(files) == 0 && !slices.ContainsFunc(paths, bucket.IsURL) {
 		return nil, fmt.Errorf("%s: there are no files in it; record some traffic, or check the path", strings.Join(paths, ", "))
 	}
 	return files, nil
@@ -60,7 +63,8 @@ func list(ctx context.Context, paths []string) ([]string, error) {
 // sections opens the files in turn. Journals come last, as [journal.Set] requires.
 func sections(ctx context.Context, files []string, options Options) iter.Seq[*section] {
 	return func(yield func(*section) bool) {
-		journals, files := journal.Gather(files)
+		journals, files := journal.Gather(options.Shard.of(files))
+		options.buckets.Expect(files)
 		shared := newUsers(journals.Close)
 		defer shared.release()
 		total := float64(len(files) + len(journals.Snapshots()))
@@ -86,7 +90,7 @@ func sections(ctx context.Context, files []string, options Options) iter.Seq[*se
 		}
 		for i, snapshot := range journals.Snapshots() {
 			s := &section{file: snapshot.Path, release: shared.add(), progress: min(1, float64(len(files)+i+1)/total)}
-			s.exchanges = unsealed(ctx, snapshot, journals.Superseding(snapshot))
+			s.exchanges = unsealed(ctx, snapshot, journals.Superseding(snapshot), options)
 			if !yield(s) {
 				return
 			}
@@ -127,7 +131,7 @@ func open(ctx context.Context, path string, options Options, journals *journal.S
 	if path == "-" {
 		file, err = store.Spool(options.Stdin)
 	} else {
-		file, err = store.Open(ctx, path)
+		file, err = options.openFile(ctx, path)
 	}
 	switch {
 	case err != nil:

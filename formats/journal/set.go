@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A File is the source of a snapshot.
@@ -67,7 +68,7 @@ func Gather(files []string) (set *Set, others []string) {
 	var sealed []string
 	for _, path := range files {
 		segment, ok := SegmentOf(path, Extension)
-		if !ok {
+		if !ok || strings.Contains(path, "://") { // one in a bucket comes back through Add
 			others = append(others, path)
 			continue
 		}
