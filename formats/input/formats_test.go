@@ -175,6 +175,20 @@ func TestCutFilesNeverPassForWhole(t *testing.T) {
 	}
 }
 
+// These take minutes if any text is parsed over and over.
+func TestOddTextIsReadInOnePass(t *testing.T) {
+	event := strings.SplitAfter(sample(t, "curl.sse"), "\n\n")[0]
+	n := 20_000
+	if testing.Short() {
+		n /= 10
+	}
+	for _, filler := range []string{"{\"a\":\n", `{"a":1}`, "[", "[\n", "data: {\"a\n"} {
+		if r := readText(t, event+strings.Repeat(filler, n)); len(r.exchanges) == 0 {
+			t.Errorf("%q: %v", filler, r.err)
+		}
+	}
+}
+
 func TestMangledFilesDoNotCrash(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	rounds := 150

@@ -20,8 +20,11 @@ var (
 	curlRemarks = regexp.MustCompile(clockPattern + `[{}] \[\d+ bytes data\]\r?\n` +
 		`|[ \t]*% Total +% Received.*\n.*Dload +Upload.*\n` +
 		`|\r? {0,2}\d{1,3}(?: +[\d.]+[kMGT]?){7}(?: +(?:[\d-]{1,2}:[\d-]{2}:[\d-]{2})){3} +[\d.]+[kMGT]?`)
+	// A body that has no line ending runs into whatever curl prints next.
 	gluedLine = regexp.MustCompile(`[}\]>](` + clockPattern + `\* (?:Connection #\d+ to host|Closing connection).*|HTTP/\d(?:\.\d)? \d{3}(?: [A-Za-z ]*)?)$`)
 )
+
+const longestGlued = 400
 
 // splitAtHeads divides the output of curl -i or -v into responses.
 func splitAtHeads(text string) []part {
@@ -37,8 +40,9 @@ func splitAtHeads(text string) []part {
 	for text != "" {
 		line, _, rest := cutLine(text)
 		if strings.Contains(line, "HTTP/") || strings.Contains(line, "* C") {
-			if m := gluedLine.FindStringSubmatchIndex(line); m != nil {
-				line, rest = line[:m[2]], text[m[2]:]
+			tail := max(len(line)-longestGlued, 0)
+			if m := gluedLine.FindStringSubmatchIndex(line[tail:]); m != nil {
+				line, rest = line[:tail+m[2]], text[tail+m[2]:]
 			}
 		}
 		if !s.take(strings.TrimLeft(line, " \t")) {

@@ -65,6 +65,7 @@ func readGrpcurl(f *source.File, sink *source.Sink) error {
 
 func findCalls(text string) (calls []call) {
 	var c call
+	var values valueCutter
 	end := func() {
 		if c.messages != nil || c.cut || c.code != "" {
 			calls = append(calls, c)
@@ -72,20 +73,14 @@ func findCalls(text string) (calls []call) {
 		c = call{}
 	}
 	for text != "" {
-		text = strings.TrimLeft(text, " \t")
+		if text = strings.TrimLeft(text, " \t"); strings.HasPrefix(text, "{") {
+			value, valid := values.cut(text)
+			c.add(gjson.Parse(value), valid)
+			text = text[len(value):]
+			continue
+		}
 		line, _, rest := cutLine(text)
 		switch {
-		case strings.HasPrefix(line, "{"):
-			value, valid := leadingJSON(text)
-			if !valid {
-				value = brokenJSON(text)
-			}
-			if message := gjson.Parse(value); isInference(message) && valid {
-				c.messages = append(c.messages, message)
-			} else if !valid && (isInference(message) || c.messages != nil) {
-				c.cut = true
-			}
-			rest = text[len(value):]
 		case strings.HasPrefix(line, "ERROR:"):
 			if m := grpcurlError.FindStringSubmatch(text); m != nil && slices.Contains(grpcCodes, m[1]) {
 				c.code, c.message = m[1], strings.TrimSpace(m[2])
@@ -101,6 +96,14 @@ func findCalls(text string) (calls []call) {
 	}
 	end()
 	return calls
+}
+
+func (c *call) add(message gjson.Result, valid bool) {
+	if valid && isInference(message) {
+		c.messages = append(c.messages, message)
+	} else if !valid && (c.messages != nil || isInference(message)) {
+		c.cut = true
+	}
 }
 
 func isWrapped(message gjson.Result) bool {

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -55,6 +54,7 @@ func isField(line string) bool {
 // A scanner finds the pieces in a text, and passes over the rest.
 type scanner struct {
 	*paste
+	values valueCutter
 	pieces []piece
 	gap    gap
 	// block is the SSE lines since the last blank one.
@@ -85,8 +85,13 @@ func firstPiece(text string) (first piece, found bool) {
 
 // next consumes a line or a JSON value, and returns the rest.
 func (s *scanner) next(text string) string {
+	start := strings.TrimLeftFunc(text, isIndent)
+	if (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && !s.inPayload() {
+		s.endBlock("")
+		return s.value(start, len(start) < len(text))
+	}
 	whole, ending, rest := cutLine(text)
-	line := strings.TrimLeftFunc(whole, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+	line := whole[len(text)-len(start):]
 	switch {
 	case line == "":
 		s.blank(whole, ending)
@@ -95,14 +100,13 @@ func (s *scanner) next(text string) string {
 		s.block = append(s.block, newField(line, ending))
 	case s.inPayload() && !isCommand(line):
 		s.block = append(s.block, field{line: whole + ending})
-	case line[0] == '{' || line[0] == '[':
-		s.endBlock("")
-		return s.value(text[len(whole)-len(line):], line != whole)
 	default:
 		s.prose(line, ending)
 	}
 	return rest
 }
+
+func isIndent(r rune) bool { return r != '\r' && r != '\n' && unicode.IsSpace(r) || r == '\ufeff' }
 
 func (s *scanner) blank(spaces, ending string) {
 	if len(s.block) > 0 {
@@ -140,15 +144,14 @@ func (s *scanner) add(p piece) {
 
 // value consumes what starts like JSON, and returns the rest.
 func (s *scanner) value(text string, indented bool) string {
-	value, valid := leadingJSON(text)
-	if !valid {
-		value = brokenJSON(text)
-	}
+	value, _ := s.values.cut(text)
 	raw, rest := value, text[len(value):]
-	if tail, ending, after := cutLine(rest); strings.TrimSpace(tail) == "" {
+	if rest != "" && (rest[0] == 0 || rest[0] == ',') { // old vLLM ends its records with NUL
+		rest = rest[1:]
+	}
+	if rest = strings.TrimLeft(rest, " \t"); strings.HasPrefix(rest, "\n") || strings.HasPrefix(rest, "\r") {
+		_, ending, after := cutLine(rest)
 		raw, rest = value+ending, after
-	} else if tail[0] == 0 || tail[0] == ',' { // old vLLM ends its records with NUL
-		raw, rest = value+"\n", rest[1:]
 	}
 
 	parsed := gjson.Parse(value)
@@ -194,36 +197,4 @@ func unwrap(value gjson.Result) piece {
 		time = gjson.Parse(time.Str)
 	}
 	return piece{raw: chunk.String(), payload: chunk.String(), logged: true, time: time}
-}
-
-// leadingJSON returns the JSON value that text starts with.
-func leadingJSON(text string) (value string, ok bool) {
-	if line, _, _ := cutLine(text[:min(len(text), 4096)]); strings.HasSuffix(line, "}") && gjson.Valid(line) {
-		return line, true
-	}
-	d := jsontext.NewDecoder(strings.NewReader(text), lenient...)
-	if kind := d.PeekKind(); kind != '{' && kind != '[' || d.SkipValue() != nil {
-		return "", false
-	}
-	return text[:d.InputOffset()], true
-}
-
-// brokenJSON returns the extent of a value that does not parse: its line, or if
-// it is laid out over several, those up to its closing line or the next command.
-func brokenJSON(text string) string {
-	line, _, rest := cutLine(text)
-	if end := strings.TrimSpace(line); !strings.HasSuffix(end, "{") && !strings.HasSuffix(end, "[") {
-		return line
-	}
-	closing := map[byte]string{'{': "}", '[': "]"}[text[0]]
-	for rest != "" {
-		line, _, after := cutLine(rest)
-		if isCommand(line) || isField(line) {
-			break
-		}
-		if rest = after; line == closing {
-			break
-		}
-	}
-	return strings.TrimRight(text[:len(text)-len(rest)], "\r\n")
 }

@@ -68,5 +68,3 @@ func closed(text string) []byte {
 	}
 	return out.Bytes()
 }
-
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
