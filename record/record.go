@@ -17,6 +17,7 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record/internal/capture"
 	"github.com/tokentape/tokentape/record/internal/spool"
+	"github.com/tokentape/tokentape/record/internal/upload"
 )
 
 // Options adjust a [Recorder]. The zero value records everything and keeps it.
@@ -47,6 +48,13 @@ type Options struct {
 	// Sealed files are deleted, oldest first, beyond KeepSize in all or KeepAge. 0 means never.
 	KeepSize int64
 	KeepAge  time.Duration
+
+	// Upload, if set, is the s3://bucket/prefix that sealed files are sent to,
+	// with the standard AWS settings. KeepSize and KeepAge still apply to files
+	// that wait, and what they delete of those is counted as lost.
+	Upload string
+	// DeleteUploaded deletes each file once the store has confirmed it.
+	DeleteUploaded bool
 
 	// Logger hears of trouble. Nil means [slog.Default].
 	Logger *slog.Logger
@@ -83,6 +91,8 @@ type Recorder struct {
 	spool  *spool.Spool
 	tap    *capture.Tap
 	logger *slog.Logger
+	// uploader is nil without Options.Upload.
+	uploader *upload.Uploader
 }
 
 // Open starts a recorder, creating dir if need be. In the background it seals
@@ -92,6 +102,9 @@ func Open(dir string, options Options) (*Recorder, error) {
 		return nil, err
 	}
 	options.Logger = cmp.Or(options.Logger, slog.Default())
+	if options.Upload != "" {
+		return openUploading(options.spoolConfig(dir), options)
+	}
 	return open(options.spoolConfig(dir), options.captureConfig())
 }
 
@@ -129,13 +142,20 @@ func (o Options) check() error {
 	if min(o.MaxBody, o.MaxMemory, o.RollSize, o.KeepSize) < 0 || min(o.RollAge, o.KeepAge) < 0 {
 		return errors.New("sizes and ages cannot be negative")
 	}
+	if o.DeleteUploaded && o.Upload == "" {
+		return errors.New("uploaded files are to be deleted, but there is no bucket to upload to")
+	}
 	return nil
 }
 
 // Close ends the exchanges that are still open as interrupted, and seals the
 // tape. Later traffic passes unrecorded. If ctx ends first, or the disk fails,
 // journals stay behind; they are readable, and the next recorder seals them.
+// A last round of uploads follows; [Stats] tells of files that it left waiting.
 func (r *Recorder) Close(ctx context.Context) error {
+	if r.uploader != nil {
+		defer r.uploader.Close(ctx)
+	}
 	r.tap.Stop()
 	return r.spool.Close(ctx)
 }
@@ -154,14 +174,18 @@ type Stats struct {
 	// SealedFiles includes those recovered from other recorders' journals.
 	SealedFiles int64
 	DiskErrors  int64
+	// WaitingFiles are sealed and not yet uploaded.
+	UploadedFiles, WaitingFiles, UploadErrors int64
 }
 
 // Stats returns the counts so far.
 func (r *Recorder) Stats() Stats {
 	s := r.spool.Stats()
 	open, outcomes := r.tap.Counts()
+	uploads := r.uploadStats()
 	return Stats{
 		Exchanges: s.Exchanges, Bytes: s.Bytes, LostExchanges: s.LostExchanges, LostBytes: s.LostBytes,
 		Open: int64(open), Outcomes: outcomes, Buffered: s.Buffered, SealedFiles: s.Sealed, DiskErrors: s.DiskErrors,
+		UploadedFiles: uploads.Uploaded, WaitingFiles: uploads.Waiting, UploadErrors: uploads.Errors,
 	}
 }

@@ -183,7 +183,7 @@ func (r *recording) drain(ctx context.Context) {
 	proxies.Wait()
 }
 
-// seal closes the recorder, says what came of it, and reports whether the disk did its part.
+// seal closes the recorder, says what came of it, and reports whether the disk and the bucket did their part.
 func (r *recording) seal(ctx context.Context) bool {
 	ctx, cancel := r.untilStopped(ctx, time.Minute)
 	defer cancel()
@@ -192,7 +192,7 @@ func (r *recording) seal(ctx context.Context) bool {
 		r.console.logger.Error("the tape is not fully sealed", slog.Any("error", err))
 	}
 	stats := r.recorder.Stats()
-	r.console.tell(farewell(stats, printable.Argument(r.flags.out)), "stopped", "out", r.flags.out,
+	r.console.tell(farewell(stats, printable.Argument(r.reportUploads(stats))), "stopped", "out", r.flags.out,
 		"exchanges", stats.Exchanges, "lost_exchanges", stats.LostExchanges, "lost_bytes", stats.LostBytes)
-	return err == nil
+	return err == nil && stats.WaitingFiles == 0
 }

@@ -62,4 +62,7 @@ func collectStats(stats record.Stats, out chan<- prometheus.Metric) {
 	emit("buffered_bytes", gauge, stats.Buffered, "Journal bytes that are waiting for the disk.", nil)
 	emit("sealed_files_total", counter, stats.SealedFiles, "Parquet files written.", nil)
 	emit("disk_errors_total", counter, stats.DiskErrors, "Failures to write, sync or seal a journal.", nil)
+	emit("uploaded_files_total", counter, stats.UploadedFiles, "Sealed files that the bucket has confirmed.", nil)
+	emit("waiting_files", gauge, stats.WaitingFiles, "Sealed files that are still to be uploaded.", nil)
+	emit("upload_errors_total", counter, stats.UploadErrors, "Uploads that failed, to be tried again.", nil)
 }

@@ -60,6 +60,8 @@ func (f *recordFlags) add(cmd *cobra.Command) {
 	flags.Var((*age)(&o.RollAge), "roll-age", "begin a new file when the journal is this old (default 10m)")
 	flags.Var((*size)(&o.KeepSize), "keep-size", "delete the oldest sealed files beyond this total")
 	flags.Var((*age)(&o.KeepAge), "keep-age", "delete sealed files older than this, such as 36h or 7d")
+	flags.StringVar(&o.Upload, "upload", "", "send sealed files to `s3://bucket/prefix`, with the standard AWS settings")
+	flags.BoolVar(&o.DeleteUploaded, "delete-uploaded", false, "delete each file once its upload is confirmed")
 
 	flags.StringVar(&f.admin, "admin", "", "serve /healthz and Prometheus /metrics on this `address`")
 	flags.DurationVar(&f.drain, "drain", 25*time.Second, "when stopping, wait this long for open exchanges")
@@ -68,7 +70,7 @@ func (f *recordFlags) add(cmd *cobra.Command) {
 	flags.DurationVar(&f.proxy.UpstreamIdle, "upstream-idle", 0, "keep idle upstream connections this long; 0s for no reuse (default 1s, with TLS 4s)")
 	f.logFormat = "text"
 	addChoiceFlag(cmd, &f.logFormat, "log-format", "form of the log", "text", "json")
-	flags.BoolVar(&f.verbose, "verbose", false, "also log each file that is sealed or deleted")
+	flags.BoolVar(&f.verbose, "verbose", false, "also log each file that is sealed, uploaded or deleted")
 }
 
 // complete takes the flags that were not given from the environment, checks

@@ -76,7 +76,9 @@ func newClient(ctx context.Context) (client, error) {
 
 // newRetryer has no quota of retries, which a long outage would use up.
 func newRetryer() aws.Retryer {
-	return retry.NewStandard(func(o *retry.StandardOptions) { o.RateLimiter = ratelimit.None })
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.RateLimiter, o.MaxAttempts, o.MaxBackoff = ratelimit.None, 4, time.Second
+	})
 }
 
 // endpoint names the store in messages.

@@ -15,15 +15,20 @@ import (
 // enforceRetention deletes the sealed files that are too old, and the oldest
 // of those that take too much room. Size alone never costs the newest.
 func (s *Spool) enforceRetention() {
-	if s.config.KeepSize == 0 && s.config.KeepAge == 0 {
+	if s.config.KeepSize == 0 && s.config.KeepAge == 0 && !s.config.DeleteUploaded {
 		return
 	}
 	var total int64
 	for i, file := range s.sealedNewestFirst() {
+		path := filepath.Join(s.config.Dir, file.Name())
+		if s.config.DeleteUploaded && s.config.Outbox.Uploaded(path) {
+			s.expire(path)
+			continue
+		}
 		total += file.Size()
 		tooOld := s.config.KeepAge > 0 && time.Since(file.ModTime()) > s.config.KeepAge
 		if tooOld || s.config.KeepSize > 0 && total > s.config.KeepSize && i > 0 {
-			s.expire(filepath.Join(s.config.Dir, file.Name()))
+			s.expire(path)
 		}
 	}
 }
@@ -48,9 +53,9 @@ func (s *Spool) expire(path string) {
 	if exists(s.journalPath(segment)) || exists(s.journalPath(journal.Early(segment))) || segmentIn(path) != segment {
 		return
 	}
-	if err := os.Remove(path); err == nil {
+	if removed, err := s.remove(path); removed {
 		s.config.Logger.Debug("deleted by retention", "file", path)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.config.Logger.Error("cannot delete an old tape", "error", err)
 	}
 }

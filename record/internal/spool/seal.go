@@ -92,6 +92,9 @@ func (s *Spool) published(path string, exchanges int) {
 	s.stats.Sealed++
 	s.mu.Unlock()
 	s.config.Logger.Debug("sealed", "file", path, "exchanges", exchanges)
+	if s.config.Outbox != nil {
+		s.config.Outbox.Sealed()
+	}
 }
 
 // A sealer copies a journal's exchanges to Parquet.

@@ -32,6 +32,9 @@ type Config struct {
 	RollAge   time.Duration
 	KeepSize  int64
 	KeepAge   time.Duration
+	// Outbox is nil unless files are uploaded.
+	Outbox         Outbox
+	DeleteUploaded bool
 	// Patience is how long a journal may fail to be written before it is given up.
 	Patience time.Duration
 	Logger   *slog.Logger
@@ -58,6 +61,8 @@ type Spool struct {
 	config Config
 	ids    *ids
 	blocks sync.Pool
+	// abandoning is held while a file that was not uploaded is deleted and counted.
+	abandoning sync.Mutex
 	// sealing is held while a journal is sealed, which takes a core and much memory.
 	sealing           sync.Mutex
 	closing, finished chan struct{}
@@ -190,6 +195,7 @@ func (s *Spool) finishCurrent() {
 
 func (s *Spool) finish() {
 	defer close(s.finished)
+	s.finishAbandoning()
 	s.workers.Wait()
 	// A journal that was given up just now leaves losses, which a new file may yet take.
 	s.mu.Lock()

@@ -1,0 +1,110 @@
+package spool
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tokentape/tokentape/formats/journal"
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// An Outbox uploads sealed files.
+type Outbox interface {
+	// Sealed says that there is a new file.
+	Sealed()
+	Uploaded(path string) bool
+	// Abandon deletes a file that is not uploaded, unless it may yet be, and reports whether it did.
+	Abandon(path string) (bool, error)
+}
+
+// Tidy deletes the files that retention or an upload has done with.
+func (s *Spool) Tidy() { s.enforceRetention() }
+
+// remove deletes a sealed file, and reports whether it did. One that was still
+// to be uploaded is counted as lost, and a note of that takes its place.
+func (s *Spool) remove(path string) (bool, error) {
+	outbox := s.config.Outbox
+	if outbox == nil || outbox.Uploaded(path) {
+		err := os.Remove(path)
+		return err == nil, err
+	}
+	s.abandoning.Lock()
+	defer s.abandoning.Unlock()
+	if s.isClosing() {
+		return false, nil
+	}
+	held := contentsOf(path)
+	removed, err := outbox.Abandon(path)
+	if removed {
+		s.config.Logger.Warn("retention deleted a file that was not uploaded", "file", path, "lost_exchanges", held.worth.exchanges)
+		s.noteAbandoned(path, held)
+	}
+	return removed, err
+}
+
+// contents are the traffic in a sealed file, and the losses that it tells of.
+type contents struct {
+	worth, notes tally
+	// earliest is the first start.
+	earliest time.Time
+}
+
+func contentsOf(path string) contents {
+	c := contents{earliest: time.Now()}
+	for x, err := range tape.Read(path) {
+		if err != nil {
+			continue
+		}
+		if !x.OnlyLoss() {
+			c.worth.exchanges++
+		}
+		if !x.Start.IsZero() && x.Start.Before(c.earliest) {
+			c.earliest = x.Start
+		}
+		c.worth.bytes += sizeOf(x.RequestChunks) + sizeOf(x.Chunks)
+		for _, loss := range x.Losses {
+			c.notes.add(tally{orZero(loss.Exchanges), orZero(loss.Bytes)})
+		}
+	}
+	return c
+}
+
+func sizeOf(chunks []tape.Chunk) (size int64) {
+	for _, chunk := range chunks {
+		size += int64(len(chunk.Data))
+	}
+	return size
+}
+
+func orZero(n *int64) int64 {
+	if n == nil {
+		return 0
+	}
+	return *n
+}
+
+// noteAbandoned dates the note as the traffic, so that a reader of that time sees it.
+func (s *Spool) noteAbandoned(path string, held contents) {
+	lost := held.worth
+	lost.add(held.notes)
+	details, _ := json.Marshal(journal.Details{ // numbers and strings cannot fail
+		StartUnixNS: held.earliest.UnixNano(), LostExchanges: &lost.exchanges, LostBytes: &lost.bytes,
+		Error: "retention deleted " + filepath.Base(path) + " before it could be uploaded",
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stats.LostExchanges += held.worth.exchanges
+	s.stats.LostBytes += held.worth.bytes
+	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: s.ids.next(time.Now()), Data: details}, lost)
+}
+
+// finishAbandoning seals the note of a file that was being deleted as the spool closed.
+func (s *Spool) finishAbandoning() {
+	s.abandoning.Lock()
+	defer s.abandoning.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.finishCurrent()
+}

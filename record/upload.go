@@ -1,0 +1,29 @@
+package record
+
+import (
+	"github.com/tokentape/tokentape/record/internal/spool"
+	"github.com/tokentape/tokentape/record/internal/upload"
+)
+
+// openUploading starts a recorder whose sealed files go to a bucket.
+func openUploading(spooling spool.Config, options Options) (*Recorder, error) {
+	uploader, err := upload.New(spooling.Dir, options.Upload, options.Logger)
+	if err != nil {
+		return nil, err
+	}
+	spooling.Outbox, spooling.DeleteUploaded = uploader, options.DeleteUploaded
+	r, err := open(spooling, options.captureConfig())
+	if err != nil {
+		return nil, err
+	}
+	r.uploader = uploader
+	uploader.Start(r.spool.Tidy)
+	return r, nil
+}
+
+func (r *Recorder) uploadStats() upload.Stats {
+	if r.uploader == nil {
+		return upload.Stats{}
+	}
+	return r.uploader.Stats()
+}
