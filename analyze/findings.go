@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"bytes"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/analyze/internal/check"
@@ -70,7 +71,8 @@ func evidenceOf(s *stream.Stream, c *check.Check, found *check.Evidence) Evidenc
 		}
 	}
 	if c := found.Repeated; c != nil {
-		evidence.Readings = &Readings{shorten(c.Pieces.Joined), shorten(c.Pieces.At(c.Pieces.Len() - 1)), shorten(c.Meant)}
+		const head = excerptLength * 2 / 3
+		evidence.Readings = &Readings{shorten(c.Pieces.Joined, head), shorten(c.Pieces.At(c.Pieces.Len()-1), head), shorten(c.Meant, head)}
 	}
 	return evidence
 }
@@ -81,20 +83,15 @@ func eventExcerpt(s *stream.Stream, event int) string {
 	if start := bytes.IndexByte(raw, '{'); s.Framing == framing.EventStream && start >= 0 {
 		raw = raw[start : bytes.LastIndexByte(raw[start:], '}')+start+1]
 	}
-	text := string(bytes.TrimSpace(raw))
-	if utf8.RuneCountInString(text) <= excerptLength {
-		return text
-	}
-	const head = 30
-	return printable.Head(text, head) + " " + printable.Tail(text, excerptLength-head)
+	return shorten(bytes.TrimSpace(raw), 30)
 }
 
-// shorten keeps both ends of a long text, where readings differ most.
-func shorten(text []byte) string {
-	if utf8.RuneCount(text) <= excerptLength {
+// shorten keeps both ends of a long text, with head characters from its start.
+func shorten(text []byte, head int) string {
+	const enough = excerptLength * utf8.UTFMax
+	if len(text) <= enough && utf8.RuneCount(text) <= excerptLength {
 		return string(text)
 	}
-	const enough = excerptLength * utf8.UTFMax / 2
-	return printable.Head(string(text[:min(len(text), enough)]), excerptLength*2/3) + " " +
-		printable.Tail(string(text[max(len(text)-enough, 0):]), excerptLength/3)
+	end := printable.Tail(string(text[max(len(text)-enough, 0):]), excerptLength-head)
+	return printable.Head(string(text[:min(len(text), enough)]), head) + strings.TrimPrefix(end, "…")
 }

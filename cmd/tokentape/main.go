@@ -67,6 +67,8 @@ func rootCommand() *cobra.Command {
 		reproCommand(),
 		resendCommand(),
 		scrubCommand(),
+		checkCommand(),
+		showCommand(),
 		convertCommand(),
 	)
 	return root

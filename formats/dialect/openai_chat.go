@@ -82,9 +82,11 @@ func (out *facts) openaiUsage(usage value) {
 	out.count(Total, usage.Get("total_tokens"))
 	out.count(Cached, input.Get("cached_tokens").Or(usage.Get("prompt_cache_hit_tokens")))
 	out.count(ReasoningTokens, output.Get("reasoning_tokens").Or(usage.Get("reasoning_tokens")))
+	// Mistral has this only for audio, whose tokens are in the total alone. It rounds a short clip to 0.
+	out.count(ExtraMedia, usage.Get("prompt_audio_seconds"))
 	for _, other := range [...]value{
-		usage.Get("prompt_audio_seconds"), usage.Get("citation_tokens"), usage.Get("num_search_queries"),
-		usage.Get("image_tokens"), input.Get("audio_tokens"), input.Get("image_tokens"),
+		usage.Get("citation_tokens"), usage.Get("num_search_queries"), usage.Get("image_tokens"),
+		input.Get("audio_tokens"), input.Get("image_tokens"),
 	} {
 		if other.IntOr(0) > 0 {
 			out.count(ExtraMedia, other)

@@ -26,7 +26,7 @@ const (
 	between = "a proxy or gateway between the server and the recorder"
 	model   = "the model or its serving configuration"
 	client  = "the client"
-	nobody  = "nobody: it is legal, but it breaks some clients"
+	nobody  = "nobody, since it is legal, but it breaks some clients"
 )
 
 // A Check looks for one kind of fault.

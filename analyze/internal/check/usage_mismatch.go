@@ -48,7 +48,8 @@ func findUsageMismatch(s *stream.Stream) *Evidence {
 // lack, or that a limit does not cover.
 func mayBillMore(s *stream.Stream) bool {
 	reasoning, _ := s.ReasoningTokens()
-	if reasoning > 0 || s.Has(stream.Opaque) || s.Has(stream.HiddenReasoning) || s.Usage.Sum(dialect.ExtraMedia, dialect.ExtraToolInput) > 0 ||
+	_, hasMedia := s.Usage.Get(dialect.ExtraMedia)
+	if reasoning > 0 || hasMedia || s.Has(stream.Opaque) || s.Has(stream.HiddenReasoning) || s.Usage.Sum(dialect.ExtraToolInput) > 0 ||
 		s.Produced(func(t dialect.ChannelType) bool { return t.IsReasoning() || t == dialect.Aside }) {
 		return true
 	}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/report"
+)
+
+type checking struct {
+	in             analysing
+	out            output
+	format, failOn string
+	ignored        []string
+	examples       int
+	list           bool
+	explained      string
+}
+
+func checkCommand() *cobra.Command {
+	c := checking{format: "text", failOn: "error"}
+	cmd := &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Find stream faults, with evidence",
+		Long: `Find stream faults, and show where each is, whose it is and what to do.
+The exit status is 1 if there is a finding at or above --fail-on, which suits CI.`,
+		Example: `  tokentape check tapes
+  curl -sN "$URL" -d @request.json | tokentape check -
+  tokentape check tapes --fail-on warning --ignore missing-usage
+  tokentape check --explain cumulative-text`,
+		RunE: c.run,
+	}
+	addChoiceFlag(cmd, &c.format, "format", "how to write the findings", "text", "json")
+	addChoiceFlag(cmd, &c.failOn, "fail-on", "the least level that gives exit status 1", "error", "warning", "note", "never")
+	cmd.Flags().StringSliceVar(&c.ignored, "ignore", nil, "leave out the check with this `id` (repeatable)")
+	cmd.Flags().IntVar(&c.examples, "examples", 3, "show this `many` examples of each finding")
+	cmd.Flags().BoolVar(&c.list, "list", false, "list the checks instead of running them")
+	cmd.Flags().StringVar(&c.explained, "explain", "", "explain the check with this `id` instead of running any")
+	c.in.addFlags(cmd)
+	c.out.addFlags(cmd)
+	return cmd
+}
+
+func (c *checking) run(cmd *cobra.Command, paths []string) error {
+	if c.list || c.explained != "" {
+		return c.out.write(c.describeChecks)
+	}
+	if err := needPaths(cmd, paths); err != nil {
+		return err
+	}
+	for _, id := range c.ignored {
+		if _, err := checkNamed(id); err != nil {
+			return err
+		}
+	}
+	var findings *report.Findings
+	err := c.out.write(func(w io.Writer) (err error) {
+		if findings, err = report.Check(cmd.Context(), c.in.source(paths), c.ignored, c.examples); err != nil {
+			return err
+		}
+		if c.format == "json" {
+			return report.JSON(w, findings)
+		}
+		findings.WriteText(w, c.out.style())
+		return nil
+	})
+	if err == nil && findings.Reach(c.failOn) {
+		return exitFound
+	}
+	return c.in.status(err)
+}
+
+func (c *checking) describeChecks(w io.Writer) error {
+	if c.list && c.format == "json" {
+		return report.JSON(w, analyze.Checks())
+	}
+	if c.list {
+		report.WriteCheckList(w)
+		return nil
+	}
+	check, err := checkNamed(c.explained)
+	if err != nil {
+		return err
+	}
+	if c.format == "json" {
+		return report.JSON(w, check)
+	}
+	report.WriteExplanation(w, c.out.style(), check)
+	return nil
+}
+
+func checkNamed(id string) (analyze.Check, error) {
+	checks := analyze.Checks()
+	if i := slices.IndexFunc(checks, func(c analyze.Check) bool { return c.ID == id }); i >= 0 {
+		return checks[i], nil
+	}
+	return analyze.Check{}, fmt.Errorf("there is no check %q; tokentape check --list lists them", id)
+}
