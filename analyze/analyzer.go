@@ -52,6 +52,9 @@ func (a *Analyzer) Requests(x *tape.Exchange) []Request {
 	if x.OnlyLoss() {
 		return nil
 	}
+	if x.Measured != nil {
+		return []Request{a.measuredRequest(x)}
+	}
 	streams := a.reader.Read(x)
 	requests := make([]Request, len(streams))
 	for i, s := range streams {

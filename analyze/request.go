@@ -64,6 +64,9 @@ type Request struct {
 	// Server is what the server said of its own speed.
 	Server *ServerTimings `json:"server"`
 
+	// Benchmark is set where a benchmark's figures stand in for the bytes. The dialect is then "measured".
+	Benchmark *Benchmark `json:"-"`
+
 	// Findings are the ids of the checks that the request failed, the most serious first.
 	Findings []string `json:"findings"`
 	// Evidence has an entry for each finding, if [Options] asked for it.

@@ -41,6 +41,8 @@ type Summary struct {
 
 	// Findings counts requests by check id.
 	Findings map[string]int64 `json:"findings"`
+	// Benchmarks are the runs of other tools that requests came from.
+	Benchmarks []BenchmarkRun `json:"benchmarks,omitzero"`
 }
 
 // Counts are requests by result.
@@ -96,6 +98,7 @@ type Summarizer struct {
 	counts        Summary // the figures that are plain sums
 	window        window
 	input, output total
+	benchmarks    benchmarkRuns
 
 	ttfb, ttft, ttfo, tpot, itl, e2e stats.Distribution
 }
@@ -153,6 +156,7 @@ func (s *Summarizer) Add(r *Request) {
 	}
 	c.Requests.add(r.Result)
 	s.window.add(r)
+	s.benchmarks.add(r)
 	if r.SampleRate != nil && (c.SampleRate == nil || *r.SampleRate < *c.SampleRate) {
 		c.SampleRate = new(*r.SampleRate)
 	}
@@ -199,5 +203,6 @@ func (s *Summarizer) Summary() Summary {
 	}
 	out.TTFB, out.TTFT, out.TTFO = distributionOf(&s.ttfb), distributionOf(&s.ttft), distributionOf(&s.ttfo)
 	out.TPOT, out.ITL, out.E2E = distributionOf(&s.tpot), distributionOf(&s.itl), distributionOf(&s.e2e)
+	s.benchmarks.complete(&out)
 	return out
 }

@@ -39,6 +39,7 @@ func Summarize(ctx context.Context, source run.Source) (*Summary, error) {
 func (s *Summary) WriteText(w io.Writer, style Style) {
 	s.writeOverview(w)
 	s.writeLatencies(w, style)
+	s.writeSources(w, style)
 	s.writeFindings(w, style)
 }
 

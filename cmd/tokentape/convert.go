@@ -7,19 +7,20 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/formats/export"
 	"github.com/tokentape/tokentape/formats/printable"
+	"github.com/tokentape/tokentape/formats/tape"
 )
 
 type conversion struct {
-	in  reading
+	in  analysing
 	out output
 	to  string
 }
@@ -48,32 +49,13 @@ If -o is a folder, or ends in a slash, each file read becomes a tape of the same
 			if c.toFolder(paths) {
 				write = c.writeFolder
 			}
-			if err := untilInterrupted(cmd.Context(), c.out, func(ctx context.Context) error { return write(ctx, paths) }); err != nil {
-				return err
-			}
-			return c.in.status()
+			return c.in.status(untilInterrupted(cmd.Context(), c.out, func(ctx context.Context) error { return write(ctx, paths) }))
 		},
 	}
 	c.in.addFlags(cmd)
 	c.out.addFlags(cmd)
 	addChoiceFlag(cmd, &c.to, "to", "format to write, if the extension does not tell", export.Names()...)
 	return cmd
-}
-
-// untilInterrupted gives write the chance to remove its draft on Ctrl-C. A
-// second Ctrl-C ends the program at once.
-func untilInterrupted(ctx context.Context, out output, write func(context.Context) error) error {
-	if out.isStdout() {
-		return write(ctx)
-	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
-	err := write(ctx)
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("interrupted, so %s was not written", out.path)
-	}
-	return err
 }
 
 func (c *conversion) toFolder(paths []string) bool {
@@ -107,9 +89,15 @@ func (c *conversion) writeFile(ctx context.Context, paths []string) (err error) 
 			return err
 		}
 	}
+	source := c.in.source(paths)
+	source.Input.Stdin = interruptible{ctx, source.Input.Stdin}
+	analyzer, err := analyze.New(source.Analyze)
+	if err != nil {
+		return err
+	}
 	render := func(w io.Writer) error {
-		writer := export.NewWriter(w, c.to, export.Options{Warn: warn})
-		for entry, err := range c.in.source(paths).Exchanges(ctx) {
+		writer := export.NewWriter(w, c.to, export.Options{Warn: warn, Measure: arrivals(analyzer)})
+		for entry, err := range source.Exchanges(ctx) {
 			if err == nil {
 				err = writer.Write(entry.Exchange)
 			}
@@ -129,4 +117,23 @@ func (c *conversion) writeFile(ctx context.Context, paths []string) (err error) 
 		return err
 	}
 	return c.out.write(render)
+}
+
+// arrivals gives the generations of an exchange. One that did not complete has no output length.
+func arrivals(analyzer *analyze.Analyzer) func(*tape.Exchange) []export.Arrival {
+	return func(x *tape.Exchange) (found []export.Arrival) {
+		for _, r := range analyzer.Requests(x) {
+			var arrival export.Arrival
+			if r.StartUnixNS != nil {
+				arrival.Start = time.Unix(0, *r.StartUnixNS)
+			}
+			if r.Result == analyze.OK {
+				arrival.InputTokens, arrival.OutputTokens = r.InputTokens, r.OutputTokens
+			}
+			if r.Dialect != analyze.UnknownDialect {
+				found = append(found, arrival)
+			}
+		}
+		return found
+	}
 }

@@ -19,7 +19,7 @@ import (
 type Arrival struct {
 	// Start is zero where there is no wall clock.
 	Start                     time.Time
-	InputTokens, OutputTokens *int
+	InputTokens, OutputTokens *int64
 }
 
 const (
@@ -33,8 +33,8 @@ const (
 
 type mooncakeLine struct {
 	Timestamp    int64   `json:"timestamp"`
-	InputLength  int     `json:"input_length"`
-	OutputLength int     `json:"output_length"`
+	InputLength  int64   `json:"input_length"`
+	OutputLength int64   `json:"output_length"`
 	HashIDs      []int64 `json:"hash_ids"`
 
 	start time.Duration
@@ -93,7 +93,7 @@ func promptOf(x *tape.Exchange) (prompt []byte) {
 	return prompt
 }
 
-func (w *mooncakeWriter) hashBlocks(prompt []byte, tokens int) []uint64 {
+func (w *mooncakeWriter) hashBlocks(prompt []byte, tokens int64) []uint64 {
 	blocks := make([]uint64, (max(tokens, 0)+blockTokens-1)/blockTokens)
 	var hash maphash.Hash
 	hash.SetSeed(w.seed)
@@ -115,11 +115,11 @@ func (w *mooncakeWriter) hashBlocks(prompt []byte, tokens int) []uint64 {
 func (w *mooncakeWriter) Close() error {
 	switch {
 	case len(w.lines) == 0:
-		return errors.New("no request has a start time and both token counts, which a Mooncake trace needs; record with usage, or use another input")
+		return errors.New("no request has a start time and both token counts, which a Mooncake trace needs; record with usage, or pass --tokenizer")
 	case w.relative > 0 && w.relative < len(w.lines):
 		return errors.New("some inputs have wall-clock times and some only relative ones; convert them apart")
 	case w.leftOut > 0:
-		w.Warn(fmt.Sprintf("left out %s without a start time or token counts", printable.Count(w.leftOut, "request")))
+		w.Warn(fmt.Sprintf("left out %s that did not end ok, or had no start time or token counts", printable.Count(w.leftOut, "request")))
 	}
 	slices.SortStableFunc(w.lines, func(a, b mooncakeLine) int { return cmp.Compare(a.start, b.start) })
 	// Blocks are numbered as they appear, so the trace tells nothing of their text.
