@@ -66,6 +66,7 @@ such as OPENAI_API_KEY. It goes in the header that the recorded client used.`,
 			return in.status()
 		},
 	}
+	in.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.Upstream, "upstream", "", "the server, as `[NAME=]URL`")
 	flags.StringVar(&f.Out, "out", "", "`folder` for the new tape")
