@@ -8,6 +8,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/run"
+	tables "github.com/tokentape/tokentape/analyze/table"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -15,6 +16,15 @@ import (
 func RequestsJSONL(ctx context.Context, w io.Writer, source run.Source) error {
 	encoder := newEncoder(w)
 	return source.Each(ctx, func(r *analyze.Request) error { return encoder.Encode(r) }, nil)
+}
+
+// RequestsTable writes one row per request, in one of the table package's formats.
+func RequestsTable(ctx context.Context, w io.Writer, source run.Source, format string) error {
+	writer := tables.NewWriter(w, format, source.Analyze.Text)
+	if err := source.Each(ctx, writer.Add, writer.AddLoss); err != nil {
+		return err
+	}
+	return writer.Close()
 }
 
 // RequestsText writes one line per request.

@@ -5,10 +5,10 @@ package run
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/filter"
+	"github.com/tokentape/tokentape/analyze/table"
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -19,6 +19,8 @@ type Source struct {
 	Input   input.Options
 	Analyze analyze.Options
 	Filter  filter.Filter
+	// NeedsBytes refuses tables of requests, which are otherwise read like tapes.
+	NeedsBytes bool
 	// Observe, if set, is called on a worker with each request and its exchange,
 	// which is valid only then. The function that it returns is called in input
 	// order, if and when the request is visited.
@@ -42,6 +44,7 @@ func (s Source) each(ctx context.Context, visit func(*analyze.Request) error, lo
 	if _, err := analyze.New(s.Analyze); err != nil {
 		return err
 	}
+	s.Input.Tables = s.openTable
 	for a, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), s.newWorker) {
 		err = cmp.Or(err, s.Analyze.Tokenizers.Err())
 		for i := 0; err == nil && i < len(a.requests); i++ {
@@ -64,7 +67,9 @@ func (s Source) newWorker() func(input.Entry) analysis {
 	requestsOf := s.newAnalyzer()
 	return func(e input.Entry) (a analysis) {
 		x := e.Exchange
-		if !s.Filter.RulesOut(x) {
+		if row, ok := e.Row.(*table.Row); ok {
+			a, x = s.fromRow(row)
+		} else if !s.Filter.RulesOut(x) {
 			a.requests = s.Filter.Choose(x, requestsOf(e))
 		}
 		for i := range a.requests {
@@ -76,7 +81,7 @@ func (s Source) newWorker() func(input.Entry) analysis {
 			}
 		}
 		if len(a.requests) > 0 || x.OnlyLoss() && s.Filter.KeepsLoss(x) {
-			a.losses = slices.Clone(x.Losses)
+			a.losses = append(a.losses, x.Losses...)
 		}
 		return a
 	}

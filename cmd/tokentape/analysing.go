@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,4 +44,12 @@ func (a *analysing) status(err error) error {
 		warn("--tokenizer: no request has the model " + printable.Quote(model) + "; tokentape requests shows their models")
 	}
 	return a.reading.status()
+}
+
+// formatFromExtension sets --format, unless it was given, if the output's name tells one that the command has.
+func formatFromExtension(cmd *cobra.Command, out output) {
+	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(out.path), "."))
+	if flag := cmd.Flags().Lookup("format"); !flag.Changed {
+		_ = flag.Value.Set(cmp.Or(map[string]string{"md": "markdown", "arrows": "arrow"}[extension], extension))
+	}
 }

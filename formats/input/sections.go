@@ -24,6 +24,8 @@ type section struct {
 	file      string
 	first     int
 	exchanges exchanges
+	// row is the one that a table has just yielded.
+	row any
 	// progress is the fraction of the input that is read once this section is.
 	progress float64
 	// release must be called once the section is no longer read.
@@ -160,7 +162,7 @@ func isParquet(file store.File) bool {
 func parquetSections(path string, file store.File, options Options, journals *journal.Set) ([]*section, error) {
 	parquet, err := tape.OpenParquet(file, file.Size())
 	if err != nil {
-		return nil, err
+		return options.Tables.sections(file, err)
 	}
 	if !journals.NoteSealed(parquet.Segment(), path) {
 		return nil, nil
