@@ -67,6 +67,7 @@ on a harmless stream.`,
 			return in.status()
 		},
 	}
+	in.addFlags(cmd)
 	out.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&options.ExpectText, "expect-text", false, "also fail if standard output is not the text that the server meant")
