@@ -1,0 +1,81 @@
+// The data that the Go code writes into the page. Times are in milliseconds.
+
+/**
+ * @typedef {{n: number, mean: ?number, p50: ?number, p90: ?number, p99: ?number, max: ?number}} Distribution
+ * @typedef {'ttft' | 'tpot' | 'itl' | 'e2e'} Latency
+ * @typedef {'ok' | 'failed' | 'cancelled' | 'interrupted' | 'open'} Result
+ * @typedef {{id: string, level: string, summary: string, explanation: string, blame: string, remedy: string}} Check
+ *
+ * @typedef {object} Figures
+ * @property {Record<Result | 'total', number>} requests
+ * @property {number} unknown
+ * @property {number} lost
+ * @property {number} losses
+ * @property {?number} sample_rate
+ * @property {?number} duration_s
+ * @property {?number} input_tokens
+ * @property {?number} output_tokens
+ * @property {Record<string, number>} token_sources
+ * @property {?number} request_throughput
+ * @property {?number} output_throughput
+ * @property {Record<string, number>} findings
+ * @typedef {Figures & Record<`${Latency}_ms`, Distribution>} Summary
+ *
+ * @typedef {{n: number, zeros: number, first: number, counts?: number[]}} Histogram
+ * @typedef {{from: number, to: number, ok: number, failed: number, tokens: ?number, concurrency: number}
+ *   & Record<'ttft' | 'tpot' | 'e2e', [?number, ?number]>} Step
+ * @typedef {{start_unix_ms: number, duration: number, width: number, steps: Step[]}} Timeline
+ *
+ * @typedef {{id: string, dialect: string, result: Result, labels?: string[], findings?: string[]}
+ *   & Partial<Record<'show' | 'model' | 'request_id' | 'response_id' | 'cause' | 'error' | 'finish' | 'token_source', string>>
+ *   & Partial<Record<'start' | 'input' | 'output' | 'ttfb' | 'ttft' | 'tpot' | 'e2e' | 'prefill' | 'total', number>>} Row
+ * @typedef {{number: number, repeated: number, fresh: number, repeated_text?: string, fresh_text?: string}} Piece
+ * @typedef {{check: string, event?: number, time?: number, message?: string, excerpt?: string,
+ *   pieces?: Piece[], piece_count?: number}} Evidence
+ * @typedef {{chunks: number, gaps?: number[], bytes?: number[], kinds: string, pauses?: [number, number][],
+ *   evidence?: Evidence[], passages?: {name: string, text: string}[]}} Trace
+ * @typedef {Row & {sampled?: boolean, trace?: Trace, run: Run}} Listed
+ *
+ * @typedef {object} Run
+ * @property {string} name
+ * @property {string} letter A or B in a comparison, and otherwise empty
+ * @property {string} colour the class that its marks have
+ * @property {Summary} summary
+ * @property {Record<string, number>} models
+ * @property {Record<string, number>} causes
+ * @property {Record<Latency, Histogram>} histograms
+ * @property {{n: number, tokens: number, ttft: number}[]} by_prompt
+ * @property {?Timeline} timeline
+ * @property {Listed[]} requests
+ *
+ * @typedef {{version: string, text: boolean, checks: Check[], runs: Run[], result: any}} Page
+ */
+
+/** @type {Page} */
+const page = JSON.parse(document.getElementById('data')?.textContent ?? '');
+const comparing = page.runs.length > 1;
+
+page.runs.forEach((run, i) => {
+  run.letter = comparing ? 'AB'[i] : '';
+  run.colour = ['first', 'second'][i];
+  run.summary = comparing ? page.result['ab'[i]] : page.result;
+  run.requests = run.requests.map((/** @type {any} */ {row, ...rest}) => ({...row, ...rest, run}));
+});
+
+/** @type {Record<Latency, {name: string, title: string, definition: string}>} */
+const latencies = {
+  ttft: {name: 'TTFT', title: 'Time to first token', definition: 'From the start of the request to its first text, reasoning or tool call.'},
+  tpot: {name: 'TPOT', title: 'Time per output token', definition: 'From first to last output, divided by the output tokens less one.'},
+  itl: {name: 'ITL', title: 'Inter-token latency', definition: 'Every gap between two output events. An event may hold several tokens.'},
+  e2e: {name: 'E2E', title: 'End to end', definition: 'From the start of the request to the end of its response.'},
+};
+
+/** @param {string} id @returns {Check} */
+function checkNamed(id) {
+  return page.checks.find(c => c.id === id) ?? {id, level: 'note', summary: '', explanation: '', blame: '', remedy: ''};
+}
+
+/** @param {Run} run */
+function listsAll(run) {
+  return run.requests.filter(r => r.sampled && r.dialect !== 'unknown').length >= run.summary.requests.total;
+}

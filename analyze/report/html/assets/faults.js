@@ -1,0 +1,81 @@
+// "Is anything wrong?": a verdict, the results, and each kind of failure and finding with examples.
+
+/** @type {Result[]} */
+const results = ['ok', 'failed', 'cancelled', 'interrupted', 'open'];
+
+/** @param {Run} run */
+function faultsOf(run) {
+  const {summary} = run;
+  const found = page.checks.filter(c => summary.findings[c.id]);
+  const notes = found.filter(c => c.level === 'note');
+  const problems = [...commonestFirst(run.causes).map(([cause, n]) => failureItem(run, cause, n)),
+    ...found.filter(c => c.level !== 'note').map(c => findingItem(run, c))];
+  const shown = problems.length > 7 ? 6 : 7;
+  const rest = [...problems.slice(shown), ...notes.map(c => findingItem(run, c))];
+  const restName = [problems.length > shown && `${problems.length - shown} more`, notes.length && counted(notes.length, 'note')];
+  return el('div', 'card faults',
+    verdict(run, found), resultsBar(summary), caveats(summary).map(text => el('p', 'caveat', text)),
+    problems.length && el('ul', 'problems', problems.slice(0, shown)),
+    rest.length && el('details', 'rest', el('summary', '', restName.filter(Boolean).join(', and ')), el('ul', 'problems', rest)));
+}
+
+/** @param {Run} run @param {Check[]} found */
+function verdict(run, found) {
+  const {total, failed, ok} = run.summary.requests;
+  const [errors, warnings] = ['error', 'warning'].map(level => found.filter(c => c.level === level).length);
+  const kinds = [errors && `${counted(errors, 'kind')} of error`, warnings && `${counted(warnings, 'kind')} of warning`].filter(Boolean);
+  const outcome = failed ? `${whole.format(failed)} of ${counted(total, 'request')} failed.`
+    : ok < total ? `No request failed, but ${whole.format(total - ok)} did not finish.`
+      : total === 1 ? 'The request completed.' : `All ${whole.format(total)} requests completed.`;
+  const text = total ? `${outcome} The checks found ${kinds.join(' and ') || 'no errors or warnings'}.` : 'There are no requests to a model here.';
+  const level = failed || errors ? 'error' : warnings || !total || ok < total || run.summary.losses ? 'warning' : 'ok';
+  return el('p', 'verdict', badge(run), el('i', {class: `sign ${level}`, 'aria-hidden': 'true'}, level === 'ok' ? '✓' : '!'), text);
+}
+
+/** @param {Summary} summary */
+function resultsBar({requests}) {
+  const present = results.filter(result => requests[result]);
+  const parts = present.map(result => {
+    const part = el('i', result);
+    part.style.flexGrow = String(requests[result]);
+    return part;
+  });
+  return el('div', 'results', el('div', 'bar', parts),
+    legend(present.map(result => [result, `${whole.format(requests[result])} ${result} (${share(requests[result], requests.total)})`])));
+}
+
+/** What the figures do not cover. @param {Summary} s */
+function caveats(s) {
+  return [
+    s.losses && `The tape notes ${counted(s.losses, 'gap')}: at least ${counted(s.lost, 'whole exchange')} went unrecorded, and is in no figure here.`,
+    s.sample_rate && `As little as ${figure(100 * s.sample_rate)}% of the traffic was recorded. Totals and throughput cover only that.`,
+    s.unknown && `Not counted: ${counted(s.unknown, 'exchange')} in no known dialect, such as health checks.`,
+  ].filter(Boolean);
+}
+
+/** @param {Run} run @param {string} cause @param {number} n */
+function failureItem(run, cause, n) {
+  return problemItem(run, 'failed', el('div', 'what', el('b', '', cause)), n, `cause:${cause}`);
+}
+
+/** @param {Run} run @param {Check} check */
+function findingItem(run, check) {
+  const what = el('details', 'what', el('summary', '', el('b', '', check.id), ' ', el('span', 'soft', check.summary)), advice(check));
+  return problemItem(run, check.level, what, run.summary.findings[check.id], `finding:${check.id}`);
+}
+
+/** @param {Check} check */
+function advice(check) {
+  return el('div', 'advice', el('p', '', check.explanation),
+    el('p', '', el('b', '', 'Usually the fault of '), check.blame, '. ', el('b', '', 'What to do: '), check.remedy));
+}
+
+/** @param {Run} run @param {string} level @param {Node} what @param {number} n @param {string} tag */
+function problemItem(run, level, what, n, tag) {
+  const examples = run.requests.filter(r => tagsOf(r).includes(tag));
+  const example = examples.find(r => r.trace) ?? examples[0];
+  const {total} = run.summary.requests;
+  return el('li', {'data-tag': tag}, el('span', `pill ${level}`, level), what,
+    el('span', 'count', whole.format(n), n <= total && el('span', 'soft', share(n, total))),
+    el('span', 'links', example && [link('Example', () => openDetail(example, examples)), link('List', () => requestTable.show(tag, run))]));
+}

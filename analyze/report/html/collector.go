@@ -1,0 +1,164 @@
+package html
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/run"
+	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/printable"
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// A Collector keeps what a page shows of one run, beyond its summary.
+type Collector struct {
+	name    string
+	text    bool
+	readers sync.Pool // of *stream.Reader
+
+	ttft, tpot, itl, e2e histogram
+	// byPrompt holds TTFT by half-octave of prompt length.
+	byPrompt map[int]*promptBand
+	timeline timeline
+	causes   map[string]int64
+	models   map[string]int64
+	listing  listing
+}
+
+type promptBand struct {
+	tokens float64 // the sum
+	ttft   histogram
+}
+
+// maxNames bounds the models and the causes of failure that are counted by name.
+const maxNames = 50
+
+// Collect makes a Collector that sees all that is then read from the source.
+// With text it keeps prompts, output and the messages that may quote them.
+func Collect(source *run.Source, text bool) *Collector {
+	c := &Collector{
+		name: nameOf(source.Paths), text: text,
+		byPrompt: map[int]*promptBand{}, causes: map[string]int64{}, models: map[string]int64{},
+	}
+	forced := dialect.Named(source.Analyze.Dialect)
+	c.readers.New = func() any { return &stream.Reader{Dialect: forced} }
+	source.Observe = c.observe
+	return c
+}
+
+func nameOf(paths []string) string {
+	const shown = 2
+	var names []string
+	for _, path := range paths[:min(len(paths), shown)] {
+		if path == "-" {
+			path = "standard input"
+		}
+		names = append(names, printable.Tail(printable.Line(path), 80))
+	}
+	if len(paths) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// observe runs on the workers. Few requests are listed, so those are decoded a second time.
+func (c *Collector) observe(r *analyze.Request, x *tape.Exchange) (visited func()) {
+	if r.Dialect == analyze.UnknownDialect && len(r.Findings) == 0 {
+		return func() {}
+	}
+	var listed *entry
+	if claims := claimsOf(r); c.listing.wants(claims) {
+		listed = &entry{claims: claims, row: rowOf(r, c.text), trace: c.traceOf(r, x)}
+	}
+	return func() {
+		if listed != nil {
+			c.listing.add(listed)
+		}
+		if r.Dialect != analyze.UnknownDialect {
+			c.add(r)
+		}
+	}
+}
+
+func (c *Collector) traceOf(r *analyze.Request, x *tape.Exchange) *trace {
+	reader := c.readers.Get().(*stream.Reader)
+	defer c.readers.Put(reader)
+	for _, s := range reader.Read(x) {
+		if s.Inference == nil || r.Inference == nil || *s.Inference == *r.Inference {
+			return newTrace(s, c.text)
+		}
+	}
+	return nil
+}
+
+func (c *Collector) add(r *analyze.Request) {
+	c.timeline.add(r)
+	if r.Model != nil {
+		countName(c.models, label(*r.Model))
+	}
+	if r.Result == analyze.Failed {
+		countName(c.causes, causeOf(r))
+	}
+	if r.Result != analyze.OK {
+		return
+	}
+	c.ttft.addKnown(r.TTFT)
+	c.tpot.addKnown(r.TPOT)
+	c.e2e.addKnown(r.E2E)
+	for _, gap := range r.ITL {
+		c.itl.add(gap)
+	}
+	if r.TTFT != nil && r.InputTokens != nil && *r.InputTokens > 0 {
+		tokens := float64(*r.InputTokens)
+		band := ensure(c.byPrompt, int(2*math.Log2(tokens)))
+		band.tokens += tokens
+		band.ttft.add(*r.TTFT)
+	}
+}
+
+func countName(counts map[string]int64, name string) {
+	if counts[name] == 0 && len(counts) >= maxNames {
+		name = "others"
+	}
+	counts[name]++
+}
+
+func ensure[K comparable, V any](values map[K]*V, key K) *V {
+	if values[key] == nil {
+		values[key] = new(V)
+	}
+	return values[key]
+}
+
+type runData struct {
+	Name       string               `json:"name"`
+	Models     map[string]int64     `json:"models"`
+	Causes     map[string]int64     `json:"causes"`
+	Histograms map[string]histogram `json:"histograms"`
+	ByPrompt   []promptPoint        `json:"by_prompt"`
+	Timeline   *timelineData        `json:"timeline"`
+	listingData
+}
+
+type promptPoint struct {
+	N      int64    `json:"n"`
+	Tokens float64  `json:"tokens"`
+	TTFT   *float64 `json:"ttft"`
+}
+
+func (c *Collector) data(budget int) (runData, error) {
+	listed, err := c.listing.data(budget)
+	data := runData{
+		Name: c.name, Models: c.models, Causes: c.causes, Timeline: c.timeline.data(), listingData: listed, ByPrompt: []promptPoint{},
+		Histograms: map[string]histogram{"ttft": c.ttft, "tpot": c.tpot, "itl": c.itl, "e2e": c.e2e},
+	}
+	for _, key := range sortedKeys(c.byPrompt) {
+		band := c.byPrompt[key]
+		data.ByPrompt = append(data.ByPrompt, promptPoint{band.ttft.N, band.tokens / float64(band.ttft.N), band.ttft.percentile(50)})
+	}
+	return data, err
+}

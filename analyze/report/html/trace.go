@@ -1,0 +1,157 @@
+package html
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/formats/dialect"
+)
+
+const (
+	maxMarks      = 400
+	maxPauses     = 5
+	textLength    = 2000
+	messageLength = 400
+)
+
+// A trace is what happened inside one request.
+type trace struct {
+	// Chunks is how many there were. Beyond maxMarks, a mark stands for several.
+	Chunks int `json:"chunks"`
+	// For each mark: the microseconds since the last if the stream is timed, its bytes, and one of the kinds below.
+	Gaps  []int64 `json:"gaps,omitempty"`
+	Bytes []int   `json:"bytes,omitempty"`
+	Kinds string  `json:"kinds"`
+	// Pauses are the longest silences after the first output, from and to in milliseconds.
+	Pauses   [][2]float64 `json:"pauses,omitempty"`
+	Evidence []evidence   `json:"evidence,omitempty"`
+	Passages []namedText  `json:"passages,omitempty"`
+}
+
+type namedText struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// The kinds of mark. Where several apply, the greatest wins.
+const (
+	noOutput  byte = '0'
+	reasoning byte = '1'
+	toolCall  byte = '2'
+	answer    byte = '3'
+)
+
+func newTrace(s *stream.Stream, text bool) *trace {
+	first, last := 0, len(s.Chunks)
+	if s.Inference != nil { // the chunks may be shared with other inferences
+		if last = 0; len(s.Events) > 0 {
+			first, last = int(s.Events[0].Chunk), int(s.Events[len(s.Events)-1].Chunk)+1
+		}
+	}
+	marks := marksOf(s, first, last)
+	t := &trace{Chunks: len(marks), Pauses: pausesOf(s), Evidence: evidenceOf(s, text)}
+	var before time.Duration
+	var kinds []byte
+	for _, m := range thinned(marks) {
+		if s.Timed {
+			t.Gaps = append(t.Gaps, m.at.Microseconds()-before.Microseconds())
+		}
+		t.Bytes, kinds, before = append(t.Bytes, m.bytes), append(kinds, m.kind), m.at
+	}
+	t.Kinds = string(kinds)
+	if text {
+		t.Passages = passagesOf(s)
+	}
+	return t
+}
+
+type mark struct {
+	at    time.Duration
+	bytes int
+	kind  byte
+}
+
+// marksOf describes the chunks from first up to last.
+func marksOf(s *stream.Stream, first, last int) []mark {
+	marks := make([]mark, len(s.Chunks))
+	for i, c := range s.Chunks {
+		marks[i] = mark{c.Offset.Duration - s.Origin, len(c.Data), noOutput}
+	}
+	for _, o := range s.Outputs {
+		kind := answer
+		if channel := s.Channels[o.Channel].Type; channel.IsReasoning() {
+			kind = reasoning
+		} else if channel == dialect.Arguments {
+			kind = toolCall
+		}
+		if i := int(s.Events[o.Event].Chunk); i < len(marks) {
+			marks[i].kind = max(marks[i].kind, kind)
+		}
+	}
+	return marks[min(first, len(marks)):min(last, len(marks))]
+}
+
+// thinned joins neighbouring marks until there are about maxMarks. It never joins
+// across a gap that would show on the page, so silences keep their length.
+func thinned(marks []mark) []mark {
+	if len(marks) <= maxMarks {
+		return marks
+	}
+	const half = maxMarks / 2
+	visible := (marks[len(marks)-1].at - marks[0].at) / half
+	var out []mark
+	for i, m := range marks {
+		if i%(len(marks)/half+1) == 0 || m.at-marks[i-1].at > visible && len(out) < maxMarks {
+			out = append(out, m)
+			continue
+		}
+		joined := &out[len(out)-1]
+		*joined = mark{m.at, joined.bytes + m.bytes, max(joined.kind, m.kind)}
+	}
+	return out
+}
+
+// pausesOf finds gaps of at least a quarter of a second and twenty times the
+// median. A reader notices those, though a stall takes ten seconds.
+func pausesOf(s *stream.Stream) [][2]float64 {
+	if !s.Timed || len(s.Outputs) == 0 {
+		return nil
+	}
+	type gap struct{ from, length time.Duration }
+	var gaps []gap
+	before := s.Events[s.Outputs[0].Event].At
+	for _, e := range s.Events[s.Outputs[0].Event:] {
+		if e.At > before {
+			gaps, before = append(gaps, gap{before, e.At - before}), e.At
+		}
+	}
+	if s.End.Duration > before {
+		gaps = append(gaps, gap{before, s.End.Duration - before})
+	}
+	slices.SortStableFunc(gaps, func(a, b gap) int { return cmp.Compare(b.length, a.length) })
+	var pauses [][2]float64
+	for _, g := range gaps[:min(len(gaps), maxPauses)] {
+		if g.length >= max(time.Second/4, 20*gaps[len(gaps)/2].length) {
+			pauses = append(pauses, [2]float64{milliseconds(g.from), milliseconds(g.from + g.length)})
+		}
+	}
+	return pauses
+}
+
+func milliseconds(d time.Duration) float64 { return rounded(d.Seconds() * 1000) }
+
+func passagesOf(s *stream.Stream) []namedText {
+	passages := []namedText{
+		{"Prompt", s.Prompt()},
+		{"Reasoning", s.Text(0, dialect.ChannelType.IsReasoning)},
+		{"Output", s.Text(0, stream.IsText)},
+		{"Refusal", s.Text(0, func(t dialect.ChannelType) bool { return t == dialect.Refusal })},
+		{"Tool arguments", s.Text(0, func(t dialect.ChannelType) bool { return t == dialect.Arguments })},
+	}
+	for i := range passages {
+		passages[i].Text = passage(passages[i].Text, textLength)
+	}
+	return slices.DeleteFunc(passages, func(p namedText) bool { return p.Text == "" })
+}
