@@ -26,8 +26,14 @@ type mismatchJudge struct {
 	visit        func(*analyze.Request) error
 	withEvidence bool
 
-	held    []*analyze.Request
+	held    []turn
 	tallies map[tallyKey]*tally
+}
+
+// A turn is a request to visit, and what its observer wants called then, if anything.
+type turn struct {
+	request *analyze.Request
+	visited func()
 }
 
 type tallyKey struct{ model, tokenizer string }
@@ -44,15 +50,25 @@ func keyOf(r *analyze.Request) tallyKey {
 	return tallyKey{*r.Model, r.Recount.Tokenizer}
 }
 
-func (j *mismatchJudge) add(r *analyze.Request) error {
-	if r.Recount != nil {
-		j.tally(r)
+func (j *mismatchJudge) add(next turn) error {
+	if next.request.Recount != nil {
+		j.tally(next.request)
 	}
-	if len(j.held) == 0 && !differs(r) {
-		return j.visit(r)
+	if len(j.held) == 0 && !differs(next.request) {
+		return j.pass(next)
 	}
-	j.held = append(j.held, r)
+	j.held = append(j.held, next)
 	return j.release(lookahead)
+}
+
+func (j *mismatchJudge) pass(next turn) error {
+	if differs(next.request) {
+		j.judge(next.request)
+	}
+	if next.visited != nil {
+		next.visited()
+	}
+	return j.visit(next.request)
 }
 
 func differs(r *analyze.Request) bool { return r.Recount != nil && r.Recount.Differs }
@@ -76,11 +92,9 @@ func (j *mismatchJudge) tally(r *analyze.Request) {
 // release passes on all but the last keep requests.
 func (j *mismatchJudge) release(keep int) error {
 	for len(j.held) > keep {
-		r := j.held[0]
-		if j.held = j.held[1:]; differs(r) {
-			j.judge(r)
-		}
-		if err := j.visit(r); err != nil {
+		next := j.held[0]
+		j.held = j.held[1:]
+		if err := j.pass(next); err != nil {
 			j.held = nil
 			return err
 		}

@@ -37,10 +37,10 @@ type analysis struct {
 // Each calls visit with every request, in input order, and lost, if it is not nil, with every loss.
 func (s Source) Each(ctx context.Context, visit func(*analyze.Request) error, lost func(tape.Loss)) error {
 	judge := mismatchJudge{visit: visit, withEvidence: s.Analyze.Evidence, tallies: map[tallyKey]*tally{}}
-	return cmp.Or(s.each(ctx, judge.add, lost), judge.release(0))
+	return cmp.Or(s.each(ctx, &judge, lost), judge.release(0))
 }
 
-func (s Source) each(ctx context.Context, visit func(*analyze.Request) error, lost func(tape.Loss)) error {
+func (s Source) each(ctx context.Context, judge *mismatchJudge, lost func(tape.Loss)) error {
 	if _, err := analyze.New(s.Analyze); err != nil {
 		return err
 	}
@@ -48,10 +48,11 @@ func (s Source) each(ctx context.Context, visit func(*analyze.Request) error, lo
 	for a, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), s.newWorker) {
 		err = cmp.Or(err, s.Analyze.Tokenizers.Err())
 		for i := 0; err == nil && i < len(a.requests); i++ {
+			next := turn{request: &a.requests[i]}
 			if a.visited != nil {
-				a.visited[i]()
+				next.visited = a.visited[i]
 			}
-			err = visit(&a.requests[i])
+			err = judge.add(next)
 		}
 		if err != nil {
 			return err

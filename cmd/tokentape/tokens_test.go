@@ -145,6 +145,15 @@ func TestTokenizersAreDownloadedOnlyWhenAskedAndNeverShared(t *testing.T) {
 	clitest.Contains(t, clitest.Run(t, "analyze", tape, "--tokenizer", "acme/leters="+hub.file).Stderr, `no request has the model "acme/leters"`)
 }
 
+func TestTokenizerMismatchFailsCheckWithEvidence(t *testing.T) {
+	reply := countedReply{text: strings.Repeat("word ", 20), usage: 120}
+	got := clitest.Run(t, "check", "--fail-on", "warning", "--tokenizer", newLettersHub(t).file, countedTape(t, reply, reply))
+	clitest.Contains(t, got.Stdout, "tokenizer-mismatch", "counts 100 tokens where the server counted 120, and 200 for 240 over 2 requests")
+	if got.Status != 1 {
+		t.Errorf("exit status %d, want 1", got.Status)
+	}
+}
+
 func TestTokenizerMismatchIsJudgedByModelOverTheRun(t *testing.T) {
 	hub := newLettersHub(t)
 	// The tokenizer counts 100 in each.

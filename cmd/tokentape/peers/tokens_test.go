@@ -31,6 +31,7 @@ func TestPeerLlamaTokenizerDoesNotFitAnotherModelsRun(t *testing.T) {
 		if tokenizerMismatches(t, wrong, run...) == 0 || tokenizerMismatches(t, wrong, clitest.Fixture("servers/llamacpp-chat-stream.jsonl")) != 1 {
 			t.Errorf("%s passes for the tiny model's tokenizer", name)
 		}
+		clitest.Contains(t, clitest.Run(t, append([]string{"check", "--tokenizer", wrong}, run...)...).Stdout, "warning tokenizer-mismatch")
 	}
 	for _, path := range run {
 		if tokenizerMismatches(t, clitest.Fixture("model"), path) > 0 {
