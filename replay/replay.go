@@ -60,7 +60,7 @@ type Options struct {
 // To serve gRPC, enable HTTP/2 on the server that runs it.
 type Handler struct {
 	options Options
-	player  play.Player
+	player  *play.Player
 	shelf   *shelf.Shelf[entry]
 	index   *index
 }
@@ -99,7 +99,7 @@ func New(exchanges iter.Seq2[*tape.Exchange, error], options Options) (*Handler,
 		_ = s.Close()
 		return nil, errors.New("there is no response to replay; check the filters, and that the input holds bytes and not only timings")
 	}
-	return &Handler{options, play.Player{Speed: options.Speed, Gap: options.Gap}, s, newIndex(s.Items)}, nil
+	return &Handler{options, &play.Player{Speed: options.Speed, Gap: options.Gap}, s, newIndex(s.Items)}, nil
 }
 
 func (o *Options) settle() error {

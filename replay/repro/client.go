@@ -35,7 +35,7 @@ func (o outcome) failed() bool { return o.failure != "" && o.pinned }
 // A stand is the server of one run. It gives one response to every request but
 // those, such as model lists, that the tape answers on the side.
 type stand struct {
-	player play.Player
+	player *play.Player
 	x      *tape.Exchange
 	asides map[string]*aside
 	asked  atomic.Bool
@@ -60,7 +60,7 @@ func (s *stand) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // run runs the client once against x. An error is trouble of ours or of the
 // command's, and not a failure of the client.
 func (s *search) run(ctx context.Context, x *tape.Exchange, meant string) (outcome, error) {
-	stand := &stand{player: play.Player{Speed: s.Speed, Gap: gapFor(x)}, x: x, asides: s.asides}
+	stand := &stand{player: &play.Player{Speed: s.Speed, Gap: gapFor(x)}, x: x, asides: s.asides}
 	server, err := listen.Start(listen.FreePort, stand)
 	if err != nil {
 		return outcome{}, err

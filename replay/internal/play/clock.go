@@ -12,21 +12,21 @@ import (
 // that being late once does not delay the rest.
 type clock struct {
 	origin time.Time
-	speed  float64
+	player *Player
 	// due is the latest deadline, and wrote the time of the latest write.
 	due, wrote time.Time
 }
 
 func (c *clock) scaled(offset tape.Offset) time.Duration {
-	if c.speed == 0 {
+	if c.player.Speed == 0 {
 		return 0
 	}
-	return time.Duration(float64(offset.Duration) / c.speed)
+	return time.Duration(float64(offset.Duration) / c.player.Speed)
 }
 
 func (c *clock) wait(ctx context.Context, offset tape.Offset, pause time.Duration) error {
 	c.due = c.origin.Add(c.scaled(offset))
-	return Sleep(ctx, max(time.Until(c.due), time.Until(c.wrote.Add(pause))))
+	return c.sleep(ctx, max(time.Until(c.due), time.Until(c.wrote.Add(pause))))
 }
 
 // follow makes later deadlines count from something that the client did at
@@ -41,9 +41,17 @@ func (c *clock) follow(offset tape.Offset, arrived time.Time) {
 	c.origin = arrived.Add(-c.scaled(offset))
 }
 
+// sleep is precise only for a few streams, since that ties up a thread. Many keep the timers busy enough.
+func (c *clock) sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 && c.player.playing.Load() <= 2 && sleepBriefly(d) {
+		return ctx.Err()
+	}
+	return Sleep(ctx, d)
+}
+
 // Sleep waits for d, unless ctx ends first.
 func Sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 && !sleepBriefly(d) {
+	if d > 0 {
 		timer := time.NewTimer(d)
 		defer timer.Stop()
 		select {
@@ -61,12 +69,15 @@ const (
 	insidePause  = 50 * time.Millisecond
 )
 
-// pauses returns the least time between each chunk and the one before.
-func (p Player) pauses(chunks []tape.Chunk) []time.Duration {
-	pauses := make([]time.Duration, len(chunks))
-	if p.Gap == 0 {
-		return pauses
-	}
+// A boundary is how a chunk is kept apart from the one before.
+type boundary struct {
+	// pause is the least time between them.
+	pause time.Duration
+	// firm means that keeping it matters more than keeping time.
+	firm bool
+}
+
+func (p *Player) plan(boundaries []boundary, chunks []tape.Chunk) {
 	var inside time.Duration
 	for _, c := range chunks {
 		if !endsEvent(c.Data) {
@@ -77,15 +88,14 @@ func (p Player) pauses(chunks []tape.Chunk) []time.Duration {
 		recorded := chunks[i].Offset.Duration - chunks[i-1].Offset.Duration
 		switch {
 		case !endsEvent(chunks[i-1].Data):
-			pauses[i] = max(p.Gap, min(recorded/2, insidePause, insideBudget/inside))
+			boundaries[i] = boundary{max(p.Gap, min(recorded/2, insidePause, insideBudget/inside)), true}
 		case p.Speed > 0 && recorded > 0:
 			// Half, so that a stream that fell behind can catch up.
-			pauses[i] = min(p.Gap, recorded/2)
+			boundaries[i] = boundary{min(p.Gap, recorded/2), false}
 		default:
-			pauses[i] = p.Gap
+			boundaries[i] = boundary{p.Gap, true}
 		}
 	}
-	return pauses
 }
 
 func endsEvent(data []byte) bool {

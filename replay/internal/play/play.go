@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
@@ -17,6 +18,8 @@ type Player struct {
 	Speed float64
 	// Gap is the pause that keeps two writes from merging into one read.
 	Gap time.Duration
+
+	playing atomic.Int32
 }
 
 // A Call is a client's request, as far as playing depends on it.
@@ -32,19 +35,21 @@ const hangUpWait = time.Second
 
 // Play sends x's response. Where the recording was cut it panics with
 // [http.ErrAbortHandler], which is how a handler cuts a connection.
-func (p Player) Play(w http.ResponseWriter, r *http.Request, call Call, x *tape.Exchange) {
+func (p *Player) Play(w http.ResponseWriter, r *http.Request, call Call, x *tape.Exchange) {
 	ctx := r.Context()
-	s := &session{ctx: ctx, w: w, x: x, clock: clock{origin: call.Arrived, speed: p.Speed}, inbox: call.Inbox}
-	if s.inbox != nil {
+	s := &session{ctx: ctx, w: w, x: x, clock: clock{origin: call.Arrived, player: p}, inbox: call.Inbox}
+	p.playing.Add(1)
+	defer p.playing.Add(-1)
+	boundaries := make([]boundary, len(x.Chunks))
+	if s.inbox != nil { // gRPC clients reassemble messages, so they never see a boundary
 		s.asked = requestMessages(x)
-		p.Gap = 0 // gRPC clients reassemble messages, so they never see a boundary
-	}
-	if p.Gap > 0 && len(x.Chunks) > 1 {
+	} else if p.Gap > 0 && len(x.Chunks) > 1 {
+		p.plan(boundaries, x.Chunks)
 		if s.backlog = backlogOf(r); s.backlog != nil {
 			defer s.backlog.close()
 		}
 	}
-	if err := s.send(p.pauses(x.Chunks)); err != nil {
+	if err := s.send(boundaries); err != nil {
 		if ctx.Err() == nil && s.inbox != nil {
 			FailGRPC(w, s.headSent, err.Error())
 			return
@@ -67,7 +72,7 @@ type session struct {
 	asked []message
 }
 
-func (s *session) send(pauses []time.Duration) error {
+func (s *session) send(boundaries []boundary) error {
 	x, flusher := s.x, http.NewResponseController(s.w)
 	if x.Response.Status != 0 {
 		if err := s.await(x.Response.Offset, 0); err != nil {
@@ -81,12 +86,10 @@ func (s *session) send(pauses []time.Duration) error {
 		}
 	}
 	for i, c := range x.Chunks {
-		if err := s.await(c.Offset, pauses[i]); err != nil {
+		if err := s.await(c.Offset, boundaries[i].pause); err != nil {
 			return err
 		}
-		if i > 0 {
-			s.awaitRead()
-		}
+		s.awaitRead(boundaries[i])
 		if _, err := s.w.Write(c.Data); err != nil {
 			return err
 		}

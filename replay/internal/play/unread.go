@@ -11,7 +11,9 @@ import (
 // system can tell, a chunk also waits until the one before has been read.
 const (
 	readPatience = 500 * time.Millisecond
-	readPoll     = 200 * time.Microsecond
+	// readSlack is how late a chunk may be made for a boundary that is not firm.
+	readSlack = 5 * time.Millisecond
+	readPoll  = 200 * time.Microsecond
 )
 
 // backlogOf returns nil unless r came over HTTP/1 from this machine.
@@ -25,9 +27,9 @@ func backlogOf(r *http.Request) *backlog {
 }
 
 // awaitRead waits for the client to read what was sent. One that does not is not waited for again.
-func (s *session) awaitRead() {
-	for start := time.Now(); s.backlog != nil && s.backlog.unread(); {
-		if Sleep(s.ctx, readPoll) != nil || time.Since(start) > readPatience {
+func (s *session) awaitRead(b boundary) {
+	for start := time.Now(); s.backlog != nil && b.pause > 0 && (b.firm || time.Since(s.clock.due) < readSlack) && s.backlog.unread(); {
+		if s.clock.sleep(s.ctx, readPoll) != nil || time.Since(start) > readPatience {
 			s.backlog = nil
 		}
 	}

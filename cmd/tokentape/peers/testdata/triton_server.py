@@ -1,7 +1,7 @@
 """A stand-in for Triton, built on tritonclient's own stubs and serializers.
 
 The model "mirror" returns each input reversed, and "words" streams its prompt
-back word by word. Prints its gRPC and HTTP ports, then serves until stdin ends.
+back word by word. Prints its gRPC and HTTP URLs, then serves until stdin ends.
 """
 
 import json
@@ -101,7 +101,8 @@ def main() -> None:
     server.start()
     http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=http.serve_forever, daemon=True).start()
-    print(grpc_port, http.server_port, flush=True)
+    origin = "http://127.0.0.1"
+    print(f"gRPC {origin}:{grpc_port} HTTP {origin}:{http.server_port}", flush=True)
     sys.stdin.read()
     server.stop(None)
 
