@@ -78,7 +78,6 @@ on a harmless stream.`,
 	flags.StringSliceVar(&options.Shapes, "shape", nil, "try only these re-shaping `ways`: "+shapeNames)
 	flags.StringSliceVar(&options.Faults, "fault", nil, "also try these server `faults`: "+faultNames)
 	flags.Uint64Var(&options.Seed, "seed", 0, "decides where shapes and faults fall")
-	in.addFlags(cmd)
 	return cmd
 }
 

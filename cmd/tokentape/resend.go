@@ -77,7 +77,6 @@ such as OPENAI_API_KEY. It goes in the header that the recorded client used.`,
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "send this `'name: value'` too; its value is not recorded")
 	flags.StringArrayVar(&f.recording.labels, "label", nil, "put `name=value` on every exchange")
 	flags.StringVar(&f.recording.ca, "ca", "", "also trust the certificates in this PEM `file`")
-	in.addFlags(cmd)
 	return cmd
 }
 

@@ -48,7 +48,6 @@ and the model's name. A FILE that ends in .parquet is Parquet; any other is text
 	in.addFlags(cmd)
 	out.addFlags(cmd)
 	cmd.Flags().BoolVar(&keepLabels, "keep-labels", false, "keep the values of labels instead of giving them pseudonyms")
-	in.addFlags(cmd)
 	return cmd
 }
 
