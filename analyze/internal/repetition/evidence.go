@@ -14,8 +14,11 @@ const (
 
 // isSolid reports whether text has enough to it that its repetition could mean something.
 func isSolid(text []byte) bool {
-	return len(text) >= solidBytes && hasVariety(text, unicode.IsLetter, solidLetters)
+	return len(text) >= solidBytes && hasVariety(text, unicode.IsLetter, solidLetters) ||
+		len(text) >= 2*solidBytes && hasVariety(text, isAlphanumeric, solidLetters)
 }
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // isEvidence leaves out text that is itself a loop, of which a model may write more in any size of piece.
 func isEvidence(text []byte) bool { return isSolid(text) && !isLoop(text) }

@@ -3,27 +3,33 @@ package repetition
 import (
 	"bytes"
 	"slices"
+	"unicode"
 	"unicode/utf8"
+)
+
+// In characters.
+const (
+	leastOverlap = 3
+	widestWindow = 32
 )
 
 // overlapping finds pieces that keep starting with the end of the one before.
 func overlapping(p Pieces) (Verdict, bool) {
-	boundaries := p.Len() - 1
-	if boundaries < 4 {
+	if p.Len() < 5 {
 		return Verdict{}, false
 	}
-	misses, witness := 0, 0
-	for i := 1; i < p.Len(); i++ {
-		if !overlaps(p.At(i-1), p.At(i)) {
-			if misses++; 5*misses > boundaries {
-				return Verdict{}, false
-			}
-		} else if witness == 0 {
-			witness = i
+	v := Verdict{Pattern: Overlapping, Witness: 1}
+	// An exact rule is surer than the longest overlap, which takes too much from a word that is really said twice.
+	if bytes.IndexByte(p.At(0), p.At(1)[0]) >= 0 {
+		v.Fresh = freshAfter(p, func(before []byte, fresh int) []byte { return before[len(before)-fresh:] })
+		for window := leastOverlap; window <= widestWindow && v.Fresh == nil; window++ {
+			v.Fresh = freshAfter(p, func(before []byte, _ int) []byte { return lastCharacters(before, window) })
 		}
 	}
-	v := Verdict{Pattern: Overlapping, Fresh: afterResentPiece(p), Witness: witness}
 	if v.Fresh == nil {
+		if v.Witness = firstOfMostlyOverlapping(p); v.Witness == 0 || !hasVariety(p.Joined, unicode.IsLetter, solidLetters) {
+			return Verdict{}, false
+		}
 		v.Fresh = append(v.Fresh, len(p.At(0)))
 		for i := 1; i < p.Len(); i++ {
 			v.Fresh = append(v.Fresh, len(p.At(i))-longestOverlap(p.At(i-1), p.At(i)))
@@ -32,16 +38,54 @@ func overlapping(p Pieces) (Verdict, bool) {
 	for i, fresh := range v.Fresh {
 		v.Meant = append(v.Meant, p.Joined[p.Ends[i]-fresh:p.Ends[i]]...)
 	}
-	return v, hasDistinct(p, 5) && isEvidence(v.Meant) && !isLoop(p.Joined)
+	// A loop overlaps itself everywhere, whatever leads into it and out of it.
+	return v, hasDistinct(p, 5) && isEvidence(v.Meant) && !isLoop(p.Joined[p.Ends[0]:p.start(p.Len()-1)])
+}
+
+// freshAfter returns each piece's new bytes if every piece starts with what
+// resent picks from the one before, and adds to it. Otherwise it returns nil.
+func freshAfter(p Pieces, resent func(before []byte, fresh int) []byte) (all []int) {
+	fresh := len(p.At(0))
+	for i := 1; i < p.Len(); i++ {
+		again := resent(p.At(i-1), fresh)
+		if len(p.At(i)) == len(again) || !bytes.HasPrefix(p.At(i), again) {
+			return nil
+		}
+		all, fresh = append(all, fresh), len(p.At(i))-len(again)
+	}
+	return append(all, fresh)
+}
+
+func lastCharacters(text []byte, n int) []byte {
+	start := len(text)
+	for ; n > 0 && start > 0; n-- {
+		_, size := utf8.DecodeLastRune(text[:start])
+		start -= size
+	}
+	return text[start:]
+}
+
+// firstOfMostlyOverlapping returns the first piece that overlaps the one before, if four in five do, or else 0.
+func firstOfMostlyOverlapping(p Pieces) (first int) {
+	misses := 0
+	for i := 1; i < p.Len(); i++ {
+		if !overlaps(p.At(i-1), p.At(i)) {
+			if misses++; 5*misses > p.Len()-1 {
+				return 0
+			}
+		} else if first == 0 {
+			first = i
+		}
+	}
+	return first
 }
 
 func overlaps(before, piece []byte) bool {
-	const least = 3
-	if len(piece) <= least || len(before) < least || !bytes.Contains(before, piece[:least]) {
+	if len(piece) <= leastOverlap || len(before) < leastOverlap || !bytes.Contains(before, piece[:leastOverlap]) {
 		return false
 	}
 	n := longestOverlap(before, piece)
-	return n < len(piece) && utf8.RuneCount(piece[:n]) >= least && !isLoop(slices.Concat(before, piece))
+	return n < len(piece) && utf8.RuneCount(piece[:n]) >= leastOverlap && !isLoop(slices.Concat(before, piece))
 }
 
 // longestOverlap returns the length of the longest end of before that piece starts with.
@@ -52,19 +96,4 @@ func longestOverlap(before, piece []byte) (matched int) {
 		matched = advance(piece, table, matched, b)
 	}
 	return matched
-}
-
-// afterResentPiece returns each piece's new bytes if every piece starts with
-// exactly the new bytes of the last. The longest overlap would then take too
-// much from a word that is really said twice.
-func afterResentPiece(p Pieces) []int {
-	fresh := []int{len(p.At(0))}
-	for i := 1; i < p.Len(); i++ {
-		resent := p.Joined[p.Ends[i-1]-fresh[i-1] : p.Ends[i-1]]
-		if len(p.At(i)) == len(resent) || !bytes.HasPrefix(p.At(i), resent) {
-			return nil
-		}
-		fresh = append(fresh, len(p.At(i))-len(resent))
-	}
-	return fresh
 }

@@ -2,7 +2,7 @@ package repetition
 
 import (
 	"bytes"
-	"unicode"
+	"unicode/utf8"
 )
 
 // A link is how a piece follows from the one before, if both are snapshots.
@@ -70,13 +70,11 @@ func cumulative(p Pieces) (Verdict, bool) {
 	// Models have no run of ever longer tokens, so a long chain needs less of its text.
 	last := p.At(p.Len() - 1)
 	isLong := links[grown] >= 5 && len(last) >= solidBytes && hasVariety(last, isAlphanumeric, solidLetters)
-	if isLong && (links[grown] >= 8 || !isLoop(last)) || isEvidence(last) && hasVariety(repeated, unicode.IsLetter, 2) {
+	if isLong && (links[grown] >= 8 || !isLoop(last)) || isEvidence(last) && hasVariety(repeated, isAlphanumeric, 2) {
 		return asSnapshots(p), true
 	}
 	return Verdict{}, false
 }
-
-func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // mixed finds snapshots among deltas: snapshots replace, and deltas append.
 func mixed(p Pieces) (Verdict, bool) {
@@ -114,7 +112,7 @@ func (m *mixture) snapshotsAt(i int) int {
 	if len(piece)+maxRevision < len(soFar) || !bytes.HasPrefix(piece, settled(soFar)) {
 		return 0
 	}
-	if i >= 2 && (isEvidence(soFar) || m.snapshots > 0) {
+	if i >= 2 && (m.snapshots > 0 || m.isTellingAlone(i)) {
 		return 1
 	}
 	// The text so far is too slight to tell, but a run of growing pieces may start here.
@@ -133,6 +131,17 @@ func (m *mixture) snapshotsAt(i int) int {
 		return end - i
 	}
 	return 0
+}
+
+// isTellingAlone reports whether one piece that starts with all the text so far
+// is enough to call it a snapshot, with no other to confirm it.
+func (m *mixture) isTellingAlone(i int) bool {
+	soFar := m.Meant
+	// Twelve bytes are only a word or two in scripts other than Latin.
+	isLong := len(soFar) >= solidBytes*3/2 || utf8.RuneCount(soFar) >= solidBytes || i == m.p.Len()-1 && bytes.Equal(m.p.At(i), soFar)
+	// What is said a third time is the model's own refrain.
+	isRefrain := i+1 < m.p.Len() && len(m.p.At(i+1)) < len(soFar)*2 && bytes.HasPrefix(m.p.Joined[min(2*len(soFar), len(m.p.Joined)):], soFar)
+	return isLong && !isRefrain && isEvidence(soFar)
 }
 
 func (m *mixture) extend(i int) {

@@ -1,0 +1,146 @@
+package analyze
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"strings"
+	"testing"
+
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+func awsFrame(messageType, name, payload string) string {
+	var headers []byte
+	for _, h := range [][2]string{{":message-type", messageType}, {":" + messageType + "-type", name}} {
+		headers = fmt.Appendf(headers, "%c%s\x07\x00%c%s", len(h[0]), h[0], len(h[1]), h[1])
+	}
+	frame := binary.BigEndian.AppendUint32(nil, uint32(16+len(headers)+len(payload)))
+	frame = binary.BigEndian.AppendUint32(frame, uint32(len(headers)))
+	frame = append(append(binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(frame)), headers...), payload...)
+	return string(binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(frame)))
+}
+
+func invokeFrame(payload string) string {
+	return awsFrame("event", "chunk", `{"bytes":"`+base64.StdEncoding.EncodeToString([]byte(payload))+`"}`)
+}
+
+// dialectCases are shapes that the fixtures lack. Want is some of the row's JSON.
+var dialectCases = []struct {
+	name   string
+	chunks []string
+	want   map[string]any
+}{
+	{"chat, legacy function call", sse(
+		chatDelta(`{"function_call":{"name":"f","arguments":"{\"a\""}}`), chatDelta(`{"function_call":{"arguments":":1}"}}`), chatFinish("function_call"), "[DONE]"),
+		map[string]any{"dialect": "openai-chat", "tool_calls": []ToolCall{{Name: "f", Arguments: `{"a":1}`}}}},
+	{"chat, token ids", sse(
+		`{"choices":[{"delta":{"content":"a"},"token_ids":[1,2]}]}`, `{"choices":[{"delta":{"content":"b"},"token_ids":[3],"finish_reason":"stop"}]}`, "[DONE]"),
+		map[string]any{"output_tokens": 3, "token_source": "stream", "tpot_ms": 5}},
+	{"chat, logprobs for some output only", sse(
+		chatDelta(`{"reasoning":"hm"}`), `{"choices":[{"delta":{"content":"b"},"logprobs":{"content":[{}]},"finish_reason":"stop"}]}`, "[DONE]"),
+		map[string]any{"output_tokens": nil, "token_source": nil, "reasoning": "hm", "ttft_ms": 100, "ttfo_ms": 110}},
+	{"chat, hidden reasoning", sse(append(chatPieces("a", "b", "c"), chatFinish("stop"),
+		`{"choices":[],"usage":{"prompt_tokens":5,"completion_tokens":103,"total_tokens":108,"completion_tokens_details":{"reasoning_tokens":100}}}`, "[DONE]")...),
+		map[string]any{"output_tokens": 103, "reasoning_tokens": 100, "tpot_ms": 10, "tpot_basis": "visible"}},
+	{"chat, reasoning outside the output count", sse(chatDelta(`{"reasoning_content":"a"}`), chatDelta(`{"content":"b"}`), chatFinish("stop"),
+		`{"choices":[],"usage":{"prompt_tokens":5,"completion_tokens":1,"total_tokens":8,"completion_tokens_details":{"reasoning_tokens":2}}}`, "[DONE]"),
+		map[string]any{"output_tokens": 3, "reported": map[string]any{"output_tokens": 1}, "tpot_ms": 5}},
+	{"chat, refusal", sse(chatDelta(`{"refusal":"No."}`), chatFinish("stop"), "[DONE]"), map[string]any{"text": "", "refusal": "No.", "ttft_ms": 100}},
+	{"chat, an SDK's log", []string{chatPieces("a")[0] + "\n", chatFinish("stop") + "\n"}, map[string]any{"text": "a", "streamed": true, "findings": []string{}}},
+	{"anthropic, summarised thinking", sse(
+		`{"type":"message_start","message":{"model":"claude-opus-4","usage":{"input_tokens":1,"cache_read_input_tokens":9,"output_tokens":1}}}`,
+		`{"type":"content_block_start","index":0,"content_block":{"type":"thinking"}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"a"}}`,
+		`{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"t","name":"f","input":{}}}`,
+		`{"type":"content_block_delta","index":1,"delta":{"type":"input_json_delta","partial_json":"{}"}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":900}}`, `{"type":"message_stop"}`),
+		map[string]any{"input_tokens": 10, "cached_tokens": 9, "output_tokens": 900, "tpot_ms": nil, "tool_calls": []any{map[string]any{"id": "t", "name": "f"}}}},
+	{"gemini, array with partial arguments", []string{
+		`[{"candidates":[{"content":{"parts":[{"text":"x","thought":true},{"functionCall":{"name":"f","willContinue":true}}]}}]}`,
+		`,{"candidates":[{"content":{"parts":[{"functionCall":{"willContinue":true,"partialArgs":[{"jsonPath":"$.a[0].b","stringValue":"x"},` +
+			`{"jsonPath":"$.a[0].b","stringValue":"y"},{"jsonPath":"$.n","numberValue":2}]}}]}}]}`,
+		`,{"candidates":[{"content":{"parts":[{"functionCall":{}}]},"finishReason":"STOP"}],"usageMetadata":{"candidatesTokenCount":3,"thoughtsTokenCount":50}}]`},
+		map[string]any{"dialect": "gemini", "output_tokens": 53, "tpot_ms": 10, "tool_calls": []ToolCall{{Name: "f", Arguments: `{"a":[{"b":"xy"}],"n":2}`}}}},
+	{"gemini, blocked prompt", sse(`{"promptFeedback":{"blockReason":"SAFETY"}}`), map[string]any{"dialect": "gemini", "result": "ok", "refusal": "blocked: SAFETY"}},
+	{"bedrock converse", []string{
+		awsFrame("event", "messageStart", `{}`), awsFrame("event", "contentBlockDelta", `{"delta":{"reasoningContent":{"text":"r"}}}`),
+		awsFrame("event", "contentBlockDelta", `{"contentBlockIndex":1,"delta":{"text":"a"},"p":"abc"}`),
+		awsFrame("event", "contentBlockStart", `{"contentBlockIndex":2,"start":{"toolUse":{"name":"f"}}}`),
+		awsFrame("event", "contentBlockDelta", `{"contentBlockIndex":2,"delta":{"toolUse":{"input":"{}"}}}`),
+		awsFrame("event", "messageStop", `{"stopReason":"tool_use"}`), awsFrame("event", "metadata", `{"usage":{"inputTokens":2,"outputTokens":4}}`)},
+		map[string]any{"dialect": "bedrock", "text": "a", "reasoning": "r", "finish_reason": "tool_use", "tpot_ms": 10, "tool_calls": []ToolCall{{Name: "f", Arguments: "{}"}}}},
+	{"bedrock invoke", []string{invokeFrame(`{"generation":"a"}`),
+		invokeFrame(`{"generation":"b","stop_reason":"stop","amazon-bedrock-invocationMetrics":{"inputTokenCount":3,"outputTokenCount":2}}`)},
+		map[string]any{"dialect": "bedrock", "text": "ab", "input_tokens": 3, "output_tokens": 2, "result": "ok"}},
+	{"bedrock exception", []string{invokeFrame(`{"outputs":[{"text":"a"}]}`), awsFrame("exception", "throttlingException", `{"message":"slow down"}`)},
+		map[string]any{"text": "a", "result": "failed", "error": "throttlingException: slow down", "findings": []string{"stream-error"}}},
+	{"cohere", sse(`{"type":"message-start","id":"i"}`, `{"type":"tool-plan-delta","delta":{"message":{"tool_plan":"p"}}}`,
+		`{"type":"content-delta","index":0,"delta":{"message":{"content":{"text":"a"}}}}`,
+		`{"type":"tool-call-start","index":0,"delta":{"message":{"tool_calls":{"function":{"name":"f","arguments":"{}"}}}}}`,
+		`{"type":"message-end","delta":{"finish_reason":"TOOL_CALL","usage":{"tokens":{"input_tokens":5.0,"output_tokens":3.0}}}}`, "[DONE]"),
+		map[string]any{"dialect": "cohere", "response_id": "i", "text": "a", "reasoning": "p", "output_tokens": 3, "findings": []string{}}},
+	{"cohere v1", []string{`{"is_finished":false,"event_type":"text-generation","text":"a"}` + "\n",
+		`{"is_finished":true,"event_type":"stream-end","finish_reason":"COMPLETE","response":{"text":"a"}}` + "\n"},
+		map[string]any{"dialect": "cohere", "text": "a", "finish_reason": "COMPLETE", "result": "ok"}},
+	{"sglang, deltas and two choices", sse(
+		`{"index":0,"text":"a","meta_info":{"completion_tokens":1}}`, `{"index":1,"text":"x","meta_info":{"completion_tokens":1}}`,
+		`{"index":0,"text":"b","meta_info":{"completion_tokens":2,"finish_reason":{"type":"stop"}}}`,
+		`{"index":1,"text":"y","meta_info":{"completion_tokens":3,"finish_reason":{"type":"length"}}}`, "[DONE]"),
+		map[string]any{"text": "ab", "mode": "delta", "output_tokens": 5, "finish_reason": "stop", "tpot_ms": 40.0 / 3}},
+	{"vllm demo with NUL", []string{`{"text":["a"]}` + "\x00", `{"text":["ab"]}` + "\x00"}, map[string]any{"dialect": "vllm-generate", "text": "ab", "mode": "cumulative"}},
+	{"triton, vLLM backend", sse(`{"text_output":"a","finish_reason":"None","num_input_tokens":4,"num_output_tokens":1}`,
+		`{"text_output":"bc","finish_reason":"length","num_input_tokens":4,"num_output_tokens":2}`),
+		map[string]any{"text": "abc", "input_tokens": 4, "output_tokens": 3, "token_source": "stream", "finish_reason": "length"}},
+	{"triton, deltas beside growing log probabilities", sse(`{"text_output":"a","output_log_probs":0.0}`,
+		`{"text_output":" b","output_log_probs":[0.0,0.0]}`, `{"text_output":" c","output_log_probs":[0.0,0.0,0.0]}`),
+		map[string]any{"text": "a b c", "mode": "delta", "output_tokens": 3}},
+	{"triton, not streamed", []string{`{"model_name":"m","text_output":"a b","output_log_probs":0.0}`},
+		map[string]any{"dialect": "triton-generate", "model": "m", "text": "a b", "output_tokens": nil, "ttft_ms": nil, "e2e_ms": 101}},
+	{"tgi, not streamed", []string{`[{"generated_text":"a"}]`}, map[string]any{"dialect": "tgi", "text": "a", "streamed": false}},
+	{"embeddings", []string{`{"object":"list","data":[],"usage":{"prompt_tokens":1}}`}, map[string]any{"dialect": "unknown", "result": "ok", "input_tokens": nil}},
+}
+
+func dialectSamples() (samples []*tape.Exchange) {
+	for _, c := range dialectCases {
+		samples = append(samples, recorded("/", "", c.chunks...))
+	}
+	return samples
+}
+
+func TestDialectsFromBytesAlone(t *testing.T) {
+	for i, x := range dialectSamples() {
+		requireHolds(t, dialectCases[i].name, dialectCases[i].want, analyse(t, x))
+	}
+}
+
+func TestAFailedRequestIsRecognisedByItsPath(t *testing.T) {
+	for path, want := range map[string]string{
+		"/openai/deployments/d/chat/completions?api-version=1": "openai-chat d", "/v1/completions": "openai-completions ",
+		"/v1/messages": "anthropic ", "/v1/messages/count_tokens": "unknown ", "/v1/embeddings": "unknown ",
+		"/v1beta/models/g-1:streamGenerateContent?alt=sse": "gemini g-1", "/model/a.b%3A0/converse-stream": "bedrock a.b:0",
+		"/v2/models/m/generate_stream": "triton-generate m", "/generate_stream": "tgi ", "/api/generate": "ollama ",
+	} {
+		x := recorded(path, "{}", `{"error":{"message":"no"}}`)
+		x.Response.Status = 429
+		r := analyse(t, x)
+		if got := r.Dialect + " " + *orEmpty(r.Model); got != want || r.Result != Failed || *r.Error != "HTTP 429: no" || len(r.Findings) > 0 {
+			t.Errorf("%s: %s", path, asJSON(t, r))
+		}
+	}
+}
+
+func orEmpty(text *string) *string {
+	if text == nil {
+		return new("")
+	}
+	return text
+}
+
+func TestPastALimitTheRequestIsNotJudged(t *testing.T) {
+	r := analyse(t, chatStream("", append(chatPieces("a"), strings.Repeat(`{"a":`, 600))...))
+	if r.Result != Interrupted || !strings.Contains(*r.Error, "limit of 512") || len(r.Findings) > 0 {
+		t.Error(asJSON(t, r))
+	}
+}

@@ -1,0 +1,50 @@
+package analyze
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// fuzzDialect requires that no body panics, that every result can be written as
+// JSON, and that the shortcut changes nothing.
+func fuzzDialect(f *testing.F, dialect string) {
+	const smallEnough = 6000
+	recogniser := newAnalyzer(f, Options{})
+	exchanges := fixtureExchanges(f, false)
+	for _, x := range append(dialectSamples(), slices.Collect(maps.Values(exchanges))...) {
+		if body := x.Body(); recogniser.Requests(x)[0].Dialect == dialect {
+			f.Add(x.RequestBody()[:min(len(x.RequestBody()), smallEnough)], body[:min(len(body), smallEnough)])
+		}
+	}
+	checker := newShortcutChecker(f, dialect)
+	f.Fuzz(func(t *testing.T, request, body []byte) {
+		var chunks []string
+		for line := range bytes.Lines(body) {
+			chunks = append(chunks, string(line))
+		}
+		x := recorded("/ModelStreamInfer", string(request), chunks...)
+		x.End.Outcome = []tape.Outcome{tape.Complete, tape.Complete, tape.ClientClosed}[len(request)%3]
+		checker.compare(t, x)
+	})
+}
+
+func FuzzOpenAIChat(f *testing.F)        { fuzzDialect(f, "openai-chat") }
+func FuzzOpenAICompletions(f *testing.F) { fuzzDialect(f, "openai-completions") }
+func FuzzOpenAIResponses(f *testing.F)   { fuzzDialect(f, "openai-responses") }
+func FuzzAnthropic(f *testing.F)         { fuzzDialect(f, "anthropic") }
+func FuzzGemini(f *testing.F)            { fuzzDialect(f, "gemini") }
+func FuzzBedrock(f *testing.F)           { fuzzDialect(f, "bedrock") }
+func FuzzCohere(f *testing.F)            { fuzzDialect(f, "cohere") }
+func FuzzOllama(f *testing.F)            { fuzzDialect(f, "ollama") }
+func FuzzLlamacpp(f *testing.F)          { fuzzDialect(f, "llamacpp") }
+func FuzzTGI(f *testing.F)               { fuzzDialect(f, "tgi") }
+func FuzzSGLang(f *testing.F)            { fuzzDialect(f, "sglang") }
+func FuzzVLLMGenerate(f *testing.F)      { fuzzDialect(f, "vllm-generate") }
+func FuzzDashScope(f *testing.F)         { fuzzDialect(f, "dashscope") }
+func FuzzTritonGenerate(f *testing.F)    { fuzzDialect(f, "triton-generate") }
+func FuzzKServeREST(f *testing.F)        { fuzzDialect(f, "kserve-rest") }
+func FuzzKServeGRPC(f *testing.F)        { fuzzDialect(f, "kserve-grpc") }
