@@ -46,7 +46,7 @@ func claimsOf(r *analyze.Request) []claim {
 			}
 		}
 	case analyze.Failed:
-		claims = append(claims, claim{causeOf(r), examples, lot})
+		claims = append(claims, claim{"failed: " + causeOf(r), examples, lot})
 	default:
 		claims = append(claims, claim{string(r.Result), examples, lot})
 	}

@@ -92,16 +92,15 @@ func causeOf(r *analyze.Request) string {
 	if grpc := grpcStatus.FindString(*cmp.Or(r.Error, new(""))); grpc != "" {
 		return grpc
 	}
-	switch {
-	case slices.Contains(r.Findings, "stream-error"):
-		return "error inside the stream"
-	case slices.Contains(r.Findings, "truncated-stream"):
-		return "stream cut short"
-	case slices.Contains(r.Findings, "malformed-event"):
-		return "malformed reply"
-	default:
-		return "other failure"
+	for _, id := range [...]string{"stream-error", "truncated-stream", "malformed-event"} {
+		if slices.Contains(r.Findings, id) {
+			return id
+		}
 	}
+	if r.Status == nil {
+		return "no status"
+	}
+	return "other failure"
 }
 
 // label makes a name from a tape short, and its invisible characters visible.

@@ -15,7 +15,7 @@ const (
 	maxSteps  = 240
 	minSteps  = 24
 	// requestsPerStep is about how many it takes for a step's median to mean something.
-	requestsPerStep = 15
+	requestsPerStep = 30
 )
 
 // A timeline divides a run into equal steps, which widen as the run turns out

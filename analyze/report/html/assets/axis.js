@@ -58,7 +58,7 @@ function logAxis(values, title, label) {
 /** Latencies are linear unless they span so much that the small ones would vanish. @param {Maybe[]} values @param {string} title */
 function latencyAxis(values, title) {
   const positive = known(values).filter(v => v > 0);
-  return Math.max(...positive) > 20 * Math.min(...positive) ? logAxis(values, title, duration) : linearAxis(values, title, duration);
+  return Math.max(...positive) > 10 * Math.min(...positive) ? logAxis(values, title, duration) : linearAxis(values, title, duration);
 }
 
 /** @param {number} max @param {string} title @returns {Axis} */

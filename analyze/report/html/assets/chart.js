@@ -37,12 +37,12 @@ function drawChart({x, y, height, margin = 50, draw}, width) {
   };
   if (y) {
     plot.add('text', {class: 'title', x: 0, y: 11}, y.title);
-    for (const tick of y.ticks(Math.max(4, (bottom - top) / 36))) {
+    for (const tick of y.ticks(Math.max(4, (bottom - top) / 24))) {
       plot.add('line', {class: 'grid', x1: left, x2: right, y1: plot.y(tick), y2: plot.y(tick)});
       plot.add('text', {class: 'end', x: left - 7, y: plot.y(tick) + 4}, tick ? y.label(tick) : '0');
     }
   }
-  for (const tick of x.ticks(Math.max(4, (right - left) / 80))) {
+  for (const tick of x.ticks(Math.max(4, (right - left) / 76))) {
     const at = plot.x(tick), anchor = at < 20 ? '' : at > width - 24 ? 'end' : 'middle';
     plot.add('line', {class: 'axis', x1: at, x2: at, y1: bottom, y2: bottom + 4});
     plot.add('text', {class: anchor, x: at, y: bottom + 17}, tick || x.title.includes('UTC') ? x.label(tick) : '0');

@@ -47,13 +47,15 @@ function chunksCard(r, trace) {
   const marks = bytes.map((size, i) => ({at: time += gaps ? gaps[i] / 1000 : 1, total: total += size, size, kind: chunkKinds[Number(trace.kinds[i])]}));
   const x = gaps ? elapsedAxis(1.01 * Math.max(time, r.e2e ?? 0), 'time since the request’s start') : linearAxis([time], 'chunk (the input has no times)');
   const joined = trace.chunks > marks.length;
-  const picture = chart({name: 'Chunks over time', x, y: linearAxis([1.15 * total], 'bytes received'), height: 230, draw(plot) {
+  const y = linearAxis([1.15 * total], 'bytes received');
+  y.min = -0.14 * y.max; // a strip for the chunks' ticks
+  const picture = chart({name: 'Chunks over time', x, y, height: 240, draw(plot) {
     if (r.ttft != null) drawSpan(plot, 0, r.ttft, 'waiting', `TTFT ${duration(r.ttft)}`);
     for (const [from, to] of pauses) drawSpan(plot, from, to, 'warning', `silent for ${duration(to - from)}`);
-    plot.add('path', {class: 'line ink', d: `M${plot.left},${plot.bottom}${marks.map(m => `H${plot.x(m.at)}V${plot.y(m.total)}`).join('')}`});
+    plot.add('path', {class: 'line ink', d: `M${plot.left},${plot.y(0)}${marks.map(m => `H${plot.x(m.at)}V${plot.y(m.total)}`).join('')}`});
     marks.forEach((m, i) => {
       const at = plot.x(m.at);
-      plot.add('line', {class: `tick ${m.kind[0]}`, x1: at, x2: at, y1: plot.bottom - 12, y2: plot.bottom});
+      plot.add('line', {class: `tick ${m.kind[0]}`, x1: at, x2: at, y1: plot.bottom - 16, y2: plot.bottom - 4});
       plot.spots.push({x: at, describe: () => [joined ? 'Several chunks' : `Chunk ${i + 1}`, `${counted(m.size, 'byte')}, ${m.kind[1]}`,
         gaps ? `at ${duration(m.at)}, after ${duration(gaps[i] / 1000)}` : '']});
     });
@@ -67,7 +69,7 @@ function chunksCard(r, trace) {
 function drawSpan(plot, from, to, style, label) {
   const x = plot.x(from), width = plot.x(to) - x;
   plot.add('rect', {class: `span ${style}`, x, width, y: plot.top, height: plot.bottom - plot.top});
-  if (width > 6.2 * label.length) plot.add('text', {class: 'middle label', x: x + width / 2, y: plot.bottom - 20}, label);
+  if (width > 6.2 * label.length) plot.add('text', {class: 'middle label', x: x + width / 2, y: plot.y(0) - 8}, label);
 }
 
 /** @param {Plot} plot @param {Evidence[]} evidence */

@@ -8,7 +8,9 @@ function faultsOf(run) {
   const {summary} = run;
   const found = page.checks.filter(c => summary.findings[c.id]);
   const notes = found.filter(c => c.level === 'note');
-  const problems = [...commonestFirst(run.causes).map(([cause, n]) => failureItem(run, cause, n)),
+  // A cause that is itself a finding is listed once, as that.
+  const causes = commonestFirst(run.causes).filter(([cause]) => !summary.findings[cause]);
+  const problems = [...causes.map(([cause, n]) => failureItem(run, cause, n)),
     ...found.filter(c => c.level !== 'note').map(c => findingItem(run, c))];
   const shown = problems.length > 7 ? 6 : 7;
   const rest = [...problems.slice(shown), ...notes.map(c => findingItem(run, c))];

@@ -14,7 +14,10 @@ function tagsOf(r) {
 /** The columns that have something to tell. @param {Listed[]} all @param {(r: Listed) => void} open */
 function columnsFor(all, open) {
   /** @param {string} name @param {'input' | 'output' | 'ttft' | 'tpot' | 'e2e'} key @returns {Column} */
-  const numeric = (name, key) => ({name, numeric: true, value: r => r[key], cell: r => figure(r[key])});
+  const numeric = (name, key) => {
+    const format = columnFormat(all.map(r => r[key]));
+    return {name, numeric: true, value: r => r[key], cell: r => format(r[key])};
+  };
   const starts = known(all.map(r => r.start));
   const days = Math.max(...starts) - Math.min(...starts) > 864e5;
   /** @type {(Column | false)[]} */
