@@ -40,7 +40,11 @@ through the real proxy, analyse the new tape, and leave it to explore.`,
 					return err
 				}
 				summary.WriteText(w, out.style())
-				fmt.Fprintf(w, demoClosing, printable.Argument(dir))
+				page, err := writeDemoReport(cmd.Context(), dir, in.source([]string{dir}))
+				if err != nil {
+					return err
+				}
+				fmt.Fprintf(w, demoClosing, printable.Argument(dir), printable.Line(page))
 				return nil
 			}))
 		},
@@ -55,6 +59,7 @@ so its words are nonsense. One stream is made to repeat its text, as some server
 `
 
 const demoClosing = `
+Open the report in a browser: %[2]s
 The tape is in %[1]s. Explore it:
   tokentape requests %[1]s
   tokentape check %[1]s

@@ -93,22 +93,21 @@ func marksOf(s *stream.Stream, first, last int) []mark {
 	return marks[min(first, len(marks)):min(last, len(marks))]
 }
 
-// thinned joins neighbouring marks until there are about maxMarks. It never joins
-// across a gap that would show on the page, so silences keep their length.
+// thinned joins neighbouring marks until there are about maxMarks. Those on
+// both sides of a gap that would show on the page stay, so silences keep their length.
 func thinned(marks []mark) []mark {
 	if len(marks) <= maxMarks {
 		return marks
 	}
-	const half = maxMarks / 2
-	visible := (marks[len(marks)-1].at - marks[0].at) / half
+	every, visible := len(marks)/(maxMarks/2)+1, (marks[len(marks)-1].at-marks[0].at)/(maxMarks/4)
+	follows := func(i int) bool { return marks[i].at-marks[i-1].at > visible }
 	var out []mark
+	var joined mark
 	for i, m := range marks {
-		if i%(len(marks)/half+1) == 0 || m.at-marks[i-1].at > visible && len(out) < maxMarks {
-			out = append(out, m)
-			continue
+		joined = mark{m.at, joined.bytes + m.bytes, max(joined.kind, m.kind)}
+		if i%every == 0 || i == len(marks)-1 || len(out) < maxMarks && (follows(i) || follows(i+1)) {
+			out, joined = append(out, joined), mark{}
 		}
-		joined := &out[len(out)-1]
-		*joined = mark{m.at, joined.bytes + m.bytes, max(joined.kind, m.kind)}
 	}
 	return out
 }
