@@ -69,7 +69,7 @@ func (b *benchmarkRuns) add(r *Request) {
 	plain := *r
 	plain.Benchmark = nil
 	if t.figures.Add(&plain); r.Result == OK {
-		addKnown(&t.statedTPOT, r.Benchmark.statedTPOT)
+		t.statedTPOT.AddKnown(r.Benchmark.statedTPOT)
 	}
 }
 

@@ -71,30 +71,14 @@ func (c *Counts) add(result Result) {
 	}
 }
 
-// A Distribution describes N samples. Its percentiles interpolate as numpy's
-// do; they are exact up to a million samples and within 0.1% beyond.
-type Distribution struct {
-	N    int64    `json:"n"`
-	Mean *float64 `json:"mean"`
-	Std  *float64 `json:"std"`
-	Min  *float64 `json:"min"`
-	P50  *float64 `json:"p50"`
-	P90  *float64 `json:"p90"`
-	P95  *float64 `json:"p95"`
-	P99  *float64 `json:"p99"`
-	Max  *float64 `json:"max"`
-}
-
-func distributionOf(d *stats.Distribution) Distribution {
-	if d.N() == 0 {
-		return Distribution{}
-	}
-	p := d.Percentiles(50, 90, 95, 99)
-	return Distribution{d.N(), new(d.Mean()), new(d.Std()), new(d.Min()), &p[0], &p[1], &p[2], &p[3], new(d.Max())}
-}
-
 // A Summarizer builds a Summary in bounded memory. The zero value is ready to use.
 type Summarizer struct {
+	// Percentiles, from 0 to 100, are given beside the usual ones.
+	Percentiles []float64
+	// SampleLimit, if set, is how many samples of a metric are kept before its
+	// percentiles become approximate. It may be lowered at any time.
+	SampleLimit int
+
 	counts        Summary // the figures that are plain sums
 	window        window
 	input, output total
@@ -168,18 +152,19 @@ func (s *Summarizer) Add(r *Request) {
 	if r.TokenSource != nil {
 		c.TokenSources[*r.TokenSource]++
 	}
-	addKnown(&s.ttfb, r.TTFB)
-	addKnown(&s.ttft, r.TTFT)
-	addKnown(&s.ttfo, r.TTFO)
-	addKnown(&s.tpot, r.TPOT)
-	addKnown(&s.e2e, r.E2E)
+	for _, d := range s.distributions() {
+		d.Limit = s.SampleLimit
+	}
+	s.ttfb.AddKnown(r.TTFB)
+	s.ttft.AddKnown(r.TTFT)
+	s.ttfo.AddKnown(r.TTFO)
+	s.tpot.AddKnown(r.TPOT)
+	s.e2e.AddKnown(r.E2E)
 	s.itl.Add(r.ITL...)
 }
 
-func addKnown(d *stats.Distribution, sample *float64) {
-	if sample != nil {
-		d.Add(*sample)
-	}
+func (s *Summarizer) distributions() [6]*stats.Distribution {
+	return [...]*stats.Distribution{&s.ttfb, &s.ttft, &s.ttfo, &s.tpot, &s.itl, &s.e2e}
 }
 
 // AddLoss takes in one of an exchange's losses.
@@ -201,8 +186,9 @@ func (s *Summarizer) Summary() Summary {
 		out.RequestThroughput = new(float64(out.Requests.OK) / *out.Duration)
 		out.OutputThroughput = ifKnown(float64(s.output.sum) / *out.Duration, s.output.requests > 0)
 	}
-	out.TTFB, out.TTFT, out.TTFO = distributionOf(&s.ttfb), distributionOf(&s.ttft), distributionOf(&s.ttfo)
-	out.TPOT, out.ITL, out.E2E = distributionOf(&s.tpot), distributionOf(&s.itl), distributionOf(&s.e2e)
+	for i, d := range [...]*Distribution{&out.TTFB, &out.TTFT, &out.TTFO, &out.TPOT, &out.ITL, &out.E2E} {
+		*d = distributionOf(s.distributions()[i], s.Percentiles...)
+	}
 	s.benchmarks.complete(&out)
 	return out
 }

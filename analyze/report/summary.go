@@ -68,8 +68,7 @@ func (s *Summary) writeOverview(w io.Writer) {
 	overview.write(w)
 }
 
-func (s *Summary) requestsLine() string {
-	c := s.Requests
+func results(c analyze.Counts) string {
 	parts := []string{printable.Number(c.OK) + " ok"}
 	for _, other := range []struct {
 		n      int64
@@ -79,7 +78,11 @@ func (s *Summary) requestsLine() string {
 			parts = append(parts, printable.Number(other.n)+" "+string(other.result))
 		}
 	}
-	line := printable.Number(c.Total) + ": " + strings.Join(parts, ", ")
+	return strings.Join(parts, ", ")
+}
+
+func (s *Summary) requestsLine() string {
+	line := printable.Number(s.Requests.Total) + ": " + results(s.Requests)
 	if s.Unknown > 0 {
 		line += "; and " + printable.Count(s.Unknown, "exchange") + " in no known dialect"
 	}

@@ -5,6 +5,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/filter"
@@ -19,6 +20,10 @@ type Source struct {
 	Input   input.Options
 	Analyze analyze.Options
 	Filter  filter.Filter
+	// Skip applies to what the filter chooses.
+	Skip Skip
+	// Start, if set, receives the start of the first request, skipped or not, before any is visited.
+	Start *time.Time
 	// NeedsBytes refuses tables of requests, which are otherwise read like tapes.
 	NeedsBytes bool
 	// Observe, if set, is called on a worker with each request and its exchange,
@@ -36,23 +41,32 @@ type analysis struct {
 
 // Each calls visit with every request, in input order, and lost, if it is not nil, with every loss.
 func (s Source) Each(ctx context.Context, visit func(*analyze.Request) error, lost func(tape.Loss)) error {
+	warmUp, release, err := s.survey(ctx)
+	defer release()
+	if err != nil {
+		return err
+	}
 	judge := mismatchJudge{visit: visit, withEvidence: s.Analyze.Evidence, tallies: map[tallyKey]*tally{}}
-	return cmp.Or(s.each(ctx, &judge, lost), judge.release(0))
+	return cmp.Or(s.each(ctx, warmUp, judge.add, lost), judge.release(0))
 }
 
-func (s Source) each(ctx context.Context, judge *mismatchJudge, lost func(tape.Loss)) error {
+func (s Source) each(ctx context.Context, warmUp place, take func(turn) error, lost func(tape.Loss)) error {
 	if _, err := analyze.New(s.Analyze); err != nil {
 		return err
 	}
+	var places numbering
 	s.Input.Tables = s.openTable
 	for a, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), s.newWorker) {
 		err = cmp.Or(err, s.Analyze.Tokenizers.Err())
 		for i := 0; err == nil && i < len(a.requests); i++ {
+			if places.next(&a.requests[i]).compare(warmUp) <= 0 {
+				continue
+			}
 			next := turn{request: &a.requests[i]}
 			if a.visited != nil {
 				next.visited = a.visited[i]
 			}
-			err = judge.add(next)
+			err = take(next)
 		}
 		if err != nil {
 			return err

@@ -2,12 +2,16 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/group"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
@@ -17,6 +21,7 @@ type analysing struct {
 	reading
 	tokens     string
 	tokenizers []string
+	skip       run.Skip
 }
 
 func (a *analysing) addFlags(cmd *cobra.Command) {
@@ -30,9 +35,35 @@ func (a *analysing) addFlags(cmd *cobra.Command) {
 	}
 }
 
+func (a *analysing) addSkipFlag(cmd *cobra.Command) {
+	cmd.Flags().Func("skip", "leave out a `warm-up`: the first requests (10) or seconds (30s) of a run", func(text string) (err error) {
+		a.skip, err = run.ParseSkip(text)
+		return err
+	})
+}
+
+// addReportFlags adds what analyze and compare share.
+func addReportFlags(cmd *cobra.Command, percentiles *[]float64, by *group.By) {
+	cmd.Flags().Func("percentiles", "show this `list` of percentiles: 50,99,99.9", func(list string) error {
+		for word := range strings.SplitSeq(list, ",") {
+			percent, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(word), "p"), 64)
+			if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
+				return errors.New("give numbers from 0 to 100, with commas between them")
+			}
+			*percentiles = append(*percentiles, percent)
+		}
+		slices.Sort(*percentiles)
+		*percentiles = slices.Compact(*percentiles)
+		return nil
+	})
+	cmd.Flags().Func("group-by", "add a row for each value of this `key`: model, path, file, labels.NAME, time:1h, elapsed:30s, stages:60s,120s", by.Add)
+}
+
 func (a *analysing) source(paths []string) run.Source {
 	a.options.CountEvents = a.tokens == "events"
-	return a.reading.source(paths)
+	source := a.reading.source(paths)
+	source.Skip = a.skip
+	return source
 }
 
 // status is the result of a command that ended with err.

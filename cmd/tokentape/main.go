@@ -69,6 +69,7 @@ func rootCommand() *cobra.Command {
 		scrubCommand(),
 		checkCommand(),
 		showCommand(),
+		compareCommand(),
 		convertCommand(),
 	)
 	return root

@@ -51,6 +51,7 @@ would the tapes.`,
 	addChoiceFlag(cmd, &format, "format", "how to write the rows", "text", "jsonl", table.CSV, table.Parquet, table.Arrow)
 	cmd.Flags().BoolVar(&in.options.Text, "text", false, "include each reply's text, reasoning, tool calls and tensors")
 	in.addFlags(cmd)
+	in.addSkipFlag(cmd)
 	out.addFlags(cmd)
 	return cmd
 }

@@ -2,6 +2,7 @@
 package stats
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -12,6 +13,9 @@ const ExactLimit = 1_000_000
 // A Distribution collects finite samples. It keeps them up to ExactLimit, and
 // beyond that a histogram whose percentiles are within 0.05%. The zero value is empty.
 type Distribution struct {
+	// Limit, if set, stands in for ExactLimit. It may be lowered at any time.
+	Limit int
+
 	n        int64
 	mean     float64
 	squares  float64 // of the distances from the mean
@@ -55,10 +59,10 @@ func (d *Distribution) Merge(other *Distribution) {
 	d.squares += other.squares + shift*shift*float64(d.n)*share
 	d.n, d.mean, d.min, d.max = n, d.mean+shift*share, min(d.min, other.min), max(d.max, other.max)
 
-	if n <= ExactLimit {
+	if limit := cmp.Or(d.Limit, ExactLimit); n <= int64(limit) && d.histogram == nil && other.histogram == nil {
 		if room := cap(d.samples) - len(d.samples); room < len(other.samples) {
 			// Doubling copies far less than append's own growth.
-			d.samples = slices.Grow(d.samples, min(2*int(n), ExactLimit)-len(d.samples))
+			d.samples = slices.Grow(d.samples, min(2*int(n), limit)-len(d.samples))
 		}
 		d.samples = append(d.samples, other.samples...)
 		return

@@ -1,0 +1,49 @@
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// An Estimate is a statistic of a whole sample, and the same statistic of each
+// of its parts. The parts must be nearly independent; the samples within one need not be.
+type Estimate struct {
+	Value float64
+	Parts []float64
+}
+
+// Interval returns a confidence interval for b's value less a's, by Welch's t
+// over the parts. It needs two parts a side. Positive values are compared by
+// their logarithms, since latencies are skewed and vary in proportion to their size.
+func Interval(a, b Estimate, confidence float64) (low, high float64, ok bool) {
+	if len(a.Parts) < 2 || len(b.Parts) < 2 {
+		return 0, 0, false
+	}
+	scale := func(x float64) float64 { return x }
+	positive := min(a.Value, b.Value, slices.Min(a.Parts), slices.Min(b.Parts)) > 0
+	if positive {
+		scale = math.Log
+	}
+	va, vb, margin := a.variance(scale), b.variance(scale), 0.0
+	if sum := va + vb; sum > 0 {
+		freedom := 1 / (va/sum*va/sum/float64(len(a.Parts)-1) + vb/sum*vb/sum/float64(len(b.Parts)-1))
+		margin = math.Sqrt(sum) * distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1+confidence)/2)
+	}
+	if low, high = b.Value-margin, b.Value+margin; positive {
+		low, high = b.Value*math.Exp(-margin), b.Value*math.Exp(margin)
+	}
+	return low - a.Value, high - a.Value, !math.IsInf(high, 0) && !math.IsNaN(high)
+}
+
+// variance is that of the value. Measuring the parts against the value, and not
+// against their own mean, widens it where they are too small for a percentile.
+func (e Estimate) variance(scale func(float64) float64) float64 {
+	var squares float64
+	for _, part := range e.Parts {
+		distance := scale(part) - scale(e.Value)
+		squares += distance * distance
+	}
+	return squares / float64(len(e.Parts)*(len(e.Parts)-1))
+}

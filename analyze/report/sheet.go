@@ -1,0 +1,82 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+// A sheet lays out a report's parts as text or as Markdown. All that it is given must be printable.
+type sheet struct {
+	w        io.Writer
+	style    Style
+	markdown bool
+	begun    bool
+}
+
+// markup is what Markdown, HTML or GitHub would act on: links, mentions and the rest.
+var markup = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`, "&", "&amp;", "<", "&lt;", ">", "&gt;",
+	"@", "@&#8203;", "#", "#&#8203;", "://", ":&#8203;//", "www.", "www&#8203;.",
+)
+
+func (s *sheet) gap() {
+	if s.begun {
+		fmt.Fprintln(s.w)
+	}
+	s.begun = true
+}
+
+// table writes a table whose first row is its header.
+func (s *sheet) table(t table) {
+	if s.gap(); !s.markdown {
+		lines := t.lines()
+		lines[0] = s.style.bold(lines[0])
+		fmt.Fprintln(s.w, strings.Join(lines, "\n"))
+		return
+	}
+	for i, row := range t.rows {
+		for j := range len(t.align) {
+			if fmt.Fprint(s.w, "| "); j < len(row) {
+				fmt.Fprint(s.w, markup.Replace(row[j]), " ")
+			}
+		}
+		if fmt.Fprintln(s.w, "|"); i == 0 {
+			fmt.Fprintln(s.w, strings.NewReplacer("l", "|:--", "r", "|--:").Replace(t.align)+"|")
+		}
+	}
+}
+
+// facts writes rows of a label and a text. A row with no label continues the one before.
+func (s *sheet) facts(t table) {
+	if s.gap(); !s.markdown {
+		t.write(s.w)
+		return
+	}
+	for _, row := range t.rows {
+		if row[0] == "" {
+			fmt.Fprintf(s.w, "  - %s\n", markup.Replace(row[1]))
+		} else {
+			fmt.Fprintf(s.w, "- **%s** %s\n", row[0], markup.Replace(row[1]))
+		}
+	}
+}
+
+// notes writes sentences, each on its own line, apart from what came before.
+func (s *sheet) notes(lines ...string) {
+	if len(lines) > 0 && !s.markdown {
+		s.gap()
+	}
+	s.footnotes(lines...)
+}
+
+// footnotes writes sentences right under what came before.
+func (s *sheet) footnotes(lines ...string) {
+	for _, line := range lines {
+		if s.markdown {
+			s.gap()
+			line = markup.Replace(line)
+		}
+		fmt.Fprintln(s.w, line)
+	}
+}
