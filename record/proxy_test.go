@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -180,7 +179,7 @@ func BenchmarkChunk(b *testing.B) {
 }
 
 func recordStream(recorder *Recorder, request *http.Request, chunk []byte, chunks int) {
-	x := recorder.tap.Begin(time.Now(), request, "/", "/")
+	x := recorder.tap.Begin(request, "/", "/")
 	for range chunks {
 		x.Waited(x.Chunk(capture.Response, chunk))
 	}
@@ -188,7 +187,7 @@ func recordStream(recorder *Recorder, request *http.Request, chunk []byte, chunk
 }
 
 func TestRecordingAChunkAllocatesNothing(t *testing.T) {
-	x := rig{}.open(t).recorder.tap.Begin(time.Now(), httptest.NewRequest(http.MethodPost, "/", nil), "/", "/")
+	x := rig{}.open(t).recorder.tap.Begin(httptest.NewRequest(http.MethodPost, "/", nil), "/", "/")
 	chunk := make([]byte, 243)
 	equal(t, "allocations", testing.AllocsPerRun(5000, func() { x.Waited(x.Chunk(capture.Response, chunk)) }), 0)
 }

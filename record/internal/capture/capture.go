@@ -79,14 +79,15 @@ func (t *Tap) wants(path string) bool {
 		rand.Float64() < t.config.SampleRate
 }
 
-// Begin starts to record a request that arrived at start, for target, and is
+// Begin starts to record a request that has just arrived for target, and is
 // sent to url. It returns nil, whose methods do nothing, if the request is not
 // to be recorded.
-func (t *Tap) Begin(start time.Time, r *http.Request, target, url string) *Exchange {
+func (t *Tap) Begin(r *http.Request, target, url string) *Exchange {
 	if !t.wants(r.URL.Path) {
 		return nil
 	}
-	x := &Exchange{tap: t, start: start, id: t.spool.NewID(start), requestLength: r.ContentLength, head: t.requestHead(r, target, url)}
+	id, start := t.spool.NewID()
+	x := &Exchange{tap: t, start: start, id: id, requestLength: r.ContentLength, head: t.requestHead(r, target, url)}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	t.mu.Lock()

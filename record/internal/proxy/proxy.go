@@ -37,11 +37,12 @@ type Proxy struct {
 	serving  context.Context
 	cut      context.CancelFunc
 	draining atomic.Bool
-	handlers atomic.Int64
+	// accepting counts the calls of Serve, and handlers the exchanges in progress.
+	accepting, handlers atomic.Int64
 
 	mu        sync.Mutex
 	listeners []net.Listener
-	// expected holds, for connections with no request in progress, the time until which one is likely.
+	// expected holds, for each connection, the time until which a request is likely to be on its way.
 	expected map[net.Conn]time.Time
 }
 
@@ -67,6 +68,8 @@ func New(base *url.URL, server *upstream.Server, tap *capture.Tap, config *tls.C
 
 // Serve accepts connections until [Proxy.Shutdown], and then returns nil.
 func (p *Proxy) Serve(listener net.Listener) (err error) {
+	p.accepting.Add(1)
+	defer p.accepting.Add(-1)
 	p.mu.Lock()
 	p.listeners = append(p.listeners, listener)
 	p.mu.Unlock()
@@ -94,7 +97,7 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	routed := route(p.base, target)
-	exchange := p.tap.Begin(start, request, target, p.base.Scheme+"://"+p.base.Host+strings.TrimPrefix(routed, "*"))
+	exchange := p.tap.Begin(request, target, p.base.Scheme+"://"+p.base.Host+strings.TrimPrefix(routed, "*"))
 	defer exchange.End(tape.Interrupted, errRelay, nil) // only a panic leaves it open
 	r := relay{proxy: p, w: w, client: http.NewResponseController(w), request: request, start: start, exchange: exchange}
 	r.run(outgoing(p.base, request, routed))

@@ -15,6 +15,10 @@ import (
 	"github.com/tokentape/tokentape/record/internal/capture"
 )
 
+// leastBuffered is what sockets and HTTP/2 windows hold without the client
+// reading. Until more has been written, a slow write is not the client's doing.
+const leastBuffered = 32 << 10
+
 // A relay carries one exchange.
 type relay struct {
 	proxy    *Proxy
@@ -107,7 +111,7 @@ func (r *relay) copyBody(response *http.Response) {
 	buffer := r.proxy.buffer()
 	defer r.proxy.buffers.Put(buffer)
 	flusher, _ := r.w.(interface{ FlushError() error }) // both of net/http's writers are
-	for {
+	for size := 0; ; {
 		n, err := response.Body.Read(buffer[:])
 		if n > 0 {
 			since := r.exchange.Chunk(capture.Response, buffer[:n])
@@ -116,7 +120,10 @@ func (r *relay) copyBody(response *http.Response) {
 			if writeErr == nil && err != io.EOF { //nolint:errorlint // readers return it bare
 				writeErr = flusher.FlushError()
 			}
-			if r.exchange.Waited(since); writeErr != nil {
+			if size += n; size > leastBuffered {
+				r.exchange.Waited(since)
+			}
+			if writeErr != nil {
 				r.clientFailed(writeErr)
 				return
 			}

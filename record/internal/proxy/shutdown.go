@@ -18,7 +18,9 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	p.mu.Unlock()
 	// The server's own Shutdown drops requests that are on their way. These are
 	// answered first, with a header that sends their clients elsewhere.
-	waitUntil(ctx, p.expectsNoRequest)
+	lingering, stopLingering := context.WithTimeout(ctx, 2*time.Second)
+	defer stopLingering()
+	waitUntil(lingering, p.expectsNoRequest)
 	_ = p.server.Shutdown(ctx) // it would only say that the listeners are closed
 	idle := func() bool { return p.handlers.Load() == 0 }
 	drained := waitUntil(ctx, idle) // the server does not wait for tunnels
@@ -37,17 +39,14 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 
 // waitUntil reports whether the condition came to hold before ctx ended.
 func waitUntil(ctx context.Context, holds func() bool) bool {
-	const poll = 5 * time.Millisecond
-	for {
+	for !holds() {
 		select {
 		case <-ctx.Done():
 			return holds()
-		case <-time.After(poll):
-			if holds() {
-				return true
-			}
+		case <-time.After(5 * time.Millisecond):
 		}
 	}
+	return true
 }
 
 func (p *Proxy) trackConnection(conn net.Conn, state http.ConnState) {
@@ -56,7 +55,7 @@ func (p *Proxy) trackConnection(conn net.Conn, state http.ConnState) {
 	switch {
 	case state == http.StateNew:
 		p.expected[conn] = time.Now().Add(time.Second)
-	case state == http.StateIdle && !p.draining.Load():
+	case state == http.StateActive || state == http.StateIdle && !p.draining.Load():
 		p.expected[conn] = time.Now().Add(250 * time.Millisecond)
 	default:
 		delete(p.expected, conn)
@@ -71,5 +70,5 @@ func (p *Proxy) expectsNoRequest() bool {
 			return false
 		}
 	}
-	return true
+	return p.accepting.Load() == 0
 }

@@ -24,6 +24,8 @@ type journalFile struct {
 	// size counts whole records; a failed write may have left more.
 	size     int64
 	unsynced bool
+	// syncName makes the file's place in the folder durable.
+	syncName sync.Once
 }
 
 func (j *journalFile) isEmpty() bool {
@@ -89,7 +91,7 @@ func (j *journalFile) sync() error {
 	if err := disk.Sync(); err != nil && !errors.Is(err, os.ErrClosed) {
 		return err
 	}
-	store.SyncFolder(j.config.Dir)
+	j.syncName.Do(func() { store.SyncFolder(j.config.Dir) })
 	return nil
 }
 

@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/base32"
 	"encoding/binary"
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
@@ -15,7 +15,9 @@ var sortable = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPaddin
 // everywhere and sort by start.
 type ids struct {
 	recorder string
-	latest   atomic.Int64
+
+	mu     sync.Mutex
+	latest int64
 }
 
 func newIDs() *ids {
@@ -24,12 +26,11 @@ func newIDs() *ids {
 	return &ids{recorder: sortable.EncodeToString(random[:])}
 }
 
-func (g *ids) next(start time.Time) []byte {
-	for {
-		// The wall clock can repeat itself, or step back.
-		latest := g.latest.Load()
-		if tick := max(start.UnixNano(), latest+1); g.latest.CompareAndSwap(latest, tick) {
-			return append(sortable.AppendEncode(nil, binary.BigEndian.AppendUint64(nil, uint64(tick))), g.recorder...)
-		}
-	}
+// next reads the clock under the lock, so that ids and starts are in the same order.
+func (g *ids) next() (id []byte, start time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	start = time.Now()
+	g.latest = max(start.UnixNano(), g.latest+1) // the wall clock can repeat itself, or step back
+	return append(sortable.AppendEncode(nil, binary.BigEndian.AppendUint64(nil, uint64(g.latest))), g.recorder...), start
 }

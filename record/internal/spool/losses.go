@@ -40,12 +40,12 @@ func (s *Spool) noteLosses() {
 	if s.unnoted == (tally{}) {
 		return
 	}
-	now := time.Now()
+	id, now := s.ids.next()
 	details, _ := json.Marshal(journal.Details{ // numbers and strings cannot fail
 		StartUnixNS: now.UnixNano(), LostExchanges: &s.unnoted.exchanges, LostBytes: &s.unnoted.bytes,
 		Error: "the disk was full, failing or too slow",
 	})
-	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: s.ids.next(now), Data: details}, s.unnoted)
+	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: id, Data: details}, s.unnoted)
 	s.unnoted = tally{}
 }
 

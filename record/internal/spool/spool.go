@@ -108,8 +108,8 @@ func checkWritable(dir string) error {
 // Recorder returns the random id of this spool.
 func (s *Spool) Recorder() string { return s.ids.recorder }
 
-// NewID returns an id for an exchange.
-func (s *Spool) NewID(start time.Time) []byte { return s.ids.next(start) }
+// NewID returns the id and the start of an exchange that begins now.
+func (s *Spool) NewID() (id []byte, start time.Time) { return s.ids.next() }
 
 // Stats returns the counts so far.
 func (s *Spool) Stats() Stats {
