@@ -1,3 +1,4 @@
+//nolint:bodyclose // the linter cannot follow a response through must
 package record
 
 import (

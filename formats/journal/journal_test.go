@@ -63,8 +63,8 @@ func TestJournalCutAtAnyByteGivesEveryWholeRecord(t *testing.T) {
 			t.Fatalf("cut at %d: %q, %v", size, got, errs)
 		}
 		for x, err := range tape.ReadJournal(bytes.NewReader(file), int64(size), false) {
-			complete := err == nil && x.End.Outcome == tape.Complete && string(x.Body()) == "onetwo"
-			if !complete && (err != nil || x.End.Outcome != tape.Interrupted || !strings.HasPrefix("onetwo", string(x.Body()))) {
+			possible := []string{"complete onetwo", "interrupted onetwo", "interrupted one", "interrupted "}
+			if err != nil || !slices.Contains(possible, fmt.Sprintf("%s %s", x.End.Outcome, x.Body())) {
 				t.Fatalf("cut at %d: %+v, %v", size, x, err)
 			}
 		}

@@ -117,7 +117,7 @@ func (r *relay) copyBody(response *http.Response) {
 			since := r.exchange.Chunk(capture.Response, buffer[:n])
 			_, writeErr := r.w.Write(buffer[:n])
 			// The end of the body goes out in one write with its last bytes.
-			if writeErr == nil && err != io.EOF { //nolint:errorlint // readers return it bare
+			if writeErr == nil && err != io.EOF {
 				writeErr = flusher.FlushError()
 			}
 			if size += n; size > leastBuffered {

@@ -187,7 +187,7 @@ func (p *pool) closedByServer(c *conn, at time.Time) {
 
 func (p *pool) drop(c *conn) {
 	p.conns = slices.DeleteFunc(p.conns, func(other *conn) bool { return other == c })
-	go c.Close() //nolint:errcheck // closing TLS may block, and nothing depends on it
+	go c.Close() // closing TLS may block
 }
 
 func (p *pool) close() {
