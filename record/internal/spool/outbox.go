@@ -97,7 +97,8 @@ func (s *Spool) noteAbandoned(path string, held contents) {
 	defer s.mu.Unlock()
 	s.stats.LostExchanges += held.worth.exchanges
 	s.stats.LostBytes += held.worth.bytes
-	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: s.ids.next(time.Now()), Data: details}, lost)
+	id, _ := s.ids.next()
+	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: id, Data: details}, lost)
 }
 
 // finishAbandoning seals the note of a file that was being deleted as the spool closed.
