@@ -71,6 +71,11 @@ func TestCassetteBodiesInOtherShapes(t *testing.T) {
 	}
 }
 
+func TestCassetteInTwoLists(t *testing.T) {
+	const text = "requests:\n- body: q\n  method: POST\nresponses:\n- body: {string: a}\n  status: {code: 200}\n"
+	equal(t, bodies(readSound(t, gzipped(text), 1)), []string{"a"})
+}
+
 func TestBrokenCassetteYieldsItsOtherInteractions(t *testing.T) {
 	r := readText(t, strings.Replace(sample(t, "vcrpy.yaml"), "3599}'", "3599}", 1))
 	equal(t, []any{len(r.exchanges), r.incomplete}, []any{1, true})

@@ -22,11 +22,13 @@ var Cassette = source.Format{Recognises: isCassette, Read: readCassette}
 var (
 	interactionsKey = regexp.MustCompile(`(?m)^[ \t]*["']?(http_)?interactions["']?:|\A(---\s*)?- request:`)
 	requestKey      = regexp.MustCompile(`(?m)^[ \t-]*["']?request["']?:|interactions: *\[\]`)
-	listItem        = regexp.MustCompile(`(?m)^ *- `)
+	// LangChain's tests keep vcrpy's requests and responses in two lists.
+	parallelLists = regexp.MustCompile(`\Arequests:\s+- body:`)
+	listItem      = regexp.MustCompile(`(?m)^ *- `)
 )
 
 func isCassette(f *source.File) bool {
-	return isJSONCassette(f) ||
+	return isJSONCassette(f) || parallelLists.MatchString(f.Head) ||
 		(strings.Contains(f.Head, "interactions") || strings.Contains(f.Head, "- request:")) && // spares most files the patterns
 			interactionsKey.MatchString(f.Head) && requestKey.MatchString(f.Head)
 }
@@ -61,13 +63,26 @@ func readCassette(f *source.File, sink *source.Sink) error {
 		return cmp.Or(readErr, salvage(text, err, func(n node, err error) bool { return add(n, ruby, err) }))
 	}
 	for _, document := range documents {
-		for _, interaction := range cmp.Or(document.get("interactions"), document.get("http_interactions"), document).items() {
+		for _, interaction := range interactionsOf(document) {
 			if !add(interaction, ruby, nil) {
 				return nil
 			}
 		}
 	}
 	return readErr
+}
+
+func interactionsOf(document node) []node {
+	interactions := cmp.Or(document.get("interactions"), document.get("http_interactions"), document).items()
+	responses := document.get("responses").items()
+	for i, request := range document.get("requests").items() {
+		var response node
+		if i < len(responses) {
+			response = responses[i]
+		}
+		interactions = append(interactions, mapping(map[string]node{"request": request, "response": response}))
+	}
+	return interactions
 }
 
 // salvage parses the interactions of a broken cassette one by one. It returns
@@ -129,8 +144,8 @@ func cassetteExchange(interaction node, ruby bool) (*tape.Exchange, error) {
 	return x, nil
 }
 
-func cassetteHeaders(mapping node) (headers tape.Headers) {
-	for name, values := range mapping.pairs() {
+func cassetteHeaders(byName node) (headers tape.Headers) {
+	for name, values := range byName.pairs() {
 		for _, value := range values.itemsOrSelf() {
 			if text, err := value.bytes(); err == nil {
 				headers = append(headers, tape.Header{Name: name, Value: text})

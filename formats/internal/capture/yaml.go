@@ -63,6 +63,16 @@ func yamlOfJSON(value gjson.Result, depth int) *yaml.Node {
 	return n
 }
 
+func mapping(members map[string]node) node {
+	n := &yaml.Node{Kind: yaml.MappingNode}
+	for name, value := range members {
+		if !value.absent() {
+			n.Content = append(n.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name}, value.yaml)
+		}
+	}
+	return node{n}
+}
+
 func (n node) absent() bool           { return n.yaml == nil }
 func (n node) is(kind yaml.Kind) bool { return n.yaml != nil && n.yaml.Kind == kind }
 func (n node) isPlainMapping() bool   { return n.is(yaml.MappingNode) && n.yaml.ShortTag() == "!!map" }
