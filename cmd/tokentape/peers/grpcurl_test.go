@@ -38,7 +38,6 @@ func TestPeerGrpcurlOutputDecodesAsTheRecordingDoes(t *testing.T) {
 	type reply struct {
 		Dialect, Result, Text string
 		Tensors               []any
-		Findings              []string
 	}
 	replies := func(path string) []reply {
 		return clitest.Decode[reply](t, clitest.OK(t, "requests", path, "--format", "jsonl", "--text"))

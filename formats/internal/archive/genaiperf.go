@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -93,9 +94,9 @@ func genAIPerfExchange(request gjson.Result, run measured.Run) (*tape.Exchange, 
 func genAIPerfPieces(outputs []gjson.Result) []string {
 	pieces := make([]string, len(outputs))
 	next := ""
-	for i := len(outputs) - 1; i >= 0; i-- {
-		piece := outputs[i].Get("response").Str
-		if text := outputs[i].Get("text_output"); text.Type == gjson.String {
+	for i, output := range slices.Backward(outputs) {
+		piece := output.Get("response").Str
+		if text := output.Get("text_output"); text.Type == gjson.String {
 			piece = `data: {"text_output":` + text.Raw + "}\n\n"
 		}
 		// Some versions trim the blank line from each event.

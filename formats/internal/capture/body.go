@@ -3,6 +3,7 @@ package capture
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -63,7 +64,7 @@ func setBody(x *tape.Exchange, body string) {
 		x.Chunks = []tape.Chunk{{Data: []byte(body)}}
 	}
 	headers := source.Without(x.Response.Headers, "transfer-encoding")
-	if x.Request.Method != "HEAD" {
+	if x.Request.Method != http.MethodHead {
 		headers = source.WithLength(headers, len(body))
 	}
 	claimed, actual := strings.ToLower(headers.Get("content-encoding")), source.Compression(body)

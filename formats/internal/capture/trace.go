@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -205,7 +206,7 @@ func (t *transfer) remark(clock, text string) {
 func (t *transfer) finish() *tape.Exchange {
 	x := t.x
 	length, _ := strconv.Atoi(cmp.Or(x.Response.Headers.Get("content-length"), "0"))
-	unfinished := x.Response.Status == 0 || t.chunked != nil && t.chunked.unfinished() || len(x.Body()) < length && x.Request.Method != "HEAD"
+	unfinished := x.Response.Status == 0 || t.chunked != nil && t.chunked.unfinished() || len(x.Body()) < length && x.Request.Method != http.MethodHead
 	if unfinished && x.End.Error == "" {
 		x.End = tape.End{Outcome: tape.Interrupted, Error: "the trace stops before the response does"}
 	}

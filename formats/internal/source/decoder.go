@@ -48,7 +48,7 @@ func (d *decoder) Read(p []byte) (int, error) {
 		return n, nil
 	}
 	n, err := d.in.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut
+	if err != nil && err != io.EOF {
 		d.failure = err
 	}
 	return n, err
