@@ -14,9 +14,10 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A Collector keeps what a page shows of one run, beyond its summary.
-type Collector struct {
+// A collector keeps what a page shows of one run, or of one side of a comparison, beyond its summary.
+type collector struct {
 	name    string
+	runs    int
 	text    bool
 	readers sync.Pool // of *stream.Reader
 
@@ -37,16 +38,21 @@ type promptBand struct {
 // maxNames bounds the models and the causes of failure that are counted by name.
 const maxNames = 50
 
-// Collect makes a Collector that sees all that is then read from the source.
-// With text it keeps prompts, output and the messages that may quote them.
-func Collect(source *run.Source, text bool) *Collector {
-	c := &Collector{
-		name: nameOf(source.Paths), text: text,
+// collect makes a collector that sees all that is then read from the sources.
+// Only the first is on its timeline, since repeats of a run may be days apart.
+func collect(sources []run.Source, text bool) *collector {
+	c := &collector{
+		runs: len(sources), text: text,
 		byPrompt: map[int]*promptBand{}, causes: map[string]int64{}, models: map[string]int64{},
 	}
-	forced := dialect.Named(source.Analyze.Dialect)
+	forced := dialect.Named(sources[0].Analyze.Dialect)
 	c.readers.New = func() any { return &stream.Reader{Dialect: forced} }
-	source.Observe = c.observe
+	var paths []string
+	for i := range sources {
+		sources[i].Observe = func(r *analyze.Request, x *tape.Exchange) func() { return c.observe(r, x, i == 0) }
+		paths = append(paths, sources[i].Paths...)
+	}
+	c.name = nameOf(paths)
 	return c
 }
 
@@ -66,25 +72,29 @@ func nameOf(paths []string) string {
 }
 
 // observe runs on the workers. Few requests are listed, so those are decoded a second time.
-func (c *Collector) observe(r *analyze.Request, x *tape.Exchange) (visited func()) {
+func (c *collector) observe(r *analyze.Request, x *tape.Exchange, first bool) (visited func()) {
 	if r.Dialect == analyze.UnknownDialect && len(r.Findings) == 0 {
 		return func() {}
 	}
-	var listed *entry
-	if claims := claimsOf(r); c.listing.wants(claims) {
-		listed = &entry{claims: claims, row: rowOf(r, c.text), trace: c.traceOf(r, x)}
+	var detail *trace
+	claims, findings := claimsOf(r), len(r.Findings)
+	if c.listing.wants(claims) {
+		detail = c.traceOf(r, x)
 	}
 	return func() {
-		if listed != nil {
-			c.listing.add(listed)
+		if len(r.Findings) != findings { // a check of the whole run has added one
+			claims = claimsOf(r)
+		}
+		if c.listing.wants(claims) {
+			c.listing.add(&entry{claims: claims, row: rowOf(r, c.text), trace: detail})
 		}
 		if r.Dialect != analyze.UnknownDialect {
-			c.add(r)
+			c.add(r, first)
 		}
 	}
 }
 
-func (c *Collector) traceOf(r *analyze.Request, x *tape.Exchange) *trace {
+func (c *collector) traceOf(r *analyze.Request, x *tape.Exchange) *trace {
 	reader := c.readers.Get().(*stream.Reader)
 	defer c.readers.Put(reader)
 	for _, s := range reader.Read(x) {
@@ -95,8 +105,10 @@ func (c *Collector) traceOf(r *analyze.Request, x *tape.Exchange) *trace {
 	return nil
 }
 
-func (c *Collector) add(r *analyze.Request) {
-	c.timeline.add(r)
+func (c *collector) add(r *analyze.Request, first bool) {
+	if first {
+		c.timeline.add(r)
+	}
 	if r.Model != nil {
 		countName(c.models, label(*r.Model))
 	}
@@ -136,6 +148,8 @@ func ensure[K comparable, V any](values map[K]*V, key K) *V {
 
 type runData struct {
 	Name       string               `json:"name"`
+	Runs       int                  `json:"runs"`
+	Summary    figures              `json:"summary"`
 	Models     map[string]int64     `json:"models"`
 	Causes     map[string]int64     `json:"causes"`
 	Histograms map[string]histogram `json:"histograms"`
@@ -150,10 +164,11 @@ type promptPoint struct {
 	TTFT   *float64 `json:"ttft"`
 }
 
-func (c *Collector) data(budget int) (runData, error) {
+func (c *collector) data(summary *analyze.Summary, budget int) (runData, error) {
 	listed, err := c.listing.data(budget)
 	data := runData{
-		Name: c.name, Models: c.models, Causes: c.causes, Timeline: c.timeline.data(), listingData: listed, ByPrompt: []promptPoint{},
+		Name: c.name, Runs: c.runs, Summary: figuresOf(summary),
+		Models: c.models, Causes: c.causes, Timeline: c.timeline.data(), listingData: listed, ByPrompt: []promptPoint{},
 		Histograms: map[string]histogram{"ttft": c.ttft, "tpot": c.tpot, "itl": c.itl, "e2e": c.e2e},
 	}
 	for _, key := range sortedKeys(c.byPrompt) {

@@ -1,8 +1,8 @@
 // Package html writes a report as one self-contained web page. It is shared
 // between tokentape's folders and is not API.
 //
-// A [Collector] watches a run go by and keeps, in bounded memory, figures of all
-// requests and the detail of a few. [Write] puts those in a page as JSON, which
+// A collector watches a run go by and keeps, in bounded memory, figures of all
+// requests and the detail of a few. Those go into the page as JSON, which
 // the scripts in assets draw.
 package html
 
@@ -24,30 +24,47 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// detailBudget is how many bytes of a page may be about single requests. All
-// else takes well under a megabyte.
-const detailBudget = 8_000_000
+const (
+	// detailBudget is how many bytes of a page may be about single requests. All else takes well under two million.
+	detailBudget = 8_000_000
+	maxGroups    = 200
+)
 
 // A page is all that the scripts know. assets/data.js describes it for them.
 type page struct {
-	Version string          `json:"version"`
-	Text    bool            `json:"text"`
-	Checks  []analyze.Check `json:"checks"`
-	Runs    []runData       `json:"runs"`
-	// Result is what the same command prints as JSON.
-	Result any `json:"result"`
+	Version    string          `json:"version"`
+	Text       bool            `json:"text"`
+	Checks     []analyze.Check `json:"checks"`
+	Runs       []runData       `json:"runs"`
+	Comparison *comparison     `json:"comparison,omitempty"`
+	GroupBy    []string        `json:"group_by,omitempty"`
+	// Groups are the first of GroupCount.
+	Groups     []groupData `json:"groups,omitempty"`
+	GroupCount int         `json:"group_count"`
 }
 
-// Write writes the page of a summary and its run, or of a comparison and its two.
-func Write(w io.Writer, result any, runs ...*Collector) error {
-	p := page{Version: version.Number(), Checks: analyze.Checks(), Result: result}
+type groupData struct {
+	Name string `json:"name"`
+	// Summaries has one for each run.
+	Summaries []figures `json:"summaries"`
+}
+
+func (p *page) addGroup(name string, summaries ...figures) {
+	if p.GroupCount++; p.GroupCount <= maxGroups {
+		p.Groups = append(p.Groups, groupData{label(name), summaries})
+	}
+}
+
+// write takes a collector and a summary for each run.
+func (p *page) write(w io.Writer, collectors []*collector, summaries ...*analyze.Summary) error {
+	p.Version, p.Checks = version.Number(), analyze.Checks()
 	var names []string
-	for _, c := range runs {
-		data, err := c.data(detailBudget / len(runs))
+	for i, c := range collectors {
+		data, err := c.data(summaries[i], detailBudget/len(collectors))
 		if err != nil {
 			return err
 		}
-		p.Runs, p.Text, names = append(p.Runs, data), p.Text || c.text, append(names, data.Name)
+		p.Runs, names = append(p.Runs, data), append(names, data.Name)
 	}
 	// Marshal escapes "<", so nothing in the data can end its element.
 	data, err := json.Marshal(p)

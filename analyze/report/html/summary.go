@@ -8,12 +8,15 @@ import (
 	"github.com/tokentape/tokentape/analyze/run"
 )
 
-// Summary reads a whole source and writes its page.
+// Summary reads a whole source and writes its page. With text, the page has
+// prompts, output and the messages that may quote them.
 func Summary(ctx context.Context, w io.Writer, source run.Source, text bool) error {
-	collector := Collect(&source, text)
-	summary, err := report.Summarize(ctx, source)
+	sources := []run.Source{source}
+	collectors := []*collector{collect(sources, text)}
+	summary, err := report.Summarize(ctx, sources[0])
 	if err != nil {
 		return err
 	}
-	return Write(w, summary, collector)
+	p := page{Text: text}
+	return p.write(w, collectors, &summary.Summary)
 }

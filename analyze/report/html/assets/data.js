@@ -1,7 +1,7 @@
 // The data that the Go code writes into the page. Times are in milliseconds.
 
 /**
- * @typedef {{n: number, mean: ?number, p50: ?number, p90: ?number, p99: ?number, max: ?number}} Distribution
+ * @typedef {{n: number, p50: ?number, p90: ?number, p99: ?number, max: ?number}} Distribution
  * @typedef {'ttft' | 'tpot' | 'itl' | 'e2e'} Latency
  * @typedef {'ok' | 'failed' | 'cancelled' | 'interrupted' | 'open'} Result
  * @typedef {{id: string, level: string, summary: string, explanation: string, blame: string, remedy: string}} Check
@@ -40,6 +40,7 @@
  * @property {string} name
  * @property {string} letter A or B in a comparison, and otherwise empty
  * @property {string} colour the class that its marks have
+ * @property {number} runs how many were pooled in it
  * @property {Summary} summary
  * @property {Record<string, number>} models
  * @property {Record<string, number>} causes
@@ -48,7 +49,8 @@
  * @property {?Timeline} timeline
  * @property {Listed[]} requests
  *
- * @typedef {{version: string, text: boolean, checks: Check[], runs: Run[], result: any}} Page
+ * @typedef {{version: string, text: boolean, checks: Check[], runs: Run[], comparison?: Comparison,
+ *   groups?: Group[], group_by: string[], group_count: number}} Page
  */
 
 /** @type {Page} */
@@ -58,7 +60,6 @@ const comparing = page.runs.length > 1;
 page.runs.forEach((run, i) => {
   run.letter = comparing ? 'AB'[i] : '';
   run.colour = ['first', 'second'][i];
-  run.summary = comparing ? page.result['ab'[i]] : page.result;
   run.requests = run.requests.map((/** @type {any} */ {row, ...rest}) => ({...row, ...rest, run}));
 });
 

@@ -12,7 +12,7 @@ function faultsOf(run) {
   const causes = commonestFirst(run.causes).filter(([cause]) => !summary.findings[cause]);
   const problems = [...causes.map(([cause, n]) => failureItem(run, cause, n)),
     ...found.filter(c => c.level !== 'note').map(c => findingItem(run, c))];
-  const shown = problems.length > 7 ? 6 : 7;
+  const room = comparing ? 4 : 7, shown = problems.length > room ? room - 1 : room;
   const rest = [...problems.slice(shown), ...notes.map(c => findingItem(run, c))];
   const restName = [problems.length > shown && `${problems.length - shown} more`, notes.length && counted(notes.length, 'note')];
   return el('div', 'card faults',
@@ -31,7 +31,12 @@ function verdict(run, found) {
       : total === 1 ? 'The request completed.' : `All ${whole.format(total)} requests completed.`;
   const text = total ? `${outcome} The checks found ${kinds.join(' and ') || 'no errors or warnings'}.` : 'There are no requests to a model here.';
   const level = failed || errors ? 'error' : warnings || !total || ok < total || run.summary.losses ? 'warning' : 'ok';
-  return el('p', 'verdict', badge(run), el('i', {class: `sign ${level}`, 'aria-hidden': 'true'}, level === 'ok' ? '✓' : '!'), text);
+  return el('p', 'verdict', badge(run), comparing ? '' : sign(level), text);
+}
+
+/** @param {string} level */
+function sign(level) {
+  return el('i', {class: `sign ${level}`, 'aria-hidden': 'true'}, level === 'ok' ? '✓' : '!');
 }
 
 /** @param {Summary} summary */

@@ -5,16 +5,18 @@ function describeRun(run) {
   const models = commonestFirst(run.models).map(([name]) => name), {timeline} = run;
   return el('div', 'run', el('h1', '', badge(run), run.name), el('p', 'soft', [
     counted(run.summary.requests.total, 'request'),
-    timeline && `${duration(timeline.duration)} from ${timestamp(timeline.start_unix_ms).slice(0, 19)} UTC`,
+    run.runs > 1 && `${run.runs} runs`,
+    run.runs === 1 && timeline && `${duration(timeline.duration)} from ${timestamp(timeline.start_unix_ms).slice(0, 19)} UTC`,
     models.slice(0, 3).join(', ') + (models.length > 3 ? ' and other models' : ''),
   ].filter(Boolean).join(' · ')));
 }
 
 function main() {
+  const {comparison} = page;
   requestTable = newRequestTable();
   addTo('heading', page.runs.map(describeRun));
-  addTo('faults', page.runs.map(faultsOf));
-  addTo('speed', speedSection(), scatterCards());
+  addTo('faults', comparison && comparisonVerdict(comparison), el('div', 'grid halves', page.runs.map(faultsOf)));
+  addTo('speed', comparison && changesCard(comparison), speedSection(), groupsSection(), scatterCards());
   addTo('time', timeSection());
   addTo('requests', requestTable.elements);
   addTo('about', `Made by tokentape ${page.version}. `,

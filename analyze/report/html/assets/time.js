@@ -21,8 +21,9 @@ function timeSection() {
         over('Concurrency', 'mean requests in flight', [{name: 'in flight', style: 'first', value: s => s.concurrency, area: true}]),
         latency('ttft'), latency('tpot'), latency('e2e')),
       el('p', 'note', `In steps of ${[...new Set(steps)].join(' and ')}. Latencies are of the ok requests that started in a step, to within 2%. `,
+        runs.some(run => run.runs > 1) && 'Only the first run of each side is drawn. ',
         'A request’s tokens are spread evenly from its first output to its end. Choose a moment to see its requests below.')],
-    waterfalls.map(w => w.card),
+    el('div', 'grid halves', waterfalls.map(w => w.card)),
   ];
 }
 

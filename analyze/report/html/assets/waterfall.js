@@ -7,7 +7,9 @@ const waterfallRows = 48;
 /** @param {Run} run */
 function waterfall(run) {
   const origin = run.timeline?.start_unix_ms ?? 0;
-  const rows = /** @type {Placed[]} */ (run.requests.filter(r => r.start != null && r.e2e != null)).sort((a, b) => a.start - b.start);
+  const within = (/** @type {number} */ time) => time > -1 && time < (run.timeline?.duration ?? 0) + 1;
+  const rows = /** @type {Placed[]} */ (run.requests.filter(r => r.start != null && r.e2e != null && within(r.start - origin)))
+    .sort((a, b) => a.start - b.start);
   const last = Math.max(0, rows.length - waterfallRows);
   const body = el('div'), place = el('span', 'soft');
   const slider = el('input', {type: 'range', min: 0, max: last, 'aria-label': 'First request of the waterfall', input: draw});

@@ -1,0 +1,64 @@
+// What changed from A to B, and how sure that is.
+
+/**
+ * @typedef {{value: number, low: ?number, high: ?number}} Amount
+ * @typedef {{name: string, unit: string, a: ?number, b: ?number, difference: ?Amount, percent: ?Amount, verdict: string, thin: boolean}} Change
+ * @typedef {object} Comparison
+ * @property {number} confidence
+ * @property {Change[]} changes
+ * @property {{id: string, level: string, status: string}[]} findings
+ * @property {string[]} warnings
+ * @property {{gate: string, group: ?string, status: string, reason: string}[]} [gates]
+ */
+
+/** @type {Record<string, Key>} */
+const verdicts = {better: ['ok', 'better'], worse: ['error', 'worse'], unproven: ['note', 'may be noise'], unknown: ['note', 'too few to tell']};
+
+/** @param {Change} change */
+function changeName({name}) {
+  const [metric, statistic] = name.split('.', 2);
+  const total = {request_throughput: 'Request throughput', output_throughput: 'Output throughput', error_rate: 'Failed requests'}[name];
+  return total ?? (statistic ? `${metric.toUpperCase()} ${name.slice(metric.length + 1)}` : name);
+}
+
+/** @param {Comparison} c */
+function comparisonVerdict({changes, findings, warnings, gates = []}) {
+  const [worse, better] = ['worse', 'better'].map(verdict => changes.filter(c => c.verdict === verdict).length);
+  const [appeared, went] = ['appeared', 'went'].map(status => findings.filter(f => f.status === status && f.level !== 'note').map(f => f.id));
+  const moved = [worse && `worse than A in ${counted(worse, 'figure')}`, better && `better ${worse ? '' : 'than A '}in ${worse ? better : counted(better, 'figure')}`].filter(Boolean);
+  const judged = changes.some(c => c.verdict !== 'unknown');
+  const text = [moved.length ? `B is ${moved.join(', and ')}.` : judged ? 'No figure differs by more than noise.' : 'There are too few requests to tell the runs apart.',
+    appeared.length && `New in B: ${appeared.join(', ')}.`, went.length && `Gone in B: ${went.join(', ')}.`];
+  const level = worse || appeared.length || gates.some(g => g.status === 'failed') ? 'error' : judged && !warnings.length ? 'ok' : 'warning';
+  return el('div', 'card faults', el('p', 'verdict', sign(level), text.filter(Boolean).join(' ')),
+    gates.map(g => el('p', '', el('span', `pill ${{passed: 'ok', failed: 'error'}[g.status] ?? 'warning'}`, g.status), ' ',
+      el('code', '', g.gate), g.group != null && ` in ${g.group}`, `: ${g.reason}`)),
+    warnings.map(warning => el('p', 'caveat', warning)));
+}
+
+/** @param {Comparison} c */
+function changesCard({changes, confidence}) {
+  const reach = Math.min(100, Math.max(5, ...known(changes.flatMap(c => [c.percent?.value, c.percent?.low, c.percent?.high])).map(Math.abs)));
+  const rows = changes.map(c => {
+    const amount = c.percent ?? c.difference, unit = c.percent ? '%' : c.unit === '%' ? '\u00a0points' : `\u00a0${c.unit}`;
+    const signed = (/** @type {Maybe} */ v) => v == null ? unknown : `${v < 0 ? '−' : '+'}${Math.abs(v).toFixed(Math.abs(v) < 100 ? 1 : 0)}`;
+    const value = (/** @type {Maybe} */ v) => v == null ? unknown : c.unit === 'ms' ? duration(v) : `${figure(v)}${c.unit === '%' ? '' : '\u00a0'}${c.unit}`;
+    const [style, verdict] = verdicts[c.verdict];
+    return [[changeName(c), c.thin && ' *'], value(c.a), value(c.b), amount ? el('b', '', signed(amount.value) + unit) : unknown,
+      amount?.low == null ? unknown : el('span', 'soft', `${signed(amount.low)} to ${signed(amount.high)}`),
+      c.percent && intervalMark(c.percent, reach, style), amount && el('span', `pill ${style}`, verdict)];
+  });
+  return card('From A to B', [], figuresTable('Changes', ['Figure', ...page.runs.map(badge), 'Change', `${100 * confidence}% interval`,
+    el('span', 'reach', `−${figure(reach)}%`, el('span', '', '0'), `+${figure(reach)}%`), 'Verdict'], rows),
+  ['A change counts only if its interval leaves out zero.', changes.some(c => c.thin) && ' * Too few samples lie beyond this percentile to place it well.']);
+}
+
+/** @param {Amount} amount @param {number} reach @param {string} style */
+function intervalMark({value, low, high}, reach, style) {
+  const at = (/** @type {number} */ v) => `${50 + 48 * Math.min(Math.max(v / reach, -1), 1)}%`;
+  return svg('svg', {class: `interval ${style}`, 'aria-hidden': 'true'},
+    svg('line', {class: 'zero', x1: '50%', x2: '50%', y1: -7, y2: 27}),
+    svg('line', {x1: at(low ?? value), x2: at(high ?? value), y1: 10, y2: 10}),
+    Math.abs(value) <= reach && svg('circle', {cx: at(value), cy: 10, r: 4}),
+    Math.abs(value) > reach && svg('text', {x: at(value), y: 14}, value < 0 ? '◀' : '▶'));
+}

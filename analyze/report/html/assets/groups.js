@@ -1,0 +1,57 @@
+// A run divided by --group-by: latency against throughput, and a row for each group.
+
+const mostGroupLabels = 12;
+
+/** @typedef {{name: string, summaries: Summary[]}} Group one summary for each run */
+
+function groupsSection() {
+  const {groups, group_by: by} = page;
+  if (!groups) return [];
+  // A line through the groups means something only if they are the steps of a sweep.
+  const inOrder = by.length === 1 && (['stage', 'time', 'elapsed'].includes(by[0]) || groups.every(g => Number.isFinite(Number(g.name))));
+  const cards = /** @type {const} */ (['ttft', 'tpot', 'e2e']).map(key => sweepCard(key, groups, inOrder));
+  return [el('div', 'grid three', cards), card(`By ${by.join(', ')}`, [], groupsTable(groups),
+    page.group_count > groups.length && `These are the first ${whole.format(groups.length)} of ${whole.format(page.group_count)} groups; --format json has them all.`)];
+}
+
+/** @param {Latency} key @param {Group[]} groups @param {boolean} inOrder */
+function sweepCard(key, groups, inOrder) {
+  const byTokens = groups.some(g => g.summaries.some(s => s.output_throughput));
+  const unit = byTokens ? 'output tokens/s' : 'requests/s', {name} = latencies[key];
+  const sweeps = page.runs.map((run, r) => groups.map(g => ({
+    run, name: g.name, rate: g.summaries[r][byTokens ? 'output_throughput' : 'request_throughput'] ?? 0, ...g.summaries[r][`${key}_ms`],
+  })).filter(point => point.rate && point.n));
+  const points = sweeps.flat();
+  if (points.length < 2) return null;
+  const title = `${name} against throughput`;
+  const x = linearAxis(points.map(p => 1.05 * p.rate), unit), y = latencyAxis(points.flatMap(p => [p.p50, p.p99]), name);
+  const picture = chart({name: title, x, y, height: 240, draw(plot) {
+    page.runs.forEach((run, r) => {
+      if (!inOrder) return;
+      drawLine(plot, sweeps[r].map(p => [p.rate, p.p50]), run.colour);
+      drawLine(plot, sweeps[r].map(p => [p.rate, p.p99]), `${run.colour} thin`);
+    });
+    for (const p of points) {
+      const cx = plot.x(p.rate), cy = plot.y(p.p50 ?? 0);
+      plot.add('circle', {class: `dot ${p.run.colour}`, cx, cy: plot.y(p.p99 ?? 0), r: 3});
+      plot.add('circle', {class: p.run.colour, cx, cy, r: 3.5});
+      if (p.run === page.runs[0] && groups.length <= mostGroupLabels && p.name.length <= 16) plot.add('text', {class: 'middle label', x: cx, y: cy - 9}, p.name);
+      plot.spots.push({x: cx, y: cy, describe: () => [`${p.run.letter} ${p.name}`, `${figure(p.rate)} ${unit}`, `median ${duration(p.p50)}`, `p99 ${duration(p.p99)}`]});
+    }
+  }});
+  const style = comparing ? 'ink' : 'first';
+  return card(title, [...runKeys(), [`round ${style}`, 'median'], [`round thin ${style}`, 'p99']], picture);
+}
+
+/** @param {Group[]} groups */
+function groupsTable(groups) {
+  /** @type {[string, (s: Summary) => Maybe][]} */
+  const columns = [
+    ['Requests', s => s.requests.total], ['Failed', s => s.requests.failed], ['Requests/s', s => s.request_throughput], ['Output tokens/s', s => s.output_throughput],
+    ['TTFT p50 ms', s => s.ttft_ms.p50], ['p99', s => s.ttft_ms.p99], ['TPOT p50 ms', s => s.tpot_ms.p50], ['p99', s => s.tpot_ms.p99],
+    ['E2E p50 ms', s => s.e2e_ms.p50], ['p99', s => s.e2e_ms.p99],
+  ];
+  const formats = columns.map(([, value]) => columnFormat(groups.flatMap(g => g.summaries.map(value))));
+  return figuresTable('Groups', ['Group', ...columns.map(([name]) => name)], groups.flatMap(g => page.runs.map((run, r) =>
+    [[badge(run), el('span', 'clip', g.name)], ...columns.map(([, value], c) => formats[c](value(g.summaries[r])))])));
+}

@@ -1,0 +1,109 @@
+//go:build peers
+
+package peers
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tokentape/tokentape/cmd/internal/clitest"
+	"github.com/tokentape/tokentape/cmd/internal/traffic"
+)
+
+// markup would run, or fetch a picture, if a page took it for anything but text.
+const markup = `</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!--`
+
+// TestPeerChromiumShowsReports writes the pages that browser/report.test.mjs then uses.
+func TestPeerChromiumShowsReports(t *testing.T) {
+	dir := t.TempDir()
+	before := madeUp(t, dir, "before", traffic.Run{Requests: 1200, Tokens: 20, Step: 80 * time.Millisecond, Seed: 1})
+	after := madeUp(t, dir, "after", traffic.Run{Requests: 1200, Tokens: 20, Step: 20 * time.Millisecond, Seed: 2})
+	large := madeUp(t, dir, "large", traffic.Run{Requests: 6000, Tokens: 1, Step: 10 * time.Millisecond})
+	faults, _ := filepath.Glob(clitest.Fixture("faults/*-*"))
+	servers, _ := filepath.Glob(clitest.Fixture("servers/*-*.jsonl"))
+	for name, args := range map[string][]string{
+		"run":      {"analyze", before, "--group-by", "labels.rate"},
+		"compare":  {"compare", before, after, "--group-by", "labels.rate"},
+		"large":    {"analyze", large},
+		"markup":   {"analyze", markupTape(t), "--text", "--group-by", "model"},
+		"fixtures": append(append([]string{"analyze", "--text"}, faults...), servers...),
+		"untimed":  {"analyze", clitest.Fixture("faults/chat-cumulative.sse")},
+		"empty":    {"analyze", before, "--where", "ttft_ms<0"},
+	} {
+		clitest.OK(t, append(args, "--format", "html", "-o", filepath.Join(dir, name+".html"))...)
+	}
+	clitest.OK(t, "analyze", before, "--format", "json", "-o", filepath.Join(dir, "run.json"))
+	t.Log(node(t, "report.test.mjs", dir, markup))
+}
+
+// BenchmarkReportOfAMillionRequests gives the figures in docs/report.md.
+func BenchmarkReportOfAMillionRequests(b *testing.B) {
+	dir := b.TempDir()
+	tape := madeUp(b, dir, "million", traffic.Run{Requests: 1_000_000, Tokens: 50, Step: 28 * time.Millisecond})
+	page := filepath.Join(dir, "million.html")
+	for b.Loop() {
+		clitest.OK(b, "analyze", tape, "--format", "html", "-o", page, "--force")
+	}
+	info, err := os.Stat(page)
+	if err != nil {
+		b.Fatal(err)
+	}
+	opening, err := strconv.ParseFloat(strings.TrimSpace(node(b, "opening.mjs", page)), 64)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric(float64(info.Size())/1e6, "MB")
+	b.ReportMetric(opening, "ms-to-open")
+}
+
+func madeUp(t testing.TB, dir, name string, run traffic.Run) string {
+	t.Helper()
+	path := filepath.Join(dir, name+".parquet")
+	if err := run.Write(path); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// markupTape has markup in every string that a page shows.
+func markupTape(t *testing.T) string {
+	type object = map[string]any
+	encode := func(value any) string {
+		data, _ := json.Marshal(value)
+		return string(data)
+	}
+	rows := []object{
+		{"kind": "request", "method": "POST", "target": "/v1/chat/completions", "labels": object{"tenant": markup}, "start_unix_ns": 1e9, "offset_ns": 0,
+			"data": encode(object{"model": markup, "stream": true, "messages": []object{{"role": "user", "content": markup}}})},
+		{"kind": "response", "status": 200, "offset_ns": 1e6},
+	}
+	for _, event := range []object{
+		{"id": markup, "choices": []object{{"index": 0, "delta": object{"content": markup}}}},
+		{"choices": []object{{"index": 0, "delta": object{"content": markup + " one"}}}},
+		{"choices": []object{{"index": 0, "delta": object{"content": markup + " one two"}}}},
+		{"error": object{"message": markup}},
+	} {
+		rows = append(rows, object{"kind": "chunk", "offset_ns": len(rows) * 1e6, "data": "data: " + encode(event) + "\n\n"})
+	}
+	var tape strings.Builder
+	for _, row := range append(rows, object{"kind": "end", "outcome": "complete", "offset_ns": 9e6}) {
+		row["exchange"] = markup
+		tape.WriteString(encode(row) + "\n")
+	}
+	return clitest.WriteFile(t, "<b>.jsonl", tape.String())
+}
+
+func node(t testing.TB, script string, args ...string) string {
+	t.Helper()
+	got := clitest.Finish(t, exec.CommandContext(t.Context(), "node", append([]string{filepath.Join("browser", script)}, args...)...))
+	if got.Status != 0 {
+		t.Fatalf("%s: exit status %d\n%s%s", script, got.Status, got.Stdout, got.Stderr)
+	}
+	return got.Stdout
+}
