@@ -9,6 +9,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze/compare"
 	"github.com/tokentape/tokentape/analyze/report"
+	"github.com/tokentape/tokentape/analyze/report/html"
 	"github.com/tokentape/tokentape/analyze/run"
 )
 
@@ -16,6 +17,7 @@ func compareCommand() *cobra.Command {
 	var in analysing
 	var out output
 	var options compare.Options
+	var text bool
 	format := "text"
 	cmd := &cobra.Command{
 		Use:   "compare A B | A... -- B...",
@@ -39,6 +41,10 @@ interval excludes no change.`,
 			formatFromExtension(cmd, out)
 			var result *compare.Result
 			err = out.write(func(w io.Writer) (err error) {
+				if format == "html" {
+					result, err = html.Comparison(cmd.Context(), w, in.runs(a), in.runs(b), options, text)
+					return err
+				}
 				if result, err = compare.Runs(cmd.Context(), in.runs(a), in.runs(b), options); err != nil {
 					return err
 				}
@@ -58,7 +64,8 @@ interval excludes no change.`,
 			return in.status(err)
 		},
 	}
-	addChoiceFlag(cmd, &format, "format", "how to write the comparison", "text", "json", "markdown")
+	addChoiceFlag(cmd, &format, "format", "how to write the comparison", "text", "json", "markdown", "html")
+	addReportTextFlag(cmd, &text)
 	cmd.Flags().Func("fail-if", "exit with 1 on this `change`: 'ttft.p99>+10%', 'output_throughput<-5%', new-findings", appendParsed(&options.Gates, compare.ParseGate))
 	addReportFlags(cmd, &options.Percentiles, &options.GroupBy)
 	in.addFlags(cmd)
