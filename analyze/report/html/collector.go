@@ -150,6 +150,7 @@ type runData struct {
 	Name       string               `json:"name"`
 	Runs       int                  `json:"runs"`
 	Summary    figures              `json:"summary"`
+	Caveats    []string             `json:"caveats,omitempty"`
 	Models     map[string]int64     `json:"models"`
 	Causes     map[string]int64     `json:"causes"`
 	Histograms map[string]histogram `json:"histograms"`
@@ -167,7 +168,7 @@ type promptPoint struct {
 func (c *collector) data(summary *analyze.Summary, budget int) (runData, error) {
 	listed, err := c.listing.data(budget)
 	data := runData{
-		Name: c.name, Runs: c.runs, Summary: figuresOf(summary),
+		Name: c.name, Runs: c.runs, Summary: figuresOf(summary), Caveats: benchmarkCaveats(summary.Benchmarks),
 		Models: c.models, Causes: c.causes, Timeline: c.timeline.data(), listingData: listed, ByPrompt: []promptPoint{},
 		Histograms: map[string]histogram{"ttft": c.ttft, "tpot": c.tpot, "itl": c.itl, "e2e": c.e2e},
 	}

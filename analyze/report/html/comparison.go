@@ -28,7 +28,13 @@ func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options com
 		p.Comparison.Warnings = append(p.Comparison.Warnings, passage(warning, textLength))
 	}
 	for _, g := range result.Groups {
-		p.addGroup(g.Name, figuresOf(&g.A), figuresOf(&g.B))
+		verdicts := map[string]compare.Verdict{}
+		for _, c := range g.Changes {
+			if c.Verdict == compare.Better || c.Verdict == compare.Worse {
+				verdicts[c.Name] = c.Verdict
+			}
+		}
+		p.addGroup(groupData{label(g.Name), []figures{figuresOf(&g.A), figuresOf(&g.B)}, verdicts})
 	}
 	return result, p.write(w, collectors, &result.A, &result.B)
 }

@@ -1,6 +1,7 @@
 package html
 
 import (
+	"bytes"
 	"cmp"
 	"unicode/utf8"
 
@@ -74,7 +75,7 @@ func rawEvent(s *stream.Stream, event int) string {
 	if event == stream.NoEvent || s.Framing == framing.GRPC || s.Framing == framing.EventStream {
 		return ""
 	}
-	return string(s.Raw(event))
+	return string(bytes.TrimSpace(s.Raw(event)))
 }
 
 // piecesOf returns a few pieces, with the one that shows the pattern among them.

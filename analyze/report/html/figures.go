@@ -1,6 +1,10 @@
 package html
 
-import "github.com/tokentape/tokentape/analyze"
+import (
+	"slices"
+
+	"github.com/tokentape/tokentape/analyze"
+)
 
 // figures is the part of a summary that a page shows. Nothing else of it gets
 // there, so that a field added later cannot carry text in unasked.
@@ -32,4 +36,24 @@ func figuresOf(s *analyze.Summary) figures {
 		s.InputTokens, s.OutputTokens, s.TokenSources, s.RequestThroughput, s.OutputThroughput,
 		s.TTFT, s.TPOT, s.ITL, s.E2E, s.Findings,
 	}
+}
+
+func benchmarkCaveats(runs []analyze.BenchmarkRun) (caveats []string) {
+	const most = 8
+	for _, b := range runs {
+		notes := []*string{b.Warning, b.Lacks}
+		if len(b.Differences) > 0 {
+			notes = append(notes, new("some of its own figures differ from those recomputed here; tokentape analyze says which, and why"))
+		}
+		for _, note := range notes {
+			if note != nil {
+				caveats = append(caveats, label(b.File)+": "+passage(*note, messageLength))
+			}
+		}
+	}
+	caveats = slices.Compact(caveats)
+	if len(caveats) > most {
+		return append(caveats[:most], "There are more notes on these files; tokentape analyze --format json has them all.")
+	}
+	return caveats
 }

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/compare"
 	"github.com/tokentape/tokentape/formats/version"
 )
 
@@ -47,11 +48,13 @@ type groupData struct {
 	Name string `json:"name"`
 	// Summaries has one for each run.
 	Summaries []figures `json:"summaries"`
+	// Verdicts has the figures that are clearly better or worse in a comparison.
+	Verdicts map[string]compare.Verdict `json:"verdicts,omitempty"`
 }
 
-func (p *page) addGroup(name string, summaries ...figures) {
+func (p *page) addGroup(g groupData) {
 	if p.GroupCount++; p.GroupCount <= maxGroups {
-		p.Groups = append(p.Groups, groupData{label(name), summaries})
+		p.Groups = append(p.Groups, g)
 	}
 }
 

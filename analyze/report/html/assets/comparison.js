@@ -12,7 +12,7 @@
  */
 
 /** @type {Record<string, Key>} */
-const verdicts = {better: ['ok', 'better'], worse: ['error', 'worse'], unproven: ['note', 'may be noise'], unknown: ['note', 'too few to tell']};
+const verdicts = {better: ['ok', 'better'], worse: ['error', 'worse'], unproven: ['note', 'no clear change'], unknown: ['note', 'too few to tell']};
 
 /** @param {Change} change */
 function changeName({name}) {
@@ -26,10 +26,15 @@ function comparisonVerdict({changes, findings, warnings, gates = []}) {
   const [worse, better] = ['worse', 'better'].map(verdict => changes.filter(c => c.verdict === verdict).length);
   const [appeared, went] = ['appeared', 'went'].map(status => findings.filter(f => f.status === status && f.level !== 'note').map(f => f.id));
   const moved = [worse && `worse than A in ${counted(worse, 'figure')}`, better && `better ${worse ? '' : 'than A '}in ${worse ? better : counted(better, 'figure')}`].filter(Boolean);
+  const inGroups = ['worse', 'better'].flatMap(verdict => {
+    const n = page.groups?.filter(g => Object.values(g.verdicts ?? {}).includes(verdict)).length;
+    return n ? [`${verdict} at something in ${n}`] : [];
+  });
   const judged = changes.some(c => c.verdict !== 'unknown');
-  const text = [moved.length ? `B is ${moved.join(', and ')}.` : judged ? 'No figure differs by more than noise.' : 'There are too few requests to tell the runs apart.',
+  const text = [moved.length ? `B is ${moved.join(', and ')}.` : judged ? 'Over all requests, no figure differs by more than noise.' : 'There are too few requests to tell the runs apart.',
+    inGroups.length && `B is ${inGroups.join(' and ')} of ${counted(page.groups?.length ?? 0, 'group')}.`,
     appeared.length && `New in B: ${appeared.join(', ')}.`, went.length && `Gone in B: ${went.join(', ')}.`];
-  const level = worse || appeared.length || gates.some(g => g.status === 'failed') ? 'error' : judged && !warnings.length ? 'ok' : 'warning';
+  const level = worse || appeared.length || gates.some(g => g.status === 'failed') ? 'error' : !judged || warnings.length ? 'warning' : better ? 'ok' : 'note';
   return el('div', 'card faults', el('p', 'verdict', sign(level), text.filter(Boolean).join(' ')),
     gates.map(g => el('p', '', el('span', `pill ${{passed: 'ok', failed: 'error'}[g.status] ?? 'warning'}`, g.status), ' ',
       el('code', '', g.gate), g.group != null && ` in ${g.group}`, `: ${g.reason}`)),
@@ -50,7 +55,7 @@ function changesCard({changes, confidence}) {
   });
   return card('From A to B', [], figuresTable('Changes', ['Figure', ...page.runs.map(badge), 'Change', `${100 * confidence}% interval`,
     el('span', 'reach', `−${figure(reach)}%`, el('span', '', '0'), `+${figure(reach)}%`), 'Verdict'], rows),
-  ['A change counts only if its interval leaves out zero.', changes.some(c => c.thin) && ' * Too few samples lie beyond this percentile to place it well.']);
+  ['A change counts only if its interval leaves out zero. Load that varies within a run widens the intervals; --group-by narrows them.', changes.some(c => c.thin) && ' * Too few samples lie beyond this percentile to place it well.']);
 }
 
 /** @param {Amount} amount @param {number} reach @param {string} style */
@@ -60,5 +65,5 @@ function intervalMark({value, low, high}, reach, style) {
     svg('line', {class: 'zero', x1: '50%', x2: '50%', y1: -7, y2: 27}),
     svg('line', {x1: at(low ?? value), x2: at(high ?? value), y1: 10, y2: 10}),
     Math.abs(value) <= reach && svg('circle', {cx: at(value), cy: 10, r: 4}),
-    Math.abs(value) > reach && svg('text', {x: at(value), y: 14}, value < 0 ? '◀' : '▶'));
+    known([low, high ?? value]).filter(end => Math.abs(end) > reach).map(end => svg('text', {x: at(end), y: 14}, end < 0 ? '◀' : '▶')));
 }

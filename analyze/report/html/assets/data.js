@@ -42,6 +42,7 @@
  * @property {string} colour the class that its marks have
  * @property {number} runs how many were pooled in it
  * @property {Summary} summary
+ * @property {string[]} [caveats]
  * @property {Record<string, number>} models
  * @property {Record<string, number>} causes
  * @property {Record<Latency, Histogram>} histograms

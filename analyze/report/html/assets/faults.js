@@ -16,7 +16,7 @@ function faultsOf(run) {
   const rest = [...problems.slice(shown), ...notes.map(c => findingItem(run, c))];
   const restName = [problems.length > shown && `${problems.length - shown} more`, notes.length && counted(notes.length, 'note')];
   return el('div', 'card faults',
-    verdict(run, found), resultsBar(summary), caveats(summary).map(text => el('p', 'caveat', text)),
+    verdict(run, found), resultsBar(summary), [...caveats(summary), ...run.caveats ?? []].map(text => el('p', 'caveat', text)),
     problems.length && el('ul', 'problems', problems.slice(0, shown)),
     rest.length && el('details', 'rest', el('summary', '', restName.filter(Boolean).join(', and ')), el('ul', 'problems', rest)));
 }
@@ -31,12 +31,12 @@ function verdict(run, found) {
       : total === 1 ? 'The request completed.' : `All ${whole.format(total)} requests completed.`;
   const text = total ? `${outcome} The checks found ${kinds.join(' and ') || 'no errors or warnings'}.` : 'There are no requests to a model here.';
   const level = failed || errors ? 'error' : warnings || !total || ok < total || run.summary.losses ? 'warning' : 'ok';
-  return el('p', 'verdict', badge(run), comparing ? '' : sign(level), text);
+  return el('p', 'verdict', badge(run), !comparing && sign(level), text);
 }
 
 /** @param {string} level */
 function sign(level) {
-  return el('i', {class: `sign ${level}`, 'aria-hidden': 'true'}, level === 'ok' ? '✓' : '!');
+  return el('i', {class: `sign ${level}`, 'aria-hidden': 'true'}, {ok: '✓', note: '≈'}[level] ?? '!');
 }
 
 /** @param {Summary} summary */

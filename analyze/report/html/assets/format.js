@@ -37,7 +37,7 @@ function elapsed(ms) {
 
 /** @param {number} n @param {string} noun */
 function counted(n, noun) {
-  return `${whole.format(n)} ${noun}${n === 1 ? '' : 's'}`;
+  return `${whole.format(n)}\u00a0${noun}${n === 1 ? '' : 's'}`;
 }
 
 /** Never rounds to none or all. @param {number} part @param {number} total */

@@ -2,7 +2,7 @@
 
 const mostGroupLabels = 12;
 
-/** @typedef {{name: string, summaries: Summary[]}} Group one summary for each run */
+/** @typedef {{name: string, summaries: Summary[], verdicts?: Record<string, string>}} Group one summary for each run */
 
 function groupsSection() {
   const {groups, group_by: by} = page;
@@ -11,7 +11,8 @@ function groupsSection() {
   const inOrder = by.length === 1 && (['stage', 'time', 'elapsed'].includes(by[0]) || groups.every(g => Number.isFinite(Number(g.name))));
   const cards = /** @type {const} */ (['ttft', 'tpot', 'e2e']).map(key => sweepCard(key, groups, inOrder));
   return [el('div', 'grid three', cards), card(`By ${by.join(', ')}`, [], groupsTable(groups),
-    page.group_count > groups.length && `These are the first ${whole.format(groups.length)} of ${whole.format(page.group_count)} groups; --format json has them all.`)];
+    [comparing && 'Marked figures of B are better (✓) or worse (✗) than A’s by more than noise. ', 'A group’s throughput is over its own first start to its last end. ',
+      page.group_count > groups.length && `These are the first ${groups.length} of ${counted(page.group_count, 'group')}; --format json has them all.`])];
 }
 
 /** @param {Latency} key @param {Group[]} groups @param {boolean} inOrder */
@@ -45,13 +46,20 @@ function sweepCard(key, groups, inOrder) {
 
 /** @param {Group[]} groups */
 function groupsTable(groups) {
-  /** @type {[string, (s: Summary) => Maybe][]} */
+  /** Each has a heading, and the name of its figure in a comparison. @type {[string, string, (s: Summary) => Maybe][]} */
   const columns = [
-    ['Requests', s => s.requests.total], ['Failed', s => s.requests.failed], ['Requests/s', s => s.request_throughput], ['Output tokens/s', s => s.output_throughput],
-    ['TTFT p50 ms', s => s.ttft_ms.p50], ['p99', s => s.ttft_ms.p99], ['TPOT p50 ms', s => s.tpot_ms.p50], ['p99', s => s.tpot_ms.p99],
-    ['E2E p50 ms', s => s.e2e_ms.p50], ['p99', s => s.e2e_ms.p99],
+    ['Requests', '', s => s.requests.total], ['Failed', 'error_rate', s => s.requests.failed],
+    ['Requests/s', 'request_throughput', s => s.request_throughput], ['Output tokens/s', 'output_throughput', s => s.output_throughput],
   ];
-  const formats = columns.map(([, value]) => columnFormat(groups.flatMap(g => g.summaries.map(value))));
-  return figuresTable('Groups', ['Group', ...columns.map(([name]) => name)], groups.flatMap(g => page.runs.map((run, r) =>
-    [[badge(run), el('span', 'clip', g.name)], ...columns.map(([, value], c) => formats[c](value(g.summaries[r])))])));
+  for (const key of /** @type {const} */ (['ttft', 'tpot', 'e2e'])) {
+    columns.push([`${latencies[key].name} p50 ms`, `${key}.p50`, s => s[`${key}_ms`].p50], ['p99 ms', `${key}.p99`, s => s[`${key}_ms`].p99]);
+  }
+  const formats = columns.map(([, , value]) => columnFormat(groups.flatMap(g => g.summaries.map(value))));
+  /** @param {Group} g @param {number} r */
+  const cells = (g, r) => columns.map(([, name, value], c) => {
+    const text = formats[c](value(g.summaries[r])), verdict = r > 0 && g.verdicts?.[name];
+    return verdict ? el('span', {class: `pill ${verdicts[verdict][0]}`, title: verdict}, verdict === 'better' ? '✓ ' : '✗ ', text) : text;
+  });
+  return figuresTable('Groups', ['Group', ...columns.map(([heading]) => heading)],
+    groups.flatMap(g => page.runs.map((run, r) => [[badge(run), el('span', 'clip', g.name)], ...cells(g, r)])));
 }

@@ -54,10 +54,14 @@ function histogramChart(key) {
       page.runs.forEach((run, r) => {
         // The tail is what people look for, so the rarest bar still shows.
         const height = Math.max(plot.bottom - plot.y(shares[r][i]), 1.5);
-        if (shares[r][i]) plot.add('rect', {class: `${run.colour} ${comparing ? 'overlay' : ''}`, x: left, width: width - 0.75, y: plot.bottom - height, height});
+        if (shares[r][i]) plot.add('rect', {class: `${run.colour} ${comparing ? 'overlay' : ''}`, x: left, width: comparing ? width : width - 0.75, y: plot.bottom - height, height});
       });
       plot.spots.push({x: left + width / 2, describe: () => [`${duration(edge(i))} to ${duration(edge(i + 1))}`,
         ...page.runs.map((run, r) => `${run.letter} ${share(shares[r][i], 1)}`)]});
+    }
+    // Overlaid bars are told apart by their outlines.
+    for (const [r, run] of comparing ? page.runs.entries() : []) {
+      drawLine(plot, shares[r].flatMap((part, i) => [[edge(i), part], [edge(i + 1), part]]), run.colour);
     }
   }});
 }

@@ -61,7 +61,9 @@ function timeCard(title, unit, measures, runs, choose) {
       plot.spots.push({x: plot.x(middle), describe: () => [when(), ...lines()], open: () => choose(from)});
     }
   }});
-  return card(title, series.length > 1 ? series.map(s => [`stroke ${s.style}`, s.name]) : [], picture);
+  /** @type {Key[]} */
+  const keys = measures.map((measure, m) => [`stroke ${comparing ? `ink ${m ? 'thin' : ''}` : measure.style}`, measure.name]);
+  return card(title, [...runKeys(), ...keys.length > 1 ? keys : []], picture);
 }
 
 /** @param {Plot} plot @param {[number, Maybe][]} points @param {string} style */

@@ -33,7 +33,7 @@ const column = async (page, n) => page.locator(`.requests tbody td:nth-child(${n
 const number = text => Number(text.replaceAll(',', ''));
 
 using('run', 'the headlines are the summary’s, and every chart is drawn', async page => {
-  assert.match(await page.innerText('.verdict'), new RegExp(`${summary.requests.failed} of 1,200 requests failed`));
+  assert.match(await page.innerText('.verdict'), new RegExp(`${summary.requests.failed} of 1,200.requests failed`));
   assert.match(await page.innerText('[data-latency=tpot] .big'), new RegExp(`^${Math.round(summary.tpot_ms.p50)}\\sms`));
   assert.match(await page.innerText('.totals'), /the server’s usage/);
   for (const name of ['Distribution of TTFT', 'Distribution of TPOT', 'Distribution of ITL', 'TTFT against throughput', 'TTFT against prompt length',
@@ -92,7 +92,7 @@ using('compare', 'both runs are overlaid, in a dark and narrow window', async pa
 }, {viewport: {width: 360, height: 700}, colorScheme: 'dark'});
 
 using('large', 'it says that its list is a selection', async page => {
-  assert.match(await page.innerText('#requests .caveat'), /all 6,000 requests.*random 5,000/);
+  assert.match(await page.innerText('#requests .caveat'), /all 6,000.requests.*random 5,000/);
 });
 
 using('markup', 'text from a tape stays text', async page => {
