@@ -5,7 +5,6 @@ package peers
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/tokentape/tokentape/cmd/internal/clitest"
 	"github.com/tokentape/tokentape/formats/tape"
@@ -27,27 +25,8 @@ func TestPeerFleet(t *testing.T) {
 	store := startSeaweed(t)
 	t.Run("each exchange is in the bucket once", func(t *testing.T) { uploadThroughTrouble(t, store) })
 	t.Run("mistakes get clear messages", checkStoreMessages)
-}
-
-// variedChat streams replies of many lengths, some of them cumulative and some cut.
-func variedChat(w http.ResponseWriter, r *http.Request) {
-	var n int
-	_, _ = fmt.Sscanf(r.URL.RawQuery, "n=%d", &n)
-	w.Header().Set("Content-Type", "text/event-stream")
-	const event = `data: {"object":"chat.completion.chunk","model":"m","choices":[{"index":0,"delta":{"content":%q},"finish_reason":%s}]%s}` + "\n\n"
-	text, words := "", 8+n%13
-	for i := range words {
-		if n%7 != 0 {
-			text = ""
-		}
-		text += fmt.Sprint("word", i, " ")
-		fmt.Fprintf(w, event, text, "null", "")
-		w.(http.Flusher).Flush()
-		time.Sleep(2 * time.Millisecond)
-	}
-	if n%11 != 0 {
-		fmt.Fprintf(w, event+"data: [DONE]\n\n", "", `"stop"`, fmt.Sprintf(`,"usage":{"prompt_tokens":5,"completion_tokens":%d}`, words))
-	}
+	t.Run("Spark agrees with one process", func(t *testing.T) { checkSparkJob(t, store) })
+	t.Run("Spark runs the SQL recipes", func(t *testing.T) { checkRecipes(t, "Spark", sparkSQL) })
 }
 
 // A member is a recorder and its clients.
@@ -78,14 +57,10 @@ func (m *member) start(t *testing.T, upstream string, counter *atomic.Int64) {
 }
 
 func (m *member) chat(url, target string) {
-	response, err := http.Post(url+target, "application/json", strings.NewReader(`{"model":"m","stream":true,"messages":[]}`))
-	if err == nil {
-		_, err = io.Copy(io.Discard, response.Body)
-		_ = response.Body.Close()
-	}
+	err := askChat(url + target)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err != nil || response.StatusCode != http.StatusOK {
+	if err != nil {
 		m.failures++
 	} else {
 		m.answered = append(m.answered, target)
