@@ -52,6 +52,7 @@ would the tapes.`,
 	cmd.Flags().BoolVar(&in.options.Text, "text", false, "include each reply's text, reasoning, tool calls and tensors")
 	in.addFlags(cmd)
 	in.addSkipFlag(cmd)
+	in.sharding.addFlags(cmd)
 	out.addFlags(cmd)
 	return cmd
 }
