@@ -78,11 +78,13 @@ func TestSeveralResponsesInOneFile(t *testing.T) {
 	triton := "data: {\"text_output\":\"a\"}\n\ndata: {\"text_output\":\"b\"}\n\n"
 	for _, want := range [][]string{
 		{chat, other(chat)}, {chat, chat}, {anthropic, anthropic, chat}, {ollama, ollama}, {log, other(log)}, {whole, whole}, {whole, chat, whole},
+		{"data: {\"error\":{\"message\":\"busy\"}}\n\n", strings.Replace(chat, `"delta":{`, `"delta":{"role":"assistant",`, 1)},
 	} {
 		equal(t, bodies(readSound(t, strings.Join(want, ""), len(want))), want)
 	}
+	gemini := "[{\n  \"candidates\": [{\"finishReason\": \"STOP\"}]\n}\n]\n"
 	unfinished := strings.Join(strings.SplitAfter(chat, "\n\n")[:2], "")
-	for _, want := range [][]string{{triton, triton}, {unfinished, other(chat)}} {
+	for _, want := range [][]string{{triton, triton}, {unfinished, other(chat)}, {unfinished, chat}, {gemini, gemini}} {
 		equal(t, bodies(readSound(t, strings.Join(want, "$ curl localhost\n"), 2)), want)
 	}
 }

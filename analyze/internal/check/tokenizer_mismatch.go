@@ -13,7 +13,7 @@ var TokenizerMismatch = &Check{
 		"for a benchmark file whose tool counted with a tokenizer that, by its name or its counts, is not the model's.",
 	Blame: "the choice of --tokenizer, or a gateway that counts with another model's tokenizer",
 	Remedy: "Pass the model's own tokenizer, as --tokenizer MODEL=X if the run has several models. Until then, " +
-		"distrust the figures of requests whose token_source is tokenizer.",
+		"distrust the figures of requests whose token_source is tokenizer or benchmark.",
 }
 
 // Position returns the place of a check's id in All.

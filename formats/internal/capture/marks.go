@@ -12,6 +12,8 @@ type marks struct {
 	id string
 	// opens and continues mean that it can only be, or cannot be, the first.
 	opens, continues bool
+	// hasRole is likely in the first, though some servers repeat the role.
+	hasRole bool
 	// finishes means that it has a finish reason, after which usage may trail;
 	// ends that nothing should follow.
 	finishes, trails, ends bool
@@ -40,7 +42,8 @@ func marksOf(p piece) marks {
 	case f["choices"].Exists():
 		choice := f["choices"].Get("0")
 		m.whole = !p.sse && choice.Get("message").Exists() && !choice.Get("delta").Exists()
-		m.opens = choice.Get("delta.role").Str != "" && choice.Get("delta.content").String() == "" || f["prompt_filter_results"].Exists()
+		m.hasRole = choice.Get("delta.role").Str != ""
+		m.opens = m.hasRole && choice.Get("delta.content").String() == "" || f["prompt_filter_results"].Exists()
 		m.finishes, m.trails = choice.Get("finish_reason").Str != "", !choice.Exists()
 	case f["candidates"].Exists():
 		m.finishes = f["candidates"].Get("0.finishReason").Exists()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/jsonview"
@@ -12,6 +13,9 @@ import (
 
 // isReply reports whether a payload, which may be cut, is from a model server.
 func isReply(payload string) bool {
+	if strings.HasPrefix(payload, "[") {
+		payload = gjson.Get(payload, "0").Raw
+	}
 	var doc jsonview.Doc
 	if !strings.HasPrefix(strings.TrimSpace(payload), "{") || doc.Parse([]byte(payload)) != nil && doc.Parse(closed(payload)) != nil {
 		return false

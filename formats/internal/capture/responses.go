@@ -68,6 +68,7 @@ type progress struct {
 
 func (r *progress) add(p *piece, m marks) {
 	r.first, r.id = cmp.Or(r.first, p), cmp.Or(m.id, r.id)
+	r.isError = m.isError
 	r.finishes, r.ends, r.time = r.finishes || m.finishes, r.ends || m.ends, max(r.time, p.time.Num)
 }
 
@@ -79,18 +80,20 @@ func (r *progress) isFollowedBy(p piece, next marks, since gap) bool {
 	restarts := next.opens || p.payload == r.first.payload
 	switch {
 	case p.payload == done:
-		return false
+		return r.ends && since == commandGap
 	case p.time.Exists() && p.time.Num < r.time:
 		return true
 	case p.sse != r.first.sse:
 		// Gemini reports an error as bare JSON at the end of its events.
 		return p.sse || r.ends || since == commandGap || !next.isError && isReply(p.payload)
 	case r.ends:
-		return otherID || restarts || !sameID && (since != noGap || !p.sse || next.final)
+		return otherID || restarts || !sameID && (since != noGap || !p.sse || next.final || next.hasRole)
+	case r.isError && next.hasRole && !sameID:
+		return true
 	case r.finishes:
 		return otherID && !next.trails || p.payload == r.first.payload && !next.finishes || next.whole || since == commandGap && !sameID
 	case since == commandGap:
-		return !sameID && (otherID || restarts || r.id == "" && !next.continues)
+		return otherID || restarts || r.id == "" && !next.continues
 	case since == proseGap || !p.sse:
 		return next.whole && !next.isError || next.opens && (otherID || !named && since == proseGap)
 	}
