@@ -202,6 +202,9 @@ func (s *Spool) finish() {
 	s.finishCurrent()
 	s.mu.Unlock()
 	s.workers.Wait()
+	if s.Stats().DiskErrors > 0 {
+		s.recoverOrphans() // a journal that could not be sealed earlier gets a last try
+	}
 }
 
 // diskError counts a failure. One that comes while closing is Close's result.
