@@ -13,12 +13,12 @@ import (
 
 // startLlama runs llama-server with the tiny model, named "tiny", until the
 // test ends. It returns the server's URL once the model is loaded.
-func startLlama(t testing.TB, extraArgs ...string) string {
+func startLlama(t testing.TB) string {
 	t.Helper()
-	args := append([]string{
+	args := []string{
 		"-m", clitest.Fixture("model/tiny.gguf"), "-a", "tiny", "--host", "127.0.0.1", "--port", "0",
 		"--offline", "--no-ui", "-t", "1", "-np", "2", "-c", "12288", "--cache-ram", "0",
-	}, extraArgs...)
+	}
 	cmd := exec.CommandContext(t.Context(), peer(t, "llama", "llama-server"), args...)
 	cmd.Env = append(os.Environ(), "OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1")
 	url := clitest.StartCommand(t, cmd).URL
