@@ -23,6 +23,10 @@ func (r *Request) measure(s *stream.Stream) {
 		answer = s.Pace(false, nil)
 	}
 	r.TTFT, r.TTFO = new(milliseconds(all.First)), ifKnown(milliseconds(answer.First), answer.Events > 0)
+	// With several choices the claim may be another's, and hidden reasoning is no wait.
+	if t := s.Timings; t != nil && t.Prefill != nil && len(s.Choices) <= 1 && !s.HidesReasoning() {
+		r.Wait = new(*r.TTFT - *t.Prefill)
+	}
 
 	if r.OutputTokens == nil || s.Lossy {
 		return

@@ -59,6 +59,8 @@ type Request struct {
 	// "e2e" for a source that has no time of last output.
 	TPOTBasis *string  `json:"tpot_basis"`
 	E2E       *float64 `json:"e2e_ms"`
+	// Wait is TTFT less the prefill time that the server claims: the queue and the network.
+	Wait *float64 `json:"wait_ms"`
 	// ITL holds the gaps between consecutive output events of each choice.
 	ITL []float64 `json:"-"`
 	// Server is what the server said of its own speed.

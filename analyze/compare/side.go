@@ -5,13 +5,15 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/tokentape/tokentape/analyze"
 )
 
 const (
-	// blocks is how many stretches a lone run is cut into. More would give narrower
-	// intervals, but each must be long beside the time that a queue takes to forget its past.
-	blocks = 5
+	// A lone run is cut into blocks. More would give narrower intervals, but each must be
+	// long beside the time that a queue takes to forget its past, so a queued run gets fewer.
+	blocks, queuedBlocks = 5, 3
 	// minRequests is the least for which a lone run gets intervals.
 	minRequests = 2 * blocks
 	// maxSampleSize bounds the numbers kept for intervals. The figures themselves cover every request.
@@ -35,7 +37,8 @@ type side struct {
 	summary analyze.Summary
 	perRun  []analyze.Summary
 	// parts are the runs or, for a lone one, its blocks in order of start.
-	parts [][]sample
+	parts  [][]sample
+	queued bool
 }
 
 // A sample is what intervals need of a request.
@@ -99,7 +102,9 @@ func (s *side) finish(percentiles []float64) *side {
 		return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.start, b.start), cmp.Compare(a.position, b.position))
 	})
 	if len(s.perRun) < 2 {
-		s.parts = cut(s.samples)
+		if s.parts, s.queued = cut(s.samples, blocks), isQueued(s.samples); s.queued {
+			s.parts = cut(s.samples, queuedBlocks)
+		}
 		return s
 	}
 	for i, one := range s.samples {
@@ -112,9 +117,25 @@ func (s *side) finish(percentiles []float64) *side {
 	return s
 }
 
-func cut(samples []sample) (parts [][]sample) {
-	for i := 0; i < blocks && len(samples) >= minRequests; i++ {
-		parts = append(parts, samples[i*len(samples)/blocks:(i+1)*len(samples)/blocks])
+// isQueued reports whether latencies follow their neighbours' so closely that the
+// run is worth under a hundred independent requests.
+func isQueued(samples []sample) bool {
+	var series []float64
+	for _, one := range samples {
+		if ms := cmp.Or(one.ttft, one.e2e); ms != nil && one.result == analyze.OK {
+			series = append(series, *ms)
+		}
+	}
+	if len(series) < minRequests {
+		return false
+	}
+	likeness := stat.Correlation(series[1:], series[:len(series)-1], nil)
+	return likeness > 0.5 && float64(len(series))*(1-likeness)/(1+likeness) < fewRequests
+}
+
+func cut(samples []sample, n int) (parts [][]sample) {
+	for i := 0; i < n && len(samples) >= minRequests; i++ {
+		parts = append(parts, samples[i*len(samples)/n:(i+1)*len(samples)/n])
 	}
 	return parts
 }
@@ -156,7 +177,7 @@ func (s *side) rateParts(of func(*analyze.Summary) *float64, amount func(*sample
 	if total == 0 || window <= 0 {
 		return nil
 	}
-	for _, block := range cut(timed) {
+	for _, block := range cut(timed, blocks) {
 		to := block[len(block)-1].end
 		surplus := sum(block, amount)/total - float64(to-from)/window
 		parts, from = append(parts, *of(&s.summary)*math.Exp(blocks*surplus)), to

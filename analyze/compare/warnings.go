@@ -28,6 +28,9 @@ func warnings(a, b *side, changes []Change) []string {
 		differ("Tokens were counted differently", slices.Sorted(maps.Keys(a.summary.TokenSources)), slices.Sorted(maps.Keys(b.summary.TokenSources))),
 		a.incomplete("A"), b.incomplete("B"),
 	}
+	if a.queued || b.queued {
+		all = append(all, "Latencies rise and fall together, as in a queue, so these runs tell little; make them longer, or repeat them.")
+	}
 	if (len(a.perRun) > 1) != (len(b.perRun) > 1) {
 		all = append(all, "One side has a single run, whose variation from run to run is not in the intervals.")
 	}

@@ -74,8 +74,10 @@ func changeCells(c *compare.Change) (amount, interval string) {
 		a, unit = c.Difference, ""
 	}
 	signed := func(n float64) string {
-		if math.Abs(n) >= 999.95 {
-			return fmt.Sprintf("%+.4g%s", n, unit)
+		if math.Abs(n) >= 1e6 {
+			return fmt.Sprintf("%+.1e%s", n, unit)
+		} else if math.Abs(n) >= 999.95 {
+			return fmt.Sprintf("%+.0f%s", n, unit)
 		}
 		return strings.Replace(fmt.Sprintf("%+.1f%s", n, unit), "-0.0", "+0.0", 1)
 	}

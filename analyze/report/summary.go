@@ -2,158 +2,120 @@ package report
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/definitions"
+	"github.com/tokentape/tokentape/analyze/group"
 	"github.com/tokentape/tokentape/analyze/run"
-	"github.com/tokentape/tokentape/formats/printable"
+	"github.com/tokentape/tokentape/analyze/tally"
 )
 
 // A Summary is a run's figures, with an example of each finding. All formats render this one value.
 type Summary struct {
-	analyze.Summary
+	tally.Figures
+	GroupBy []string `json:"group_by,omitzero"`
+	Groups  []Group  `json:"groups,omitzero"`
+	// ByDefinitions has the figures again as each of several tools would give them.
+	ByDefinitions map[string]tally.Figures `json:"by_definitions,omitzero"`
+
+	options  Options
 	examples map[string]*analyze.Request
 }
 
+// A Group is the figures of the requests that share a key.
+type Group struct {
+	group.Identity
+	tally.Figures
+}
+
+// Options add to a summary. The zero value gives the usual one.
+type Options struct {
+	Percentiles []float64
+	Goodput     tally.Limits
+	GroupBy     group.By
+	// Tools are shown beside tokentape's own figures if SideBySide is set; otherwise the one tool's replace them.
+	Tools      []*definitions.Tool
+	SideBySide bool
+}
+
 // Summarize reads a whole source.
-func Summarize(ctx context.Context, source run.Source) (*Summary, error) {
-	var summarizer analyze.Summarizer
-	examples := map[string]*analyze.Request{}
-	err := source.Each(ctx, func(r *analyze.Request) error {
-		summarizer.Add(r)
-		for _, id := range r.Findings {
-			if examples[id] == nil {
-				examples[id] = r
-			}
+func Summarize(ctx context.Context, source run.Source, options Options) (*Summary, error) {
+	s := summarizer{options: options, examples: map[string]*analyze.Request{}}
+	s.main = tally.Options{Percentiles: options.Percentiles, Goodput: options.Goodput}
+	for _, tool := range options.Tools {
+		if !options.SideBySide {
+			s.main.Tool = tool
+			break
 		}
+		s.byTool = append(s.byTool, tally.New(tally.Options{Percentiles: options.Percentiles, Goodput: options.Goodput, Tool: tool}))
+	}
+	if s.all, s.groups.By = tally.New(s.main), options.GroupBy; options.GroupBy.NeedsStart() {
+		source.Start = &s.start
+	}
+	definitions.Observe(&source, options.Tools, !options.SideBySide, s.addDefinitions)
+	if err := source.Each(ctx, s.add, s.all.AddLoss); err != nil {
+		return nil, err
+	}
+	return s.summary(), nil
+}
+
+type summarizer struct {
+	options  Options
+	main     tally.Options
+	all      *tally.Tally
+	byTool   []*tally.Tally
+	groups   group.Set[*tally.Tally]
+	examples map[string]*analyze.Request
+	start    time.Time
+	// own is the request that is added next, as tokentape measures it, if a tool is measuring too.
+	own *analyze.Request
+}
+
+func (s *summarizer) addDefinitions(own *analyze.Request, theirs []analyze.Request) {
+	s.own = own
+	for i, t := range s.byTool {
+		t.Add(&theirs[i], own)
+	}
+}
+
+func (s *summarizer) add(r *analyze.Request) error {
+	if s.main.Tool == nil {
+		s.own = r
+	}
+	s.all.Add(r, s.own)
+	for _, id := range r.Findings {
+		if s.examples[id] == nil {
+			s.examples[id] = r
+		}
+	}
+	if s.groups.By == nil || r.Dialect == analyze.UnknownDialect {
 		return nil
-	}, summarizer.AddLoss)
-	return &Summary{summarizer.Summary(), examples}, err
+	}
+	g, err := s.groups.Of(r, s.start)
+	if err != nil {
+		return err
+	}
+	if g.Value == nil {
+		g.Value = tally.New(s.main)
+	}
+	g.Value.LimitSamples(s.groups.SampleLimit())
+	g.Value.Add(r, s.own)
+	return nil
 }
 
-// WriteText writes the summary to fit one screen.
-func (s *Summary) WriteText(w io.Writer, style Style) {
-	s.writeOverview(w)
-	s.writeLatencies(w, style)
-	s.writeSources(w, style)
-	s.writeFindings(w, style)
-}
-
-func (s *Summary) writeOverview(w io.Writer) {
-	overview := table{align: "ll"}
-	overview.add("Requests", s.requestsLine())
-	if s.Duration != nil {
-		line := fmt.Sprintf("%s requests/s", figure(s.RequestThroughput))
-		if s.OutputThroughput != nil {
-			line += fmt.Sprintf(", %s output tokens/s", figure(s.OutputThroughput))
-		}
-		overview.add("Throughput", fmt.Sprintf("%s, over %s s", line, figure(s.Duration)))
+func (s *summarizer) summary() *Summary {
+	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, examples: s.examples}
+	for _, g := range s.groups.Sorted() {
+		out.Groups = append(out.Groups, Group{g.Identity(), g.Value.Figures()})
 	}
-	if s.Requests.OK > 0 {
-		for i, line := range s.tokenLines() {
-			overview.add([]string{"Tokens", ""}[min(i, 1)], line)
-		}
+	if s.byTool != nil {
+		out.ByDefinitions = map[string]tally.Figures{}
 	}
-	if s.SampleRate != nil {
-		overview.add("Sampled", fmt.Sprintf("as little as %.3g%% of the traffic was recorded; totals and throughput cover only that", 100**s.SampleRate))
+	for _, t := range s.byTool {
+		figures := t.Figures()
+		figures.Lost, figures.Losses = out.Lost, out.Losses
+		out.ByDefinitions[figures.Definitions] = figures
 	}
-	if s.Losses > 0 {
-		overview.add("Lost", fmt.Sprintf("the tape notes %s: at least %s went unrecorded, and is in no figure here",
-			printable.Count(s.Losses, "gap"), printable.Count(s.Lost, "whole exchange")))
-	}
-	overview.write(w)
-}
-
-func results(c analyze.Counts) string {
-	parts := []string{printable.Number(c.OK) + " ok"}
-	for _, other := range []struct {
-		n      int64
-		result analyze.Result
-	}{{c.Failed, analyze.Failed}, {c.Cancelled, analyze.Cancelled}, {c.Interrupted, analyze.Interrupted}, {c.Open, analyze.Open}} {
-		if other.n > 0 {
-			parts = append(parts, printable.Number(other.n)+" "+string(other.result))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-func (s *Summary) requestsLine() string {
-	line := printable.Number(s.Requests.Total) + ": " + results(s.Requests)
-	if s.Unknown > 0 {
-		line += "; and " + printable.Count(s.Unknown, "exchange") + " in no known dialect"
-	}
-	return line
-}
-
-func (s *Summary) tokenLines() []string {
-	var sources []string
-	missing := s.Requests.OK
-	for _, source := range slices.Sorted(maps.Keys(s.TokenSources)) {
-		sources = append(sources, fmt.Sprintf("%s for %s", source, printable.Number(s.TokenSources[source])))
-		missing -= s.TokenSources[source]
-	}
-	var lines []string
-	if len(sources) > 0 {
-		lines = append(lines, fmt.Sprintf("%s in, %s out, from %s of %s", count(s.InputTokens), count(s.OutputTokens),
-			strings.Join(sources, ", "), printable.Count(s.Requests.OK, "ok request")))
-	}
-	if missing > 0 {
-		lines = append(lines, fmt.Sprintf("no count, and so no TPOT, for %s: request usage, or pass --tokenizer or --tokens events",
-			printable.Count(missing, "request")))
-	}
-	return lines
-}
-
-func (s *Summary) writeLatencies(w io.Writer, style Style) {
-	latencies := table{align: "lrrrrrrr"}
-	latencies.add("ms", "n", "mean", "p50", "p90", "p95", "p99", "max")
-	for _, row := range []struct {
-		name string
-		analyze.Distribution
-	}{{"TTFB", s.TTFB}, {"TTFT", s.TTFT}, {"TTFO", s.TTFO}, {"TPOT", s.TPOT}, {"ITL", s.ITL}, {"E2E", s.E2E}} {
-		sameAsTTFT := row.name == "TTFO" && row.N > 0 && row.N == s.TTFT.N && *row.Mean == *s.TTFT.Mean
-		if row.N > 0 && !sameAsTTFT {
-			latencies.add(row.name, printable.Number(row.N), figure(row.Mean), figure(row.P50), figure(row.P90), figure(row.P95), figure(row.P99), figure(row.Max))
-		}
-	}
-	fmt.Fprintln(w)
-	switch {
-	case len(latencies.rows) > 1:
-		lines := latencies.lines()
-		fmt.Fprintf(w, "%s\n%s\n", style.bold(lines[0]), strings.Join(lines[1:], "\n"))
-	case s.Requests.OK > 0:
-		fmt.Fprintln(w, "No latencies: the input has no times. Tapes from tokentape record do.")
-	default:
-		fmt.Fprintln(w, "No latencies: they come from ok requests, and there are none.")
-	}
-}
-
-// maxSummaryFindings keeps the summary on one screen.
-const maxSummaryFindings = 6
-
-func (s *Summary) writeFindings(w io.Writer, style Style) {
-	fmt.Fprintln(w)
-	if len(s.Findings) == 0 {
-		fmt.Fprintln(w, "No findings.")
-		return
-	}
-	findings := table{align: "llrl"}
-	var levels []string
-	for _, c := range analyze.Checks() {
-		if n := s.Findings[c.ID]; n > 0 && len(levels) < maxSummaryFindings {
-			findings.add(c.Level, c.ID, printable.Count(n, "request"), showCommand(s.examples[c.ID]))
-			levels = append(levels, c.Level)
-		}
-	}
-	fmt.Fprintln(w, style.bold("Findings"))
-	for i, line := range findings.lines() {
-		fmt.Fprintln(w, style.level(levels[i], levels[i])+line[len(levels[i]):])
-	}
-	if more := len(s.Findings) - len(levels); more > 0 {
-		fmt.Fprintf(w, "and %s; tokentape check lists them all\n", printable.Count(more, "more kind"))
-	}
+	return out
 }

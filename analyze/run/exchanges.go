@@ -28,11 +28,15 @@ func (s Source) Exchanges(ctx context.Context) iter.Seq2[input.Entry, error] {
 			yield(input.Entry{}, err)
 			return
 		}
+		found := false
 		for e, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), newWorker) {
-			if (err != nil || e.Exchange != nil) && !yield(e, err) {
-				return
+			if err != nil || e.Exchange != nil {
+				if found = true; !yield(e, err) {
+					return
+				}
 			}
 		}
+		s.noteMatches(found)
 	}
 }
 

@@ -75,6 +75,7 @@ func (s Source) each(ctx context.Context, warmUp place, take func(turn) error, l
 			lost(a.losses[i])
 		}
 	}
+	s.noteMatches(places > 0)
 	return nil
 }
 
@@ -112,5 +113,12 @@ func (s Source) newAnalyzer() func(input.Entry) []analyze.Request {
 			requests[i].File, requests[i].Index = e.File, e.Index
 		}
 		return requests
+	}
+}
+
+// noteMatches says so if the filters left nothing, which empty output would not explain.
+func (s Source) noteMatches(found bool) {
+	if !found && !s.Filter.IsZero() && s.Input.Notify != nil {
+		s.Input.Notify(input.Notice{Text: "nothing matches the filters"})
 	}
 }

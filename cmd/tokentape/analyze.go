@@ -1,46 +1,78 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokentape/tokentape/analyze/definitions"
 	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/analyze/report/html"
 )
 
+type summarising struct {
+	in      analysing
+	out     output
+	options report.Options
+	format  string
+	text    bool
+}
+
 func analyzeCommand() *cobra.Command {
-	var in analysing
-	var out output
-	var text bool
-	format := "text"
+	s := summarising{format: "text"}
 	cmd := &cobra.Command{
 		Use:   "analyze PATH...",
 		Short: "Summarise latency, throughput and findings",
 		Example: `  tokentape analyze tapes
-  tokentape analyze run.parquet --format json
+  tokentape analyze tapes --skip 30s --goodput ttft:200,tpot:50 --format json
+  tokentape analyze sweep --group-by stages:60s,120s,180s
+  tokentape analyze tapes --definitions all
   tokentape analyze tapes --format html -o report.html`,
 		Args: needPaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			return in.status(out.write(func(w io.Writer) error {
-				if format == "html" {
-					return html.Summary(cmd.Context(), w, in.source(paths), text)
-				}
-				summary, err := report.Summarize(cmd.Context(), in.source(paths))
-				if err != nil {
-					return err
-				}
-				if format == "json" {
-					return report.JSON(w, summary)
-				}
-				summary.WriteText(w, out.style())
-				return nil
-			}))
+			switch formatFromExtension(cmd, s.out); {
+			case s.format == "html" && (s.options.Tools != nil || s.options.GroupBy != nil || s.options.Goodput != nil || s.options.Percentiles != nil):
+				return errors.New("the HTML report has no --group-by, --goodput, --percentiles or --definitions; use another --format")
+			case s.format == "vllm" && !cmd.Flags().Changed("definitions"):
+				warn("the layout is vLLM's and the definitions are tokentape's; add --definitions vllm for vLLM's own")
+			}
+			return s.in.status(s.out.write(func(w io.Writer) error { return s.write(cmd.Context(), w, paths) }))
 		},
 	}
-	addChoiceFlag(cmd, &format, "format", "how to write the summary", "text", "json", "html")
-	addReportTextFlag(cmd, &text)
-	in.addFlags(cmd)
-	out.addFlags(cmd)
+	addChoiceFlag(cmd, &s.format, "format", "how to write the summary", "text", "json", "markdown", "vllm", "html")
+	cmd.Flags().Func("definitions", "measure as this `tool` does: "+strings.Join(definitions.Names(), ", ")+"; several, or all, go side by side", func(list string) (err error) {
+		s.options.Tools, s.options.SideBySide, err = definitions.Parse(list)
+		return err
+	})
+	cmd.Flags().Func("goodput", "count the requests within these `limits` in ms: ttft:200,tpot:50,e2e:3000", s.options.Goodput.Add)
+	addReportFlags(cmd, &s.options.Percentiles, &s.options.GroupBy)
+	addReportTextFlag(cmd, &s.text)
+	s.in.addFlags(cmd)
+	s.in.addSkipFlag(cmd)
+	s.out.addFlags(cmd)
 	return cmd
+}
+
+func (s *summarising) write(ctx context.Context, w io.Writer, paths []string) error {
+	if s.format == "html" {
+		return html.Summary(ctx, w, s.in.source(paths), s.text)
+	}
+	summary, err := report.Summarize(ctx, s.in.source(paths), s.options)
+	if err != nil {
+		return err
+	}
+	switch s.format {
+	case "json":
+		return report.JSON(w, summary)
+	case "markdown":
+		summary.WriteMarkdown(w)
+	case "vllm":
+		summary.WriteVLLM(w)
+	default:
+		summary.WriteText(w, s.out.style())
+	}
+	return nil
 }

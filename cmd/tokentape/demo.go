@@ -35,7 +35,7 @@ through the real proxy, analyse the new tape, and leave it to explore.`,
 				return err
 			}
 			return in.status(out.write(func(w io.Writer) error {
-				summary, err := report.Summarize(cmd.Context(), in.source([]string{dir}))
+				summary, err := report.Summarize(cmd.Context(), in.source([]string{dir}), report.Options{})
 				if err != nil {
 					return err
 				}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/tokentape/tokentape/analyze/definitions"
 	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/analyze/table"
 )
@@ -16,7 +17,7 @@ import (
 func requestsCommand() *cobra.Command {
 	var in analysing
 	var out output
-	format := "text"
+	format, tool := "text", definitions.Own
 	cmd := &cobra.Command{
 		Use:   "requests PATH...",
 		Short: "List each request with its metrics",
@@ -34,15 +35,17 @@ would the tapes.`,
 			if (format == table.Parquet || format == table.Arrow) && out.isStdout() && term.IsTerminal(int(os.Stdout.Fd())) {
 				return fmt.Errorf("a terminal cannot show %s; pass -o FILE", format)
 			}
+			source := in.source(paths)
+			definitions.Apply(&source, tool)
 			return in.status(untilInterrupted(cmd.Context(), out, func(ctx context.Context) error {
 				return out.write(func(w io.Writer) error {
 					switch format {
 					case "text":
-						return report.RequestsText(ctx, w, in.source(paths))
+						return report.RequestsText(ctx, w, source)
 					case "jsonl":
-						return report.RequestsJSONL(ctx, w, in.source(paths))
+						return report.RequestsJSONL(ctx, w, source)
 					default:
-						return report.RequestsTable(ctx, w, in.source(paths), format)
+						return report.RequestsTable(ctx, w, source, format)
 					}
 				})
 			}))
@@ -50,6 +53,7 @@ would the tapes.`,
 	}
 	addChoiceFlag(cmd, &format, "format", "how to write the rows", "text", "jsonl", table.CSV, table.Parquet, table.Arrow)
 	cmd.Flags().BoolVar(&in.options.Text, "text", false, "include each reply's text, reasoning, tool calls and tensors")
+	addChoiceFlag(cmd, &tool, "definitions", "measure as this tool does", append([]string{definitions.Own}, definitions.Names()...)...)
 	in.addFlags(cmd)
 	in.addSkipFlag(cmd)
 	in.sharding.addFlags(cmd)

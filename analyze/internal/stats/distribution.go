@@ -15,6 +15,8 @@ const ExactLimit = 1_000_000
 type Distribution struct {
 	// Limit, if set, stands in for ExactLimit. It may be lowered at any time.
 	Limit int
+	// Stepped makes a percentile the least sample that at least that share does not exceed.
+	Stepped bool
 
 	n        int64
 	mean     float64
@@ -41,6 +43,18 @@ func (d *Distribution) Add(samples ...float64) {
 	batch.mean /= float64(batch.n)
 	for _, x := range samples {
 		batch.squares += (x - batch.mean) * (x - batch.mean)
+	}
+	d.Merge(&batch)
+}
+
+// AddRepeated takes in a sample that has a weight.
+func (d *Distribution) AddRepeated(sample float64, weight int64) {
+	batch := Distribution{n: min(max(weight, 0), math.MaxUint32), mean: sample, min: sample, max: sample}
+	if batch.n <= ExactLimit {
+		batch.samples = slices.Repeat([]float64{sample}, int(batch.n))
+	} else {
+		batch.histogram = new(histogram)
+		*batch.histogram.count(sample) = batch.n
 	}
 	d.Merge(&batch)
 }
@@ -96,7 +110,7 @@ func (d *Distribution) Max() float64 { return d.max }
 func (d *Distribution) Percentiles(percents ...float64) []float64 {
 	var ranks []int64
 	for _, percent := range percents {
-		below := int64(percent / 100 * float64(d.n-1))
+		below := int64(d.rank(percent))
 		ranks = append(ranks, below, min(below+1, d.n-1))
 	}
 	slices.Sort(ranks)
@@ -115,11 +129,18 @@ func (d *Distribution) Percentiles(percents ...float64) []float64 {
 
 	values := make([]float64, len(percents))
 	for i, percent := range percents {
-		below, fraction := math.Modf(percent / 100 * float64(d.n-1))
+		below, fraction := math.Modf(d.rank(percent))
 		low, high := at[int64(below)], at[min(int64(below)+1, d.n-1)]
 		values[i] = low + (high-low)*fraction
 	}
 	return values
+}
+
+func (d *Distribution) rank(percent float64) float64 {
+	if d.Stepped {
+		return max(math.Ceil(percent*float64(d.n)/100)-1, 0)
+	}
+	return percent / 100 * float64(d.n-1)
 }
 
 // selectRank moves the sample of that rank to its sorted place, with none

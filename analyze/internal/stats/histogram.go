@@ -34,9 +34,13 @@ func (h *histogram) octave(i uint64) *octave {
 
 func (h *histogram) add(samples []float64) {
 	for _, x := range samples {
-		bucket := orderedBits(x) >> droppedBits
-		h.octave(bucket >> bucketBits)[bucket%(1<<bucketBits)]++
+		*h.count(x)++
 	}
+}
+
+func (h *histogram) count(x float64) *int64 {
+	bucket := orderedBits(x) >> droppedBits
+	return &h.octave(bucket >> bucketBits)[bucket%(1<<bucketBits)]
 }
 
 func (h *histogram) merge(other *histogram) {

@@ -13,7 +13,7 @@ import (
 func Summary(ctx context.Context, w io.Writer, source run.Source, text bool) error {
 	sources := []run.Source{source}
 	collectors := []*collector{collect(sources, text)}
-	summary, err := report.Summarize(ctx, sources[0])
+	summary, err := report.Summarize(ctx, sources[0], report.Options{})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,207 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/internal/stats"
+	"github.com/tokentape/tokentape/analyze/tally"
+	"github.com/tokentape/tokentape/formats/printable"
+)
+
+// percentiles returns those that were asked for, or else the usual ones.
+func (s *Summary) percentiles(usual ...float64) []float64 {
+	if s.options.Percentiles != nil {
+		return s.options.Percentiles
+	}
+	return usual
+}
+
+func percentile(d analyze.Distribution, percent float64) *float64 {
+	if value, ok := d.Percentiles[stats.PercentileName(percent)]; ok {
+		return &value
+	}
+	return map[float64]*float64{50: d.P50, 90: d.P90, 95: d.P95, 99: d.P99}[percent]
+}
+
+type namedDistribution struct {
+	name, meaning string
+	analyze.Distribution
+}
+
+// distributions puts what the server claims under what was observed.
+func (s *Summary) distributions() (rows []namedDistribution) {
+	add := func(name, meaning string, d analyze.Distribution) {
+		if d.N > 0 {
+			rows = append(rows, namedDistribution{name, meaning, d})
+		}
+	}
+	addClaim := func(name string, all analyze.Distribution, claim tally.Claim) {
+		if all.N == 0 {
+			add(name+" claimed", "by the server's clock", claim.Claimed)
+			return
+		}
+		if add("  claimed", "by the server's clock", claim.Claimed); claim.Observed.N != all.N {
+			add("  observed", "for the same requests", claim.Observed)
+		}
+	}
+	var server tally.Server
+	if s.Server != nil {
+		server = *s.Server
+	}
+	add("TTFB", "to the response's head", s.TTFB)
+	if add("TTFT", "to the first token", s.TTFT); server.Prefill.N < server.TTFT.Claimed.N || s.TTFT.N == 0 {
+		addClaim("TTFT", s.TTFT, server.TTFT)
+	}
+	add("  prefill", "as the server claims", server.Prefill)
+	add("  the rest", "queue and network", server.Wait)
+	add("  queue", "as the server claims", server.Queue)
+	add("  model load", "as the server claims", server.Load)
+	add("  grammar", "set-up, as the server claims", server.GrammarInit)
+	if s.TTFO.N > 0 && (s.TTFO.N != s.TTFT.N || *s.TTFO.Mean != *s.TTFT.Mean) && s.options.Tools == nil {
+		add("TTFO", "to the first after reasoning", s.TTFO)
+	}
+	add("TPOT", "per token after the first", s.TPOT)
+	addClaim("TPOT", s.TPOT, server.TPOT)
+	add("  grammar", "as the server claims", server.GrammarPerToken)
+	add("ITL", "between events with output", s.ITL)
+	add("E2E", "to the end", s.E2E)
+	addClaim("E2E", s.E2E, server.E2E)
+	return rows
+}
+
+func (s *Summary) writeDistributions(out *sheet) {
+	percents := s.percentiles(50, 90, 95, 99)
+	t := table{align: "lrrr" + strings.Repeat("r", len(percents)) + "l"}
+	addHeader := func(unit string) {
+		header := []string{unit, "n", "mean"}
+		for _, p := range percents {
+			header = append(header, stats.PercentileName(p))
+		}
+		t.add(append(header, "max")...)
+	}
+	addRow := func(row namedDistribution, format func(*float64) string) {
+		if out.markdown {
+			row.name = strings.Replace(row.name, "  ", "↳ ", 1)
+		}
+		cells := []string{row.name, printable.Number(row.N), figure(row.Mean)}
+		for _, p := range percents {
+			cells = append(cells, format(percentile(row.Distribution, p)))
+		}
+		if cells = append(cells, format(row.Max)); s.options.Tools == nil {
+			cells = append(cells, row.meaning)
+		}
+		t.add(cells...)
+	}
+	latencies := s.distributions()
+	if addHeader("ms"); len(latencies) == 0 {
+		t.rows[0][0] = ""
+	}
+	for _, row := range latencies {
+		addRow(row, figure)
+	}
+	for _, row := range []namedDistribution{{"Prompt", "length, in tokens", s.InputLength}, {"Output", "length, in tokens", s.OutputLength}} {
+		if row.N > 1 {
+			addRow(row, func(n *float64) string { return strings.TrimSuffix(strings.TrimSuffix(figure(n), ".00"), ".0") })
+		}
+	}
+	if len(t.rows) > 1 {
+		out.table(t)
+	}
+	switch {
+	case s.Requests.OK == 0:
+		out.notes("No latencies: they come from ok requests, and there are none.")
+	case s.TTFB.N+s.TTFT.N+s.E2E.N > 0:
+	case len(latencies) > 0:
+		out.notes("These are the server's claims: the input has no times of its own. Tapes from tokentape record do.")
+	default:
+		out.notes("No latencies: the input has no times. Tapes from tokentape record do.")
+	}
+}
+
+// A measure is one number of a set of figures, for a table that has several sets.
+type measure struct {
+	name string
+	of   func(*tally.Figures) string
+}
+
+var (
+	failures = measure{"failed", func(f *tally.Figures) string { return printable.Number(f.Requests.Failed) }}
+	duration = measure{"seconds", func(f *tally.Figures) string { return figure(f.Duration) }}
+	rates    = []measure{
+		{"req/s", func(f *tally.Figures) string { return figure(f.RequestThroughput) }},
+		{"tok/s", func(f *tally.Figures) string { return figure(f.OutputThroughput) }},
+	}
+)
+
+func (s *Summary) withGoodput(measures []measure) []measure {
+	if s.Goodput == nil {
+		return measures
+	}
+	return append(measures, measure{"good", func(f *tally.Figures) string { return percent(f.Goodput.Share) }})
+}
+
+// statistics returns percentiles of a latency, after its mean if withMean is set.
+func statistics(name string, withMean bool, percents []float64) (measures []measure) {
+	of := func(f *tally.Figures) analyze.Distribution {
+		return map[string]analyze.Distribution{"TTFT": f.TTFT, "TPOT": f.TPOT, "ITL": f.ITL, "E2E": f.E2E}[name]
+	}
+	if withMean {
+		measures = append(measures, measure{name + " mean", func(f *tally.Figures) string { return figure(of(f).Mean) }})
+	}
+	for _, p := range percents {
+		label := name + " " + stats.PercentileName(p)
+		measures = append(measures, measure{label, func(f *tally.Figures) string { return figure(percentile(of(f), p)) }})
+	}
+	return measures
+}
+
+func (s *Summary) writeGroups(out *sheet) {
+	measures := s.withGoodput(slices.Concat([]measure{
+		{"n", func(f *tally.Figures) string { return printable.Number(f.Requests.Total) }}, failures, duration,
+		{"in", func(f *tally.Figures) string { return figure(f.InputLength.Mean) }},
+		{"out", func(f *tally.Figures) string { return figure(f.OutputLength.Mean) }},
+	}, statistics("TTFT", false, s.percentiles(50, 99)), statistics("TPOT", false, s.percentiles(50)), statistics("E2E", false, s.percentiles(50)), rates))
+	t := table{align: "l" + strings.Repeat("r", len(measures))}
+	header := []string{printable.Line(strings.Join(s.GroupBy, ", "))}
+	for _, m := range measures {
+		header = append(header, m.name)
+	}
+	t.add(header...)
+	for _, g := range s.Groups {
+		cells := []string{groupName(g.Name)}
+		for _, m := range measures {
+			cells = append(cells, m.of(&g.Figures))
+		}
+		t.add(cells...)
+	}
+	out.table(t)
+	out.footnotes("Latencies are in ms; in and out are mean lengths in tokens.")
+}
+
+func (s *Summary) writeDefinitions(out *sheet) {
+	measures := s.withGoodput(slices.Concat([]measure{
+		{"ok", func(f *tally.Figures) string { return printable.Number(f.Requests.OK) }}, failures, duration,
+		{"output tokens", func(f *tally.Figures) string { return count(f.OutputTokens) }},
+		{"ok with a count", func(f *tally.Figures) string { return printable.Number(f.OutputLength.N) }},
+	}, rates))
+	for _, name := range []string{"TTFT", "TPOT", "ITL", "E2E"} {
+		measures = append(measures, statistics(name, true, s.percentiles(50, 99))...)
+	}
+	header, columns, rules := []string{"By the rules of", s.Definitions}, []tally.Figures{s.Figures}, []string{"Latencies are in ms."}
+	for _, tool := range s.options.Tools {
+		header, columns, rules = append(header, tool.Name), append(columns, s.ByDefinitions[tool.Name]), append(rules, tool.Name+": "+tool.Rules+".")
+	}
+	t := table{align: "l" + strings.Repeat("r", len(columns))}
+	t.add(header...)
+	for _, m := range measures {
+		cells := []string{m.name}
+		for i := range columns {
+			cells = append(cells, m.of(&columns[i]))
+		}
+		t.add(cells...)
+	}
+	out.table(t)
+	out.notes(rules...)
+}

@@ -1,0 +1,218 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/formats/printable"
+)
+
+// WriteText writes the summary to fit one screen.
+func (s *Summary) WriteText(w io.Writer, style Style) {
+	s.writeFigures(&sheet{w: w, style: style})
+	s.writeSources(w, style)
+	s.writeFindings(w, style)
+}
+
+// WriteMarkdown writes the summary for a pull request.
+func (s *Summary) WriteMarkdown(w io.Writer) {
+	out := &sheet{w: w, markdown: true}
+	s.writeFigures(out)
+	for _, line := range sourceLines(s.Benchmarks) {
+		out.notes(printable.Line(line))
+	}
+	findings := table{align: "llrl"}
+	findings.add("Level", "Finding", "Requests", "Meaning")
+	for _, c := range analyze.Checks() {
+		if n := s.Findings[c.ID]; n > 0 {
+			findings.add(c.Level, c.ID, printable.Number(n), c.Summary)
+		}
+	}
+	if len(s.Findings) == 0 {
+		out.notes("No findings.")
+	} else {
+		out.table(findings)
+	}
+}
+
+func (s *Summary) writeFigures(out *sheet) {
+	out.facts(s.overview())
+	if s.ByDefinitions != nil {
+		s.writeDefinitions(out)
+	} else {
+		s.writeDistributions(out)
+	}
+	if s.Groups != nil {
+		s.writeGroups(out)
+	}
+}
+
+func (s *Summary) overview() table {
+	overview := table{align: "ll"}
+	add := func(label string, lines ...string) {
+		for _, line := range lines {
+			overview.add(label, line)
+			label = ""
+		}
+	}
+	if tools := s.options.Tools; len(tools) == 1 && !s.options.SideBySide {
+		add("Definitions", tools[0].Name+": "+tools[0].Rules)
+	}
+	add("Requests", s.requestsLine())
+	add("Throughput", s.throughputLines()...)
+	add("Goodput", s.goodputLines()...)
+	add("Tokens", s.tokenLines()...)
+	add("Server", s.serverLines()...)
+	if s.SampleRate != nil {
+		add("Sampled", fmt.Sprintf("as little as %.3g%% of the traffic was recorded; totals and throughput cover only that", 100**s.SampleRate))
+	}
+	if s.Losses > 0 {
+		add("Lost", fmt.Sprintf("the tape notes %s: at least %s went unrecorded, and is in no figure here",
+			printable.Count(s.Losses, "gap"), printable.Count(s.Lost, "whole exchange")))
+	}
+	return overview
+}
+
+func results(c analyze.Counts) string {
+	parts := []string{printable.Number(c.OK) + " ok"}
+	for _, other := range []struct {
+		n      int64
+		result analyze.Result
+	}{{c.Failed, analyze.Failed}, {c.Cancelled, analyze.Cancelled}, {c.Interrupted, analyze.Interrupted}, {c.Open, analyze.Open}} {
+		if other.n > 0 {
+			parts = append(parts, printable.Number(other.n)+" "+string(other.result))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s *Summary) requestsLine() string {
+	line := printable.Number(s.Requests.Total) + ": " + results(s.Requests)
+	if s.Unknown > 0 {
+		line += "; and " + printable.Count(s.Unknown, "exchange") + " in no known dialect"
+	}
+	if c := s.Concurrency; c.Mean != nil && s.Requests.Total > 1 {
+		if line += "; " + figure(c.Mean) + " at once on average"; c.Peak != nil {
+			line += ", " + count(c.Peak) + " at the peak"
+		}
+	}
+	return line
+}
+
+func (s *Summary) throughputLines() []string {
+	if s.Duration == nil {
+		return nil
+	}
+	line := figure(s.RequestThroughput) + " requests/s"
+	if s.OutputThroughput != nil {
+		line += ", " + figure(s.OutputThroughput) + " output tokens/s"
+	}
+	return []string{line + ", over " + figure(s.Duration) + " s"}
+}
+
+func (s *Summary) goodputLines() []string {
+	g := s.Goodput
+	if g == nil {
+		return nil
+	}
+	var limits []string
+	for _, name := range slices.Sorted(maps.Keys(g.Limits)) {
+		limits = append(limits, fmt.Sprintf("%s %g ms", strings.ToUpper(name), g.Limits[name]))
+	}
+	lines := []string{fmt.Sprintf("%s of %s (%s) within %s", printable.Number(g.Requests), printable.Count(s.Requests.Total, "request"),
+		percent(g.Share), strings.Join(limits, ", "))}
+	if g.Throughput != nil {
+		lines[0] = figure(g.Throughput) + " requests/s: " + lines[0]
+	}
+	if g.Unjudged > 0 {
+		lines = append(lines, "not counted, for lack of one of those figures: "+printable.Count(g.Unjudged, "ok request"))
+	}
+	return lines
+}
+
+func percent(share *float64) string {
+	if share == nil {
+		return unknown
+	}
+	return fmt.Sprintf("%.1f%%", 100**share)
+}
+
+// counted lists the entries of a map, as in "usage for 3, stream for 1".
+func counted(counts map[string]int64) (list string, total int64) {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts, total = append(parts, printable.Line(name)+" for "+printable.Number(counts[name])), total+counts[name]
+	}
+	return strings.Join(parts, ", "), total
+}
+
+func (s *Summary) tokenLines() (lines []string) {
+	sources, covered := counted(s.TokenSources)
+	if covered > 0 {
+		input := count(s.InputTokens) + " in"
+		if n := s.InputLength.N; n > 0 && n != covered {
+			input += " (for " + printable.Number(n) + ")"
+		}
+		if s.CacheHitRate != nil && (*s.CacheHitRate > 0 || s.Server != nil) {
+			input += " (" + percent(s.CacheHitRate) + " cached)"
+		}
+		lines = append(lines, fmt.Sprintf("%s, %s out, from %s of %s", strings.Replace(input, ") (", ", ", 1), count(s.OutputTokens),
+			sources, printable.Count(s.Requests.OK, "ok request")))
+	}
+	if missing := s.Requests.OK - covered; missing > 0 {
+		lines = append(lines, fmt.Sprintf("no count or TPOT for %s: request usage, or pass --tokenizer or --tokens events",
+			printable.Count(missing, "request")))
+	}
+	return lines
+}
+
+func (s *Summary) serverLines() []string {
+	if s.Server == nil {
+		return nil
+	}
+	var claims []string
+	if rate := s.Server.PrefillRate; rate != nil {
+		claims = append(claims, "prefill at "+figure(rate)+" tokens/s")
+	}
+	if rate := s.Server.DecodeRate; rate != nil {
+		claims = append(claims, "decoding at "+figure(rate)+" tokens/s")
+	}
+	if share := s.Server.DraftAcceptance; share != nil {
+		claims = append(claims, percent(share)+" of drafts accepted")
+	}
+	sources, _ := counted(s.Server.Sources)
+	if claims == nil {
+		return []string{"claims from " + sources}
+	}
+	return []string{"claims " + strings.Join(claims, ", ") + " (" + sources + ")"}
+}
+
+// maxSummaryFindings keeps the summary on one screen.
+const maxSummaryFindings = 6
+
+func (s *Summary) writeFindings(w io.Writer, style Style) {
+	fmt.Fprintln(w)
+	if len(s.Findings) == 0 {
+		fmt.Fprintln(w, "No findings.")
+		return
+	}
+	findings := table{align: "llrl"}
+	var levels []string
+	for _, c := range analyze.Checks() {
+		if n := s.Findings[c.ID]; n > 0 && len(levels) < maxSummaryFindings {
+			findings.add(c.Level, c.ID, printable.Count(n, "request"), showCommand(s.examples[c.ID]))
+			levels = append(levels, c.Level)
+		}
+	}
+	fmt.Fprintln(w, style.bold("Findings"))
+	for i, line := range findings.lines() {
+		fmt.Fprintln(w, style.level(levels[i], levels[i])+line[len(levels[i]):])
+	}
+	if more := len(s.Findings) - len(levels); more > 0 {
+		fmt.Fprintf(w, "and %s; tokentape check lists them all\n", printable.Count(more, "more kind"))
+	}
+}
