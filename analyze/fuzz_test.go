@@ -23,8 +23,8 @@ func fuzzDialect(f *testing.F, dialect string) {
 	checker := newShortcutChecker(f, dialect)
 	f.Fuzz(func(t *testing.T, request, body []byte) {
 		var chunks []string
-		for line := range bytes.Lines(body) {
-			chunks = append(chunks, string(line))
+		for event := range bytes.SplitAfterSeq(body, []byte("\n\n")[:1+len(request)%2]) {
+			chunks = append(chunks, string(event))
 		}
 		x := recorded("/ModelStreamInfer", string(request), chunks...)
 		x.End.Outcome = []tape.Outcome{tape.Complete, tape.Complete, tape.ClientClosed}[len(request)%3]

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -107,6 +108,12 @@ func TestShortcutGivesTheSlowPathsAnswers(t *testing.T) {
 				}
 			}
 			checker.compare(t, withBody(x, bytes.Join(events, nil), func() int { return 500 }))
+			oneToAChunk := x.Clone()
+			oneToAChunk.Chunks = nil
+			for i, event := range events {
+				oneToAChunk.Chunks = append(oneToAChunk.Chunks, tape.Chunk{Offset: tape.At(time.Duration(i)), Data: event})
+			}
+			checker.compare(t, oneToAChunk)
 		}
 	}
 }

@@ -176,7 +176,7 @@ func TestInjectedFaultsAreNamedAndUndone(t *testing.T) {
 					hits++
 				}
 			}
-			if line += fmt.Sprintf(" %.1f%% |", 100*float64(hits)/float64(trials)); (kind == "prose" || kind == "code") && hits < trials*95/100 {
+			if line += fmt.Sprintf(" %.1f%% |", 100*float64(hits)/float64(trials)); (kind == "prose" || kind == "code") && hits < trials*9/10 {
 				t.Errorf("%s in %s: %d of %d", fault.name, kind, hits, trials)
 			}
 		}

@@ -48,8 +48,10 @@ func (r *Reader) Root() jsonview.Value { return r.doc.Root() }
 // gives a Malformed fact.
 func (r *Reader) Read(e *framing.Event) []Fact {
 	out := &r.out
-	if out.steady && !r.ParseEvery && e.Defect == "" && !e.Exception && string(e.Name) == string(r.lastName) && r.doc.Match(e.Data) {
-		return out.list
+	if e.Defect == "" && !e.Exception && string(e.Name) == string(r.lastName) {
+		if facts, ok := r.ReadAlike(e.Data); ok {
+			return facts
+		}
 	}
 	r.lastName = append(r.lastName[:0], e.Name...)
 	out.list, out.name, out.steady = out.list[:0], r.lastName, false
@@ -77,6 +79,12 @@ func (r *Reader) Read(e *framing.Event) []Fact {
 	out.steady = out.steady && e.Defect == ""
 	r.doc.Freeze()
 	return out.list
+}
+
+// ReadAlike returns the facts of an event that is framed like the last, if it
+// is also shaped like it. Otherwise it does nothing.
+func (r *Reader) ReadAlike(payload []byte) ([]Fact, bool) {
+	return r.out.list, r.out.steady && !r.ParseEvery && r.doc.Match(payload)
 }
 
 // readWithoutJSON parses the event, or else handles it and reports true.

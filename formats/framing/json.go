@@ -47,7 +47,7 @@ func (s *Splitter) splitJSON() bool {
 		return s.emitRest()
 	}
 	*st = jsonState{array: st.array}
-	s.event = Event{Data: s.window[:end]}
+	s.event, s.last.payload = Event{Data: s.window[:end]}, s.offset
 	return s.emit(end)
 }
 

@@ -58,6 +58,7 @@ type Splitter struct {
 	closed bool
 	err    error
 	event  Event
+	last   envelope
 
 	sse  sseState
 	json jsonState
@@ -82,9 +83,10 @@ func (s *Splitter) Pending() bool { return len(s.window) > 0 }
 // Write adds a chunk, which must stay unchanged until Next returns nil.
 func (s *Splitter) Write(chunk []byte) {
 	if len(s.window) == 0 {
-		s.window, s.isHeld = chunk, false
+		s.window, s.isHeld, s.last = chunk, false, envelope{chunk: chunk, offset: s.offset}
 		return
 	}
+	s.last = envelope{}
 	s.hold()
 	s.held = append(s.held, chunk...)
 	s.window = s.held
@@ -99,6 +101,7 @@ func (s *Splitter) Next() *Event {
 		return nil
 	}
 	if s.err == nil && s.split() {
+		s.last.events++
 		return &s.event
 	}
 	if len(s.window) > MaxEvent {

@@ -150,7 +150,7 @@ func (s *Splitter) dispatch(end int, unfinished bool) bool {
 	*e = Event{Name: st.name.of(s.window), ID: st.id.of(s.window), Unfinished: unfinished}
 	switch {
 	case st.lines == 1:
-		e.Data = st.data.of(s.window)
+		e.Data, s.last.payload = st.data.of(s.window), s.offset+int64(st.data.start)
 	case st.lines > 1:
 		e.Data, e.Multiline = st.joined, true
 	case st.stray.end > 0:

@@ -83,6 +83,9 @@ func TestOnlyUnreadValuesMayChange(t *testing.T) {
 			t.Fatal(err)
 		}
 		text := d.Root().Get("text")
+		if !text.HasText() {
+			t.Fatal("no text")
+		}
 		d.Freeze()
 		if got := d.Match([]byte(next)); got != want || got && text.Text() != "y\n" {
 			t.Errorf("Match(%s) = %v", next, got)

@@ -10,6 +10,7 @@ import (
 type hole struct {
 	start, end int32
 	kind       Kind // Missing for padding
+	measured   bool // a string that must stay empty, or not empty
 	escaped    bool
 	current    []byte
 }
@@ -24,7 +25,8 @@ func (d *Doc) Freeze() { d.frozen = true }
 // and pinned values. If so, the Doc's strings and numbers now read as data's,
 // which must stay unchanged while they are used. If not, call Parse.
 //
-// So whatever was concluded from the document before Freeze holds for data too.
+// So whatever was concluded from the document before Freeze holds for data too,
+// and data has no line ends but the document's.
 func (d *Doc) Match(data []byte) bool {
 	if !d.frozen || d.defect != "" || len(d.nodes) == 0 {
 		return false
@@ -71,7 +73,7 @@ func (h *hole) fill(data []byte, start int) int {
 		}
 		var found stringTraits
 		end, found = scanString(data, start)
-		if found&^escaped != 0 || (end-start == 2) != (h.end-h.start == 2) {
+		if found&^escaped != 0 || h.measured && (end-start == 2) != (h.end-h.start == 2) {
 			return -1
 		}
 		h.escaped = found != 0
@@ -80,7 +82,7 @@ func (h *hole) fill(data []byte, start int) int {
 			return -1
 		}
 	default:
-		return skipSpace(data, start)
+		return skipPadding(data, start)
 	}
 	h.current = data[start:end]
 	return end
@@ -95,13 +97,13 @@ func (d *Doc) addHole(at int32) bool {
 		n := &d.nodes[i]
 		// A longer number first differs just past the end of the shorter one.
 		if within := n.kind == String && at < n.end || n.kind == Number && at <= n.end; within && !n.pinned && n.hole == 0 {
-			d.insert(hole{start: n.start, end: n.end, kind: n.kind})
+			d.insert(hole{start: n.start, end: n.end, kind: n.kind, measured: n.measured})
 			n.hole = uint8(len(d.holes))
 			return true
 		}
 	}
-	start, end := at, int32(skipSpace(d.text, int(at)))
-	for start > 0 && isSpace(d.text[start-1]) {
+	start, end := at, int32(skipPadding(d.text, int(at)))
+	for start > 0 && d.text[start-1] == ' ' {
 		start--
 	}
 	isPadding := int(end) == len(d.text) ||
@@ -111,6 +113,14 @@ func (d *Doc) addHole(at int32) bool {
 	}
 	d.insert(hole{start: start, end: end})
 	return true
+}
+
+// skipPadding takes no line ends, so data that matches has exactly those of the document.
+func skipPadding(text []byte, at int) int {
+	for at < len(text) && text[at] == ' ' {
+		at++
+	}
+	return at
 }
 
 func (d *Doc) insert(h hole) {

@@ -40,6 +40,7 @@ type node struct {
 	escaped    bool // a string with backslashes
 	keyEscaped bool
 	pinned     bool  // its contents were read before Freeze
+	measured   bool  // it was asked before Freeze whether it is empty
 	hole       uint8 // 1 + its index in holes, or 0
 	start, end int32 // a string's span includes its quotes
 	keyStart   int32

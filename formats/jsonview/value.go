@@ -92,10 +92,17 @@ func (v Value) children(kind Kind) iter.Seq2[int, Value] {
 	}
 }
 
-// HasText reports whether the value is a string that is not empty. Like Kind,
-// that is part of a document's shape.
+// HasText reports whether the value is a string that is not empty. It pins only that answer.
 func (v Value) HasText() bool {
-	return v.Kind() == String && v.doc.nodes[v.index].end-v.doc.nodes[v.index].start > 2
+	if v.Kind() != String {
+		return false
+	}
+	n := &v.doc.nodes[v.index]
+	if n.hole != 0 {
+		return len(v.doc.holes[n.hole-1].current) > len(`""`)
+	}
+	n.measured = n.measured || !v.doc.frozen
+	return int(n.end-n.start) > len(`""`)
 }
 
 // Span returns where the value lies in the data given to Parse, quotes included.

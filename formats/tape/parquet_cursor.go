@@ -225,3 +225,28 @@ func (c *cursor) at(i int) parquet.Value {
 func (c *cursor) repeats(i int) bool {
 	return i > 0 && c.indexes != nil && c.indexes[i] == c.indexes[i-1]
 }
+
+// repeatsAhead returns how many of the next rows, up to limit, surely have the value just read.
+func (c *cursor) repeatsAhead(limit int) int {
+	if c.indexes == nil || c.defined > 0 {
+		return 0
+	}
+	last, ahead := c.indexes[c.value-1], c.indexes[c.value:min(c.value+limit, c.slots)]
+	for n, index := range ahead {
+		if index != last {
+			return n
+		}
+	}
+	return len(ahead)
+}
+
+// valuesAhead returns how many of the next rows, up to limit, are in the page and not null.
+func (c *cursor) valuesAhead(limit int) int {
+	n := min(limit, c.slots-c.slot)
+	if c.defined > 0 {
+		if null := bytes.IndexByte(c.definitions[c.slot:c.slot+n], 0); null >= 0 {
+			return null
+		}
+	}
+	return n
+}

@@ -83,6 +83,8 @@ type Section struct {
 	file     *ParquetFile
 	groups   []parquet.RowGroup
 	firstRow int64
+	// ordered means that tokentape wrote the rows, so they need not be checked for order.
+	ordered bool
 }
 
 // Sections divides the file: into its row groups if it says that no exchange
@@ -104,7 +106,7 @@ func (f *ParquetFile) Sections() []Section {
 		if !matches || err != nil {
 			return whole
 		}
-		sections[i] = Section{First: first, file: f, groups: groups[i : i+1], firstRow: firstRow}
+		sections[i] = Section{First: first, file: f, groups: groups[i : i+1], firstRow: firstRow, ordered: true}
 		first += exchanges
 		firstRow += groups[i].NumRows()
 	}

@@ -47,8 +47,9 @@ type sectionReader struct {
 	rowKind   kind
 	idChanged bool
 
-	x    Exchange
-	seen recentIDs
+	x       Exchange
+	details details
+	seen    recentIDs
 }
 
 func newSectionReader(s Section) *sectionReader {
@@ -104,7 +105,7 @@ func (r *sectionReader) readExchange() (err error) {
 	if r.row >= r.rows {
 		return io.EOF
 	}
-	if r.seen.resumed(r.id) && r.rowKind != kindRequest {
+	if !r.section.ordered && r.seen.resumed(r.id) && r.rowKind != kindRequest {
 		return shuffled(r.where(), r.id)
 	}
 
@@ -116,9 +117,15 @@ func (r *sectionReader) readExchange() (err error) {
 	lastSeq := r.x.FirstSeq
 	for {
 		r.addRow()
+		if r.rowKind == kindChunk && r.section.ordered {
+			r.addChunkRun()
+		}
 		r.advance()
 		if r.row >= r.rows || r.idChanged || r.rowKind == kindRequest {
 			return nil
+		}
+		if r.section.ordered {
+			continue
 		}
 		if seq, ok := r.integer(r.seq); ok {
 			if seq < lastSeq {
@@ -166,10 +173,30 @@ func (r *sectionReader) addRow() {
 	ns, known := r.integer(r.offset)
 	next := row{kind: r.rowKind, offset: Offset{time.Duration(ns), known}, data: r.data.bytes(r.seek(r.data))}
 	if next.kind.hasDetails() {
-		next.details = new(details)
+		r.details, next.details = details{}, &r.details
 		r.readDetails(next.details)
 	}
 	r.x.add(next)
+}
+
+// addChunkRun adds, in one go, the timed chunks that follow the current one
+// within the pages at hand. Most of a tape's rows are read here.
+func (r *sectionReader) addChunkRun() {
+	if r.offset == nil || r.offset.integers == nil || r.data.arrays == nil {
+		return
+	}
+	n := r.data.valuesAhead(r.offset.valuesAhead(r.exchange.repeatsAhead(r.kind.repeatsAhead(r.kind.slots))))
+	offsets, ends := r.offset.integers[r.offset.value:][:n], r.data.offsets[r.data.value:][:n+1]
+	first := len(r.x.Chunks)
+	r.x.Chunks = slices.Grow(r.x.Chunks, n)[:first+n]
+	for i, ns := range offsets {
+		r.x.Chunks[first+i] = Chunk{At(time.Duration(ns)), r.data.arrays[ends[i]:ends[i+1]:ends[i+1]]}
+		r.x.order = append(r.x.order, kindChunk)
+	}
+	for _, c := range [...]*cursor{r.exchange, r.kind, r.offset, r.data} {
+		c.slot, c.value, c.row = c.slot+n, c.value+n, c.row+int64(n)
+	}
+	r.row += int64(n)
 }
 
 func (r *sectionReader) readDetails(d *details) {

@@ -11,7 +11,10 @@ import (
 )
 
 const (
-	pageBytes = 1 << 20
+	// A page of replies stays in a core's cache while it is analysed. A page of
+	// prompts is larger, since compression finds a repeated prompt only within one page.
+	pageBytes       = 1 << 20
+	promptPageBytes = 16 << 20
 	// A row group is the unit of parallel reading and of looking up one exchange.
 	groupBytes     = 32 << 20
 	groupExchanges = 4096
@@ -27,7 +30,7 @@ func NewParquetWriter(w io.Writer, segment string) *Writer {
 	schema := parquet.NewSchema("tape", parquet.SchemaOf(parquetRow{}))
 	options := []parquet.WriterOption{
 		schema,
-		parquet.Compression(&parquet.Zstd),
+		parquet.Compression(newCodec()),
 		parquet.PageBufferSize(pageBytes),
 		parquet.DefaultEncodingFor(parquet.Int64, &parquet.DeltaBinaryPacked),
 		parquet.BloomFilters(parquet.SplitBlockFilter(bloomBits, "exchange")),
@@ -55,8 +58,15 @@ type parquetWriter struct {
 	rows   []row
 	values []parquet.Value
 
+	page   dataPage
 	group  struct{ bytes, rows, exchanges int }
 	groups []string
+}
+
+type dataPage struct {
+	bytes   []byte
+	values  []parquet.Value
+	prompts int // how many of the bytes are of requests
 }
 
 func (w *parquetWriter) write(x *Exchange) error {
@@ -104,12 +114,32 @@ func (w *parquetWriter) writeCommonColumns(x *Exchange) {
 		}
 		return parquet.NullValue()
 	})
-	w.writeScalar("data", func(i int) parquet.Value {
-		if data := w.rows[i].data; data != nil {
-			return parquet.ByteArrayValue(data)
+	w.writeData(x)
+}
+
+// writeData holds values back until they make a page, whose size depends on what is in it.
+func (w *parquetWriter) writeData(x *Exchange) {
+	leaf, page := w.columns["data"][0], &w.page
+	for _, r := range w.rows {
+		v := parquet.NullValue().Level(0, 0, leaf.ColumnIndex)
+		if r.data != nil {
+			page.bytes = append(page.bytes, r.data...)
+			v = parquet.ByteArrayValue(page.bytes[len(page.bytes)-len(r.data):]).Level(0, 1, leaf.ColumnIndex)
 		}
-		return parquet.NullValue()
-	})
+		page.values = append(page.values, v)
+	}
+	page.prompts += len(x.Request.Data) + dataSize(x.RequestChunks)
+	if replies := len(page.bytes) - page.prompts; replies-page.prompts >= pageBytes || len(page.bytes) >= promptPageBytes {
+		w.endPage()
+	}
+}
+
+func (w *parquetWriter) endPage() {
+	if w.err == nil && len(w.page.values) > 0 {
+		_, w.err = w.file.ColumnWriters()[w.columns["data"][0].ColumnIndex].WriteRowValues(w.page.values)
+	}
+	clear(w.page.values)
+	w.page = dataPage{bytes: w.page.bytes[:0], values: w.page.values[:0]}
 }
 
 var kindValues = func() (values [kindUnknown]parquet.Value) {
@@ -160,7 +190,7 @@ func (w *parquetWriter) flushValues(leaf parquet.LeafColumn) {
 }
 
 func (w *parquetWriter) endGroup() {
-	if w.err != nil || w.group.exchanges == 0 {
+	if w.endPage(); w.err != nil || w.group.exchanges == 0 {
 		return
 	}
 	w.err = w.file.Flush()

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/tokentape/tokentape/formats/dialect"
-	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -50,13 +49,18 @@ func (s *Stream) reset(x *tape.Exchange) {
 	}
 }
 
-func (s *Stream) addEvent(e *framing.Event, chunk int) int {
-	s.Events = append(s.Events, Event{At: s.Chunks[chunk].Offset.Duration - s.Origin, Start: e.Start, End: e.End, Chunk: int32(chunk)})
+func (s *Stream) addEvent(start, end int64, chunk int) int {
+	s.Events = append(s.Events, Event{At: s.Chunks[chunk].Offset.Duration - s.Origin, Start: start, End: end, Chunk: int32(chunk)})
 	return len(s.Events) - 1
 }
 
 // apply takes in the facts of an event. sseID is its own id field, if it had one.
 func (s *Stream) apply(event int, facts []dialect.Fact, sseID []byte) {
+	if len(facts) == 1 && facts[0].Kind == dialect.Piece && sseID == nil && s.Terminator == NoEvent {
+		s.decodable++
+		s.addPiece(event, &facts[0])
+		return
+	}
 	if len(facts) == 1 && facts[0].Kind == dialect.Ping {
 		s.Events[event].Role = Ping
 		return

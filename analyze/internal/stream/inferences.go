@@ -53,7 +53,7 @@ func (r *Reader) readInferences(call *Stream) []*Stream {
 	r.events.Reset(dialect.KServeGRPC)
 	for _, next := range responses {
 		s := route.find(next, oneEach[next.message.ID])
-		event := s.addEvent(&next.event, next.chunk)
+		event := s.addEvent(next.event.Start, next.event.End, next.chunk)
 		switch {
 		case next.event.Unfinished:
 			s.mark(Unfinished, event, "")

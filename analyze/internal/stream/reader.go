@@ -163,7 +163,11 @@ func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
 	// Only a recording has the boundaries that a client saw.
 	fidelity := s.Exchange.Request.Fidelity
 	asReceived := s.Timed && (fidelity == "" || fidelity == tape.Exact) && (s.Streamed || s.Framing == framing.JSONArray) && s.Framing != framing.GRPC
-	for i, chunk := range s.Chunks {
+	for i := range s.Chunks {
+		chunk := &s.Chunks[i]
+		if r.takeAlike(s, i) {
+			continue
+		}
 		r.splitter.Write(chunk.Data)
 		completed := 0
 		for e := r.splitter.Next(); e != nil; e = r.splitter.Next() {
@@ -211,12 +215,27 @@ func (r *Reader) readTensorReply(s *Stream) {
 	})
 }
 
+// takeAlike is the common case: a chunk that is one event, like the last in all but its text.
+func (r *Reader) takeAlike(s *Stream, chunk int) bool {
+	data := s.Chunks[chunk].Data
+	payload, ok := r.splitter.Unwrap(data)
+	if !ok {
+		return false
+	}
+	facts, ok := r.events.ReadAlike(payload)
+	if ok {
+		start, end := r.splitter.Skip(data)
+		s.apply(s.addEvent(start, end, chunk), facts, nil)
+	}
+	return ok
+}
+
 // take decodes one event.
 func (r *Reader) take(s *Stream, e *framing.Event, chunk int) {
 	if e.Multiline && r.takeLines(s, e, chunk) {
 		return
 	}
-	event := s.addEvent(e, chunk)
+	event := s.addEvent(e.Start, e.End, chunk)
 	switch {
 	case e.Comment:
 		s.Events[event].Role = Ping
