@@ -32,7 +32,7 @@ func BenchmarkAnalyze(b *testing.B) {
 		b.Run(w.name, func(b *testing.B) {
 			g, err := setting.chatTape(w, 2e6)
 			for err == nil && b.Loop() {
-				_, err = report.Summarize(b.Context(), run.Source{Paths: []string{g.path}})
+				_, err = report.Summarize(b.Context(), run.Source{Paths: []string{g.path}}, report.Options{})
 			}
 			if err != nil {
 				b.Fatal(err)
