@@ -3,9 +3,12 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
+	"strconv"
+	"sync"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/stream"
@@ -28,29 +31,39 @@ type generation struct {
 	stream *stream.Stream
 }
 
-// maxCandidates is how many matches an ambiguous search lists.
-const maxCandidates = 5
-
-// Find returns the one exchange that has the id: its own, its response's or a
-// request-id header's. With no id, the source must hold just one generation.
+// Find returns the one exchange that passes the source's filter and has the id:
+// its own, its response's or a request-id header's. The id may be empty.
 func Find(ctx context.Context, source run.Source, id string) (*Exchange, error) {
-	source.Analyze.Text, source.Analyze.Evidence = true, true
-	var matches []match
-	var err error
-	// Our own ids are in bloom filters, so look for one of those first.
-	if id != "" && !slices.Contains(source.Paths, "-") {
-		narrowed := source
-		var notices []input.Notice
-		narrowed.Input.ID, _, _ = strings.Cut(id, "#")
-		narrowed.Input.Notify = func(n input.Notice) { notices = append(notices, n) }
-		if matches, err = search(ctx, narrowed, id); len(matches) > 0 && source.Input.Notify != nil {
-			for _, n := range notices {
-				source.Input.Notify(n)
-			}
+	source.Analyze.Text, source.Analyze.Evidence, source.NeedsBytes = true, true, true
+	notify := source.Input.Notify
+	var notices []input.Notice
+	source.Input.Notify = func(n input.Notice) { notices = append(notices, n) }
+	s := search{source: source, inference: -1}
+	if id != "" {
+		s.source.Filter.IDs = []string{id}
+		if parts := inferenceName.FindStringSubmatch(id); parts != nil {
+			s.source.Filter.IDs = append(s.source.Filter.IDs, parts[1])
+			s.own = parts[1]
+			s.inference, _ = strconv.Atoi(parts[2])
 		}
 	}
+
+	var matches []*match
+	var err error
+	// Exchanges' own ids are in bloom filters, so look for one of those first.
+	if id != "" && !slices.Contains(source.Paths, "-") {
+		narrowed := s
+		narrowed.source.Input.ID = cmp.Or(s.own, id)
+		matches, err = narrowed.run(ctx)
+	}
 	if len(matches) == 0 {
-		matches, err = search(ctx, source, id)
+		notices = nil
+		matches, err = s.run(ctx)
+	}
+	for _, n := range notices {
+		if notify != nil && (n.Incomplete || len(matches) > 0) {
+			notify(n)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -61,56 +74,70 @@ func Find(ctx context.Context, source run.Source, id string) (*Exchange, error) 
 	return matches[0].decode(source.Analyze), nil
 }
 
-// A match is an exchange with those of its requests that have the id.
+var inferenceName = regexp.MustCompile(`^(.+)#(\d{1,9})$`)
+
+type search struct {
+	source run.Source
+	// own and inference are set if the id names one inference of an exchange.
+	own       string
+	inference int
+}
+
+// A match is an exchange with those of its requests that were looked for.
 type match struct {
 	exchange *tape.Exchange
-	requests []analyze.Request
+	requests []*analyze.Request
 }
 
-func search(ctx context.Context, source run.Source, id string) ([]match, error) {
-	if _, err := analyze.New(source.Analyze); err != nil {
-		return nil, err
+var errAmbiguous = errors.New("a second exchange matches")
+
+// run stops at the second match. Generations outrank health checks and the like.
+func (s search) run(ctx context.Context) ([]*match, error) {
+	var generations, others []*match
+	var visiting *tape.Exchange
+	var clones cloner
+	s.source.Observe = func(r *analyze.Request, x *tape.Exchange) func() {
+		kept := clones.of(r, x)
+		return func() { visiting = kept }
 	}
-	newWorker := func() func(input.Entry) match {
-		analyzer, _ := analyze.New(source.Analyze)
-		return func(e input.Entry) match {
-			if own := source.Input.ID; own != "" && e.Exchange.ID != own {
-				return match{}
-			}
-			requests := analyzer.Requests(e.Exchange)
-			for i := range requests {
-				requests[i].File, requests[i].Index = e.File, e.Index
-			}
-			if requests = slices.DeleteFunc(requests, func(r analyze.Request) bool { return !hasID(&r, e.Exchange, id) }); len(requests) == 0 {
-				return match{}
-			}
-			return match{e.Exchange.Clone(), requests}
+	err := s.source.Each(ctx, func(r *analyze.Request) error {
+		if r.Exchange == s.own && (r.Inference == nil || *r.Inference != s.inference) {
+			return nil
 		}
-	}
-	var generations, others []match
-	for m, err := range input.Map(ctx, source.Paths, source.Input, newWorker) {
-		switch {
-		case err != nil:
-			return nil, err
-		case m.exchange == nil:
-		case id == "" && m.requests[0].Dialect == analyze.UnknownDialect:
-			others = append(others[:min(len(others), maxCandidates)], m)
-		default:
-			if generations = append(generations, m); len(generations) > maxCandidates {
-				return generations, nil
-			}
+		list := &generations
+		if r.Dialect == analyze.UnknownDialect {
+			list = &others
 		}
+		if n := len(*list); n > 0 && sameExchange((*list)[n-1].requests[0], r) {
+			(*list)[n-1].requests = append((*list)[n-1].requests, r)
+		} else if n < 2 {
+			*list = append(*list, &match{visiting, []*analyze.Request{r}})
+		}
+		if len(generations) > 1 {
+			return errAmbiguous
+		}
+		return nil
+	}, nil)
+	if errors.Is(err, errAmbiguous) {
+		err = nil
 	}
 	if len(generations) == 0 {
-		return others, nil
+		return others, err
 	}
-	return generations, nil
+	return generations, err
 }
 
-func hasID(r *analyze.Request, x *tape.Exchange, id string) bool {
-	isID := func(h tape.Header) bool { return h.Value == id && strings.HasSuffix(h.Name, "id") }
-	return id == "" || id == r.Exchange || id == nameOf(r) || r.ResponseID != nil && id == *r.ResponseID ||
-		slices.ContainsFunc(x.Request.Headers, isID) || slices.ContainsFunc(x.Response.Headers, isID)
+func sameExchange(a, b *analyze.Request) bool { return a.File == b.File && a.Index == b.Index }
+
+// A cloner copies a gRPC call once, however many of its inferences match.
+type cloner struct{ calls sync.Map }
+
+func (c *cloner) of(r *analyze.Request, x *tape.Exchange) *tape.Exchange {
+	if r.Inference == nil {
+		return x.Clone()
+	}
+	clone, _ := c.calls.LoadOrStore(fmt.Sprint(r.Index, " ", r.File), sync.OnceValue(x.Clone))
+	return clone.(func() *tape.Exchange)()
 }
 
 // nameOf returns the exchange's id, and after "#" which of its inferences this is.
@@ -121,19 +148,19 @@ func nameOf(r *analyze.Request) string {
 	return fmt.Sprint(r.Exchange, "#", *r.Inference)
 }
 
-func notOne(paths []string, id string, matches []match) error {
+func notOne(paths []string, id string, matches []*match) error {
 	path := printable.Argument(paths[0])
 	if len(matches) == 0 {
 		return fmt.Errorf("%s: no exchange matches %s; tokentape requests %[1]s lists them", path, cmp.Or(id, "the filters"))
 	}
-	return fmt.Errorf("%s: more than one exchange matches; pick one from tokentape requests %[1]s, as in: %s", path, showCommand(&matches[0].requests[0]))
+	return fmt.Errorf("%s: more than one exchange matches; pick one from tokentape requests %[1]s, as in: %s", path, showCommand(matches[0].requests[0]))
 }
 
-func (m match) decode(options analyze.Options) *Exchange {
+func (m *match) decode(options analyze.Options) *Exchange {
 	x := &Exchange{exchange: m.exchange}
 	streams := (&stream.Reader{Dialect: dialect.Named(options.Dialect)}).Read(m.exchange)
-	for i := range m.requests {
-		g := generation{Request: &m.requests[i], stream: streams[0]}
+	for _, r := range m.requests {
+		g := generation{Request: r, stream: streams[0]}
 		if g.Inference != nil {
 			g.stream = streams[*g.Inference]
 		}

@@ -77,6 +77,14 @@ func (a *analysing) status(err error) error {
 	return a.reading.status()
 }
 
+// verdict is like status, for a command that looks for something. Finding it outranks damaged input.
+func (a *analysing) verdict(err error, found bool) error {
+	if err = a.status(err); found && (err == nil || errors.Is(err, exitIncomplete)) {
+		return exitFound
+	}
+	return err
+}
+
 // formatFromExtension sets --format, unless it was given, if the output's name tells one that the command has.
 func formatFromExtension(cmd *cobra.Command, out output) {
 	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(out.path), "."))

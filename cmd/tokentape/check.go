@@ -68,10 +68,7 @@ func (c *checking) run(cmd *cobra.Command, paths []string) error {
 		findings.WriteText(w, c.out.style())
 		return nil
 	})
-	if err == nil && findings.Reach(c.failOn) {
-		return exitFound
-	}
-	return c.in.status(err)
+	return c.in.verdict(err, err == nil && findings.Reach(c.failOn))
 }
 
 func (c *checking) describeChecks(w io.Writer) error {

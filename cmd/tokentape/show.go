@@ -88,8 +88,5 @@ func (s *showing) diff(ctx context.Context, exchange *report.Exchange, ownPath s
 		same = report.Diff(w, s.out.style(), exchange, other, s.tolerance)
 		return nil
 	})
-	if err == nil && !same {
-		return exitFound
-	}
-	return s.in.status(err)
+	return s.in.verdict(err, !same)
 }

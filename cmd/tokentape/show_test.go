@@ -27,6 +27,7 @@ func TestShowFindsAnExchangeByAnyOfItsIDs(t *testing.T) {
 			t.Errorf("show %s: %+v", args, got)
 		}
 	}
+	clitest.Contains(t, clitest.OK(t, "show", parquet, "--grep", "reply 2"), "e2 in ")
 	if got := clitest.Run(t, "show", parquet, "e1", "--diff", "cmpl-2"); got.Status != 1 || !strings.Contains(got.Stdout, `from character 6, "1" against "2"`) {
 		t.Errorf("%+v", got)
 	}

@@ -17,7 +17,10 @@ import (
 	"time"
 )
 
-var binary string
+var (
+	binary          string
+	developersCache = os.Getenv("HF_HUB_CACHE")
+)
 
 // Main builds the binary, with the race detector if the test has it, and runs the tests.
 func Main(m *testing.M) {
@@ -70,6 +73,10 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)
 	// The race detector otherwise sleeps for a second at exit.
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	if os.Getenv("HF_HUB_CACHE") == developersCache {
+		// A tokenizer that happens to be cached on this machine must not count tokens.
+		cmd.Env = append(cmd.Env, "HF_HUB_CACHE="+filepath.Join(filepath.Dir(binary), "no-models"))
+	}
 	return cmd
 }
 
