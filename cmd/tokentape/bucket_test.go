@@ -175,6 +175,33 @@ func TestABucketReadsAsAFolderDoes(t *testing.T) {
 	}
 }
 
+func TestEveryReadingCommandTakesABucket(t *testing.T) {
+	const segment = "20260301T000000Z-abc-0001"
+	s, dir := startFakeStore(t), t.TempDir()
+	run := clitest.Fixture("metrics/run.jsonl")
+	s.put("run/tape.parquet", []byte(clitest.OK(t, "convert", run, "--to", "parquet")))
+	s.put("table/0.parquet", []byte(clitest.OK(t, "requests", run, "--format", "parquet")))
+	s.put("fleet/date=2026-03-01/hour=00/"+segment+".parquet", noisyTape(t, segment, 1, inMarch(1, 0, 0)))
+
+	if got, want := clitest.OK(t, "analyze", "s3://tapes/table", "--format", "json"), clitest.OK(t, "analyze", run, "--format", "json"); got != want {
+		t.Errorf("the table gives\n%s\nand the tape\n%s", got, want)
+	}
+	if got, want := clitest.Run(t, "check", "s3://tapes/run"), clitest.Run(t, "check", run); got.Status != want.Status {
+		t.Errorf("check gives %+v, and on the local tape %+v", got, want)
+	}
+	clitest.OK(t, "compare", "s3://tapes/run", "s3://tapes/table")
+	clitest.OK(t, "replay", "s3://tapes/run", "--", "true")
+	clitest.OK(t, "scrub", "s3://tapes/run", "-o", dir+"/scrubbed.parquet")
+	if got, want := listedIDs(t, dir+"/scrubbed.parquet"), listedIDs(t, run); len(got) != len(want) {
+		t.Errorf("scrub kept %d of %d requests", len(got), len(want))
+	}
+	// The copy keeps its segment, so that beside the original it counts once.
+	clitest.OK(t, "convert", "s3://tapes/fleet", "-o", dir+"/copy/")
+	if ids := listedIDs(t, dir+"/copy/date=2026-03-01", "s3://tapes/fleet"); len(ids) != 1 {
+		t.Errorf("the bucket and its copy hold %q", ids)
+	}
+}
+
 func TestListingsArePaged(t *testing.T) {
 	s := startFakeStore(t)
 	for i := range 2100 {
@@ -224,6 +251,7 @@ func TestBucketTroubleGetsAClearMessage(t *testing.T) {
 	expect("s3://absent/x", `no bucket named "absent"`)
 	expect("s3:///x", "not of the form s3://bucket/prefix")
 	expect("s3://me:PLANTED@tapes/x", "cannot hold keys")
+	clitest.Contains(t, clitest.Run(t, "analyze", clitest.Fixture("metrics/run.jsonl"), "-o", "s3://tapes/x").Stderr, "local files only")
 	s.serveWith(refuse(http.StatusMovedPermanently, "PermanentRedirect"))
 	expect("s3://tapes/x", "set AWS_REGION to eu-north-1")
 	s.serveWith(refuse(http.StatusForbidden, "AccessDenied"))

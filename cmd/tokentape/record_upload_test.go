@@ -170,3 +170,19 @@ func TestTimeFiltersSkipFoldersButNoExchange(t *testing.T) {
 		t.Errorf("without the index: read %q, want %q", got, want)
 	}
 }
+
+func TestAnExchangeIsFoundInABucketByItsID(t *testing.T) {
+	s, dir := startFakeStore(t), t.TempDir()
+	lastWeek := time.Now().AddDate(0, 0, -7).UTC()
+	old := leaveSealed(t, dir, lastWeek, lastWeek)
+	recorder := startUploading(t, dir)
+	ask(recorder.URL, "hi")
+	recorder.Stop(os.Interrupt)
+	id := listedIDs(t, dir, "--since", "1h")[0]
+	clitest.Contains(t, clitest.OK(t, "show", "s3://tapes/fleet", id), id)
+	for _, r := range s.takeRequests(http.MethodGet) {
+		if strings.HasSuffix(r.URL.Path, old) {
+			t.Errorf("asked for %s", r.URL)
+		}
+	}
+}

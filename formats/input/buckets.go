@@ -3,6 +3,7 @@ package input
 import (
 	"context"
 
+	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/store"
 	"github.com/tokentape/tokentape/formats/store/bucket"
 )
@@ -11,6 +12,9 @@ import (
 func (o Options) withBuckets() Options {
 	selects := o.ID != "" || !o.Since.IsZero() || !o.Until.IsZero()
 	o.buckets = &bucket.Reader{Since: o.Since, Until: o.Until, Sparse: selects}
+	if start, ok := journal.StartOf(o.ID); ok {
+		o.buckets.Since, o.buckets.Until = start, start
+	}
 	return o
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // A Draft is a file that appears under its name only when it is complete.
@@ -21,6 +22,8 @@ type Draft struct {
 func Create(path string, replace bool) (*Draft, error) {
 	info, err := os.Stat(path)
 	switch {
+	case strings.HasPrefix(path, "s3://"):
+		return nil, fmt.Errorf("%s: output goes to local files only; upload the file afterwards", path)
 	case err != nil:
 	case info.IsDir():
 		return nil, fmt.Errorf("%s: is a folder; give the name of a file", path)
