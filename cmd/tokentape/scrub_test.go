@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/cryptotest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -41,9 +42,11 @@ func figures(t *testing.T, x *tape.Exchange) (requests []analyze.Request, words 
 }
 
 func TestScrubKeepsFiguresAndFindingsAndNoWords(t *testing.T) {
+	cryptotest.SetGlobalRandom(t, 1)
 	files, _ := filepath.Glob(clitest.Fixture("*/*-*"))
 	public, _ := filepath.Glob(filepath.Join(clitest.Root(), "../shared/cases/public/streams/*/*"))
 	word, keyOrMarker := regexp.MustCompile(`\pL{4,}`), regexp.MustCompile(`\\?"[\w.-]+":|<[^>]*>`)
+	wordWithVowel, literal := regexp.MustCompile(`\w\w[aeiou]\w`), regexp.MustCompile(`null|true|false`)
 	for e, err := range input.Read(t.Context(), append(files, public...), input.Options{}) {
 		if err != nil {
 			t.Fatal(err)
@@ -54,7 +57,7 @@ func TestScrubKeepsFiguresAndFindingsAndNoWords(t *testing.T) {
 		if diff := cmp.Diff(before, after); diff != "" || len(words) != len(wordsAfter) {
 			t.Errorf("%s: %d bytes of text became %d\n%s", e.File, len(words), len(wordsAfter), diff)
 		}
-		if vowels := strings.NewReplacer("null", "", "true", "", "false", "").Replace(keyOrMarker.ReplaceAllString(wordsAfter, "")); regexp.MustCompile(`\w\w[aeiou]\w`).MatchString(vowels) {
+		if wordWithVowel.MatchString(literal.ReplaceAllString(keyOrMarker.ReplaceAllString(wordsAfter, ""), "")) {
 			t.Errorf("%s: the text has words: %q", e.File, wordsAfter)
 		}
 		var prompt struct{ Prompt, Input, Messages any }

@@ -118,7 +118,7 @@ func (s *session) replace(c *channel, piece []rune) {
 			c.grammar.choose(r, pinned, true) // only to keep it in step
 			piece[i] = pinned
 		default:
-			piece[i] = c.grammar.choose(r, standIn(r, c.meant.number()), false)
+			piece[i] = c.grammar.choose(r, c.grammar.draw(r, c.meant.number()), false)
 		}
 		if apart {
 			// The pieces may be deltas after all, and their join come again whole.

@@ -18,6 +18,9 @@ type grammar struct {
 	// repetition, so it must not come out with more.
 	from, to [3]rune
 	letters  int
+	// first is the first character that is not white space; seen counts such.
+	first, firstOut rune
+	seen            int
 }
 
 type jsonState uint8
@@ -39,9 +42,29 @@ var (
 	}
 )
 
+// draw returns a stand-in for r. Early in a text it avoids that of the first
+// character, lest a short delta come to look like a snapshot by chance.
+func (g *grammar) draw(r rune, random uint64) rune {
+	out := standIn(r, random)
+	if g.seen < headLength && r != g.first && out == g.firstOut {
+		return standIn(r, random+1)
+	}
+	return out
+}
+
 // choose returns what stands for r: proposed, unless the grammar needs otherwise.
 // A fixed proposal repeats an earlier choice.
 func (g *grammar) choose(r, proposed rune, fixed bool) rune {
+	out := g.decide(r, proposed, fixed)
+	if !unicode.IsSpace(r) {
+		if g.seen++; g.seen == 1 {
+			g.first, g.firstOut = r, out
+		}
+	}
+	return out
+}
+
+func (g *grammar) decide(r, proposed rune, fixed bool) rune {
 	if g.marker = advance(markers, g.marker, r); g.marker == "" && r == '<' {
 		g.marker = "<"
 	}

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"time"
 )
 
 var bug = os.Args[1]
@@ -42,9 +41,6 @@ func main() {
 	text := ""
 	for events.Scan() {
 		data, isData := strings.CutPrefix(events.Text(), "data:")
-		if bug == "needs-space" && isData && !strings.HasPrefix(data, " ") {
-			time.Sleep(time.Hour)
-		}
 		if data = strings.TrimSpace(data); isData && data != "[DONE]" {
 			text = add(text, data)
 		}
