@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"net/http"
 	"sync"
 
 	"github.com/tokentape/tokentape/formats/tape"
@@ -34,7 +35,7 @@ func bodyIsKnown(x *tape.Exchange) bool {
 	if scrubbed := x.Request.Scrubbed; scrubbed != nil && *scrubbed {
 		return false
 	}
-	return x.Request.Method != "POST" || len(x.Request.Data) > 0 || len(x.RequestChunks) > 0
+	return x.Request.Method != http.MethodPost || len(x.Request.Data) > 0 || len(x.RequestChunks) > 0
 }
 
 // An index hands out the recordings of each entry in turn.

@@ -182,7 +182,7 @@ func TestTimingFollowsSpeedAndBoundariesKeepAGap(t *testing.T) {
 	for speed, want := range map[float64][]time.Duration{1: {100, 300, 400, 440}, 4: {25, 75, 100, 120}, 0: {0, 5, 10, 30}} {
 		synctest.Test(t, func(t *testing.T) {
 			w := &timedWriter{ResponseRecorder: httptest.NewRecorder(), start: time.Now()}
-			newHandler(t, replay.Options{Speed: speed, Gap: 5 * time.Millisecond}, x).ServeHTTP(w, httptest.NewRequest("POST", "/", strings.NewReader("{}")))
+			newHandler(t, replay.Options{Speed: speed, Gap: 5 * time.Millisecond}, x).ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("{}")))
 			if !slices.Equal(w.times, want) {
 				t.Errorf("at speed %v: chunks at %d ms, want %d", speed, w.times, want)
 			}

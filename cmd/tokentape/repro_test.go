@@ -29,14 +29,14 @@ func chatStream(t *testing.T, n int, cumulative bool) string {
 	const event = `data: {"id":"c","object":"chat.completion.chunk","model":"m","choices":[%s]%s}` + "\n\n"
 	var body strings.Builder
 	fmt.Fprintf(&body, event, `{"index":0,"delta":{"role":"assistant"}}`, "")
-	text := ""
+	var text strings.Builder
 	for i := range n - 4 {
 		word := fmt.Sprint(" word", i)
 		if i == n*2/3 {
 			word = " café"
 		}
-		if text += word; cumulative {
-			word = text
+		if text.WriteString(word); cumulative {
+			word = text.String()
 		}
 		fmt.Fprintf(&body, event, `{"index":0,"delta":{"content":"`+word+`"}}`, "")
 	}

@@ -104,12 +104,12 @@ func TestRecordWithScrubStoresNoPromptAndStillAnalyses(t *testing.T) {
 
 	check := func(state string) {
 		files, _ := filepath.Glob(filepath.Join(dir, "*"))
-		all := clitest.OK(t, "convert", dir)
+		all := []byte(clitest.OK(t, "convert", dir))
 		for _, file := range files {
 			data, _ := os.ReadFile(file)
-			all += string(data)
+			all = append(all, data...)
 		}
-		if strings.Contains(all, planted) || strings.Contains(all, answerWord) {
+		if strings.Contains(string(all), planted) || strings.Contains(string(all), answerWord) {
 			t.Errorf("the %s has %q or %q", state, planted, answerWord)
 		}
 		got := rows(dir)[0]

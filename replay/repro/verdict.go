@@ -9,8 +9,8 @@ import (
 
 // A verdict is what the analyzer makes of an exchange.
 type verdict struct {
-	dialect, text      string
-	failed, cumulative bool
+	dialect, text                 string
+	failed, cumulative, hasOutput bool
 	// checks are all that it fails; faults leave out the notes, which are about legal things.
 	checks []string
 	faults []analyze.Evidence
@@ -23,6 +23,7 @@ func judge(x *tape.Exchange) verdict {
 	for _, r := range analyzer.Requests(x) {
 		if r.Content != nil {
 			v.text += r.Text
+			v.hasOutput = v.hasOutput || r.Text+r.Reasoning+r.Refusal != "" || len(r.ToolCalls)+len(r.Tensors) > 0
 		}
 		v.dialect, v.checks = r.Dialect, append(v.checks, r.Findings...)
 		v.failed, v.cumulative = v.failed || r.Result == analyze.Failed, v.cumulative || r.Mode == "cumulative"
@@ -35,7 +36,8 @@ func judge(x *tape.Exchange) verdict {
 	return v
 }
 
-// addsFaultTo reports whether v has a fault that other lacks.
+// addsFaultTo reports whether v has a fault that other lacks. Having lost all its output counts as one.
 func (v verdict) addsFaultTo(other verdict) bool {
-	return slices.ContainsFunc(v.faults, func(e analyze.Evidence) bool { return !slices.Contains(other.checks, e.Check) })
+	return other.hasOutput && !v.hasOutput ||
+		slices.ContainsFunc(v.faults, func(e analyze.Evidence) bool { return !slices.Contains(other.checks, e.Check) })
 }

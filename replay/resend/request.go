@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -57,9 +58,7 @@ func (o *Options) request(ctx context.Context, origin string, x *tape.Exchange) 
 	if o.APIKey != "" {
 		r.Header.Set(keyHeader(x.Request.Headers, hadKey, o.APIKey))
 	}
-	for name, values := range o.Header {
-		r.Header[name] = values
-	}
+	maps.Copy(r.Header, o.Header)
 	return r, nil
 }
 

@@ -21,15 +21,14 @@ func (b *body) payload(data []byte) bool {
 		copy(data, b.lastNumberedOut)
 		return true
 	}
-	original := append(b.lastNumbered[:0], data...)
-	b.lastNumbered = original[:0]
-	if !b.session.json(&b.doc, data, place{path: b.path}) {
-		return false
+	b.lastNumbered = append(b.lastNumbered[:0], data...)
+	isJSON := b.session.json(&b.doc, data, place{path: b.path})
+	if root := b.doc.Root(); isJSON && (root.Has("sequence_number") || root.Has("token") && root.Has("index")) {
+		b.lastNumberedOut = append(b.lastNumberedOut[:0], data...)
+	} else {
+		b.lastNumbered = b.lastNumbered[:0]
 	}
-	if root := b.doc.Root(); root.Has("sequence_number") || root.Has("token") && root.Has("index") {
-		b.lastNumbered, b.lastNumberedOut = original, append(b.lastNumberedOut[:0], data...)
-	}
-	return true
+	return isJSON
 }
 
 // payloadOrBlank keeps, of data that it cannot read, the brace by which framing goes.

@@ -42,9 +42,9 @@ func (s *Scrubber) Exchange(x *tape.Exchange) *tape.Exchange {
 	asked := filtered(x.RequestChunks, one.RequestChunk)
 	asked = append(asked, one.request.close()...)
 	one.Response(&x.Response)
-	answered := filtered(x.Chunks, one.Chunk)
+	x.Chunks = filtered(x.Chunks, one.Chunk)
 	_, rest := one.End(&x.End)
-	x.RequestChunks, x.Chunks = asked, append(answered, rest...)
+	x.RequestChunks, x.Chunks = asked, append(x.Chunks, rest...)
 	if untimed && len(asked) > 0 && !asked[0].Offset.Known {
 		x.Request.Data, x.RequestChunks = asked[0].Data, asked[1:]
 	}

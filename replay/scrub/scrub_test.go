@@ -126,7 +126,7 @@ func TestSecretIsGoneWhereverItWasAndHoweverTheBodyIsCut(t *testing.T) {
 				t.Fatalf("%s: the secret is in %q", name, all)
 			}
 			sameSizes := slices.EqualFunc(x.Chunks, got.Chunks, func(a, b tape.Chunk) bool { return len(a.Data) == len(b.Data) })
-			if wasCompressed := strings.Contains("gzip infer br zstd", name) && name != "infer"; wasCompressed {
+			if slices.Contains([]string{"gzip", "br", "zstd", "gzip infer"}, name) {
 				if !bytes.Contains(got.Body(), []byte("BYTES")) && !bytes.Contains(got.Body(), []byte(`"choices"`)) {
 					t.Fatalf("%s: not decompressed: %q", name, got.Body())
 				}

@@ -13,7 +13,7 @@ func sleepBriefly(d time.Duration) bool {
 	}
 	left := syscall.NsecToTimespec(int64(d))
 	for {
-		if syscall.Nanosleep(&left, &left) != syscall.EINTR { //nolint:errorlint // a bare errno
+		if syscall.Nanosleep(&left, &left) != syscall.EINTR {
 			return true
 		}
 	}
