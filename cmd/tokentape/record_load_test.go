@@ -278,7 +278,9 @@ func TestRecordCarriesManyStreams(t *testing.T) {
 	clients.Wait()
 	clitest.Eventually(t, "goroutines to end", func() bool { return metric(t, admin, "go_goroutines") < goroutines+10 })
 	clitest.Eventually(t, "memory to be freed", func() bool { return metric(t, admin, "go_memstats_heap_alloc_bytes") < heap+32<<20 })
-	recorder.Stop(syscall.SIGTERM)
+	if got := recorder.Stop(syscall.SIGTERM); got.Status != 0 { // as it is after a data race
+		t.Errorf("exit status %d\n%s", got.Status, got.Stderr)
+	}
 
 	onTape := byTarget(t, dir)
 	for target, x := range onTape {
@@ -290,7 +292,7 @@ func TestRecordCarriesManyStreams(t *testing.T) {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	if t.Logf("%d streams, at most %d MiB", len(onTape), peak>>20); len(onTape) != count || peak > 1<<30 {
+	if t.Logf("%d streams, at most %d MiB", len(onTape), peak>>20); len(onTape) != count || peak > 1<<30 && !clitest.UnderRaceDetector() {
 		t.Errorf("want %d streams in under 1 GiB", count)
 	}
 }

@@ -106,3 +106,6 @@ func (b *syncBuffer) String() string {
 	defer b.mu.Unlock()
 	return b.buffer.String()
 }
+
+// UnderRaceDetector reports whether the binary has the race detector, which multiplies its memory.
+func UnderRaceDetector() bool { return raceEnabled }
