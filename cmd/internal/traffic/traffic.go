@@ -3,7 +3,6 @@
 package traffic
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -104,8 +103,7 @@ func (s *server) generate(x *tape.Exchange, wait time.Duration) {
 		if s.random.Float64() < busy/40 { // another request's prefill
 			at += time.Duration(s.around(4*float64(s.Step), 0.6))
 		}
-		quoted, _ := json.Marshal(piece) // a string always encodes
-		send(`{"object":"chat.completion.chunk","choices":[{"index":0,"delta":{"content":` + string(quoted) + `}}]}`)
+		send(`{"object":"chat.completion.chunk","choices":[{"index":0,"delta":{"content":"` + piece + `"}}]}`)
 		switch {
 		case n != output/2:
 		case fault >= 997:

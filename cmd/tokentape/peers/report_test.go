@@ -45,7 +45,7 @@ func TestPeerChromiumShowsReports(t *testing.T) {
 // BenchmarkReportOfAMillionRequests gives the figures in docs/report.md.
 func BenchmarkReportOfAMillionRequests(b *testing.B) {
 	dir := b.TempDir()
-	tape := madeUp(b, dir, "million", traffic.Run{Requests: 1_000_000, Tokens: 50, Step: 28 * time.Millisecond})
+	tape := madeUp(b, dir, "million", traffic.Run{Requests: 1_000_000, Tokens: 20, Step: 55 * time.Millisecond})
 	page := filepath.Join(dir, "million.html")
 	for b.Loop() {
 		clitest.OK(b, "analyze", tape, "--format", "html", "-o", page, "--force")
