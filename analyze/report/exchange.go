@@ -153,7 +153,7 @@ func notOne(paths []string, id string, matches []*match) error {
 	if len(matches) == 0 {
 		return fmt.Errorf("%s: no exchange matches %s; tokentape requests %[1]s lists them", path, cmp.Or(id, "the filters"))
 	}
-	return fmt.Errorf("%s: more than one exchange matches; pick one from tokentape requests %[1]s, as in: %s", path, showCommand(matches[0].requests[0]))
+	return fmt.Errorf("%s: more than one exchange matches; pick one from tokentape requests %[1]s, as in: %s", path, ShowCommand(matches[0].requests[0]))
 }
 
 func (m *match) decode(options analyze.Options) *Exchange {

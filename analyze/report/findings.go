@@ -62,7 +62,7 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 				continue
 			}
 			if group.Count++; len(group.Examples) < examples {
-				group.Examples = append(group.Examples, Example{r.File, r.Index, r.Exchange, r.Inference, evidence, showCommand(r)})
+				group.Examples = append(group.Examples, Example{r.File, r.Index, r.Exchange, r.Inference, evidence, ShowCommand(r)})
 			}
 		}
 		return nil

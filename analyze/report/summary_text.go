@@ -204,7 +204,7 @@ func (s *Summary) writeFindings(w io.Writer, style Style) {
 	var levels []string
 	for _, c := range analyze.Checks() {
 		if n := s.Findings[c.ID]; n > 0 && len(levels) < maxSummaryFindings {
-			findings.add(c.Level, c.ID, printable.Count(n, "request"), showCommand(s.examples[c.ID]))
+			findings.add(c.Level, c.ID, printable.Count(n, "request"), ShowCommand(s.examples[c.ID]))
 			levels = append(levels, c.Level)
 		}
 	}

@@ -144,8 +144,8 @@ func (c controlEscaper) Write(p []byte) (int, error) {
 	}
 }
 
-// showCommand returns the command that shows a request.
-func showCommand(r *analyze.Request) string {
+// ShowCommand returns the command that shows a request.
+func ShowCommand(r *analyze.Request) string {
 	file := r.File
 	if file != "-" && strings.HasPrefix(file, "-") {
 		file = "./" + file

@@ -34,8 +34,10 @@ func analyzeCommand() *cobra.Command {
 		Args: needPaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			switch formatFromExtension(cmd, s.out); {
-			case s.format == "html" && (s.options.Tools != nil || s.options.GroupBy != nil || s.options.Goodput != nil || s.options.Percentiles != nil):
-				return errors.New("the HTML report has no --group-by, --goodput, --percentiles or --definitions; use another --format")
+			case s.format == "html" && (s.options.Tools != nil || s.options.Percentiles != nil):
+				return errors.New("the HTML report has no --percentiles or --definitions; use another --format")
+			case s.format == "html" && s.out.onTerminal():
+				return errPageOnTerminal
 			case s.format == "vllm" && !cmd.Flags().Changed("definitions"):
 				warn("the layout is vLLM's and the definitions are tokentape's; add --definitions vllm for vLLM's own")
 			}
@@ -58,7 +60,7 @@ func analyzeCommand() *cobra.Command {
 
 func (s *summarising) write(ctx context.Context, w io.Writer, paths []string) error {
 	if s.format == "html" {
-		return html.Summary(ctx, w, s.in.source(paths), s.text)
+		return html.Summary(ctx, w, s.in.source(paths), s.options, s.text)
 	}
 	summary, err := report.Summarize(ctx, s.in.source(paths), s.options)
 	if err != nil {

@@ -38,7 +38,9 @@ interval excludes no change.`,
 			if err != nil {
 				return err
 			}
-			formatFromExtension(cmd, out)
+			if formatFromExtension(cmd, out); format == "html" && out.onTerminal() {
+				return errPageOnTerminal
+			}
 			var result *compare.Result
 			err = out.write(func(w io.Writer) (err error) {
 				if format == "html" {

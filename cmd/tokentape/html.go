@@ -2,14 +2,18 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/analyze/report/html"
 	"github.com/tokentape/tokentape/analyze/run"
 )
+
+var errPageOnTerminal = errors.New("a terminal cannot show the HTML report; pass -o report.html")
 
 func addReportTextFlag(cmd *cobra.Command, text *bool) {
 	cmd.Flags().BoolVar(text, "text", false, "put prompts and output in the html report")
@@ -18,5 +22,5 @@ func addReportTextFlag(cmd *cobra.Command, text *bool) {
 // writeDemoReport writes the report beside the tape, under a name that readers of the folder pass over.
 func writeDemoReport(ctx context.Context, dir string, source run.Source) (path string, err error) {
 	out := output{path: filepath.Join(dir, "_report.html"), force: true}
-	return out.path, out.write(func(w io.Writer) error { return html.Summary(ctx, w, source, true) })
+	return out.path, out.write(func(w io.Writer) error { return html.Summary(ctx, w, source, report.Options{}, true) })
 }

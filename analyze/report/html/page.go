@@ -19,6 +19,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/compare"
+	"github.com/tokentape/tokentape/analyze/tally"
 	"github.com/tokentape/tokentape/formats/version"
 )
 
@@ -38,6 +39,8 @@ type page struct {
 	Checks     []analyze.Check `json:"checks"`
 	Runs       []runData       `json:"runs"`
 	Comparison *comparison     `json:"comparison,omitempty"`
+	Goodput    *tally.Goodput  `json:"goodput,omitempty"`
+	Server     *tally.Server   `json:"server,omitempty"`
 	GroupBy    []string        `json:"group_by,omitempty"`
 	// Groups are the first of GroupCount.
 	Groups     []groupData `json:"groups,omitempty"`

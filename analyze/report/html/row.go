@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -20,7 +21,7 @@ const (
 // A row is a request in the table. What is unknown is left out.
 type row struct {
 	ID string `json:"id"`
-	// Show has the arguments of the show command, if the input can be read again.
+	// Show is the command that shows all of it, if the input can be read again.
 	Show        string   `json:"show,omitempty"`
 	StartUnixMS *float64 `json:"start,omitempty"`
 	Dialect     string   `json:"dialect"`
@@ -58,7 +59,7 @@ func rowOf(r *analyze.Request, text bool) row {
 		out.ID += fmt.Sprint("#", *r.Inference)
 	}
 	if r.File != "-" && len(r.Exchange) <= labelLength {
-		out.Show = printable.Argument(r.File) + " " + printable.Argument(r.Exchange)
+		out.Show = report.ShowCommand(r)
 	}
 	if r.StartUnixNS != nil {
 		out.StartUnixMS = new(rounded(float64(*r.StartUnixNS) / 1e6))

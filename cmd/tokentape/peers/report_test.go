@@ -28,7 +28,7 @@ func TestPeerChromiumShowsReports(t *testing.T) {
 	faults, _ := filepath.Glob(clitest.Fixture("faults/*-*"))
 	servers, _ := filepath.Glob(clitest.Fixture("servers/*-*.jsonl"))
 	for name, args := range map[string][]string{
-		"run":      {"analyze", before, "--group-by", "labels.rate"},
+		"run":      {"analyze", before, "--group-by", "labels.rate", "--goodput", "ttft:500"},
 		"compare":  {"compare", before, after, "--group-by", "labels.rate"},
 		"large":    {"analyze", large},
 		"markup":   {"analyze", markupTape(t), "--text", "--group-by", "model"},

@@ -50,7 +50,10 @@
  * @property {?Timeline} timeline
  * @property {Listed[]} requests
  *
- * @typedef {{version: string, text: boolean, checks: Check[], runs: Run[], comparison?: Comparison,
+ * @typedef {{limits_ms: Record<string, number>, share: ?number, throughput: ?number}} Goodput
+ * @typedef {Record<'prefill_ms' | 'wait_ms' | 'decode_ms', Distribution>
+ *   & Record<'ttft_ms' | 'tpot_ms' | 'e2e_ms', {claimed: Distribution, observed: Distribution}>} Server
+ * @typedef {{version: string, text: boolean, checks: Check[], runs: Run[], comparison?: Comparison, goodput?: Goodput, server?: Server,
  *   groups?: Group[], group_by: string[], group_count: number}} Page
  */
 

@@ -22,7 +22,7 @@ function openDetail(r, among) {
     (r.findings ?? []).map(id => findingDetail(checkNamed(id), trace?.evidence?.find(e => e.check === id))),
     trace?.passages?.map(({name, text}) => el('div', '', el('h3', '', name), el('pre', '', text))),
     el('p', 'note', !page.text && 'Prompts, output and messages that may quote them are left out; --text puts them in. ',
-      r.show && ['For every byte: ', el('code', '', `tokentape show ${r.show}`)])));
+      r.show && ['For every byte: ', el('code', '', r.show)])));
   dialog.onclick = event => event.target === dialog && dialog.close();
   if (!dialog.open) dialog.showModal();
 }

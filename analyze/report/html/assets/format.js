@@ -14,8 +14,8 @@ function figure(value) {
 
 /** One number of decimals for a whole column, so that its digits line up. @param {Maybe[]} values */
 function columnFormat(values) {
-  const sorted = known(values).sort((a, b) => a - b), small = sorted[Math.floor(sorted.length / 10)];
-  const decimals = sorted.every(Number.isInteger) || small >= 100 ? 0 : small >= 10 ? 1 : small >= 0.1 ? 2 : 3;
+  const sorted = known(values).sort((a, b) => a - b), usual = sorted[Math.floor(sorted.length / 3)];
+  const decimals = sorted.every(Number.isInteger) || usual >= 100 ? 0 : usual >= 10 ? 1 : usual >= 0.1 ? 2 : 3;
   const format = new Intl.NumberFormat('en-US', {minimumFractionDigits: decimals, maximumFractionDigits: decimals});
   return (/** @type {Maybe} */ value) => value == null ? unknown : format.format(value);
 }

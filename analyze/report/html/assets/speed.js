@@ -7,6 +7,7 @@ function speedSection() {
     measured.length ? el('div', 'grid four', measured.map(latencyCard))
       : el('p', 'empty', anyOK ? 'No latencies: the input has no times. Tapes from tokentape record do.' : 'No latencies: they come from ok requests, and there are none.'),
     anyOK && page.runs.map(totals),
+    page.goodput && goodputCard(page.goodput),
   ];
 }
 
@@ -83,4 +84,25 @@ function totals(run) {
       s.duration_s != null && `Throughput is over the ${duration(s.duration_s * 1e3)} from the first start to the last end. `,
       sources.length && `Token counts come from ${sources.join(', and ')} of ${counted(s.requests.ok, 'request')}. `,
       missing > 0 && el('b', '', `No count, and so no TPOT, for ${counted(missing, 'request')}: request usage, or pass --tokenizer or --tokens events.`)));
+}
+
+/** @param {Goodput} goodput */
+function goodputCard({limits_ms: limits, share: good, throughput}) {
+  const within = Object.entries(limits).map(([name, limit]) => `${name.toUpperCase()} ${duration(limit)}`).join(' and ');
+  return el('div', 'card totals', el('div', 'grid four',
+    el('p', 'big', figure(throughput), el('small', '', 'good requests/s')),
+    el('p', 'big', good == null ? unknown : share(good, 1), el('small', '', 'of all requests were good')), el('p'), el('p')),
+  el('p', 'note', `A good request is ok, and within ${within}.`));
+}
+
+/** @param {Server} server */
+function serverCard(server) {
+  /** @type {[string, Distribution, Distribution?][]} */
+  const rows = /** @type {const} */ (['ttft', 'tpot', 'e2e']).map(key => [latencies[key].name, server[`${key}_ms`].claimed, server[`${key}_ms`].observed]);
+  rows.push(['Prefill', server.prefill_ms], ['Decode', server.decode_ms]);
+  const stated = rows.filter(([, claimed]) => claimed.n), wait = server.wait_ms;
+  return stated.length > 0 && card('What the server says of itself', [],
+    figuresTable('Claimed and observed times', ['', 'Requests', 'Claimed median', 'Observed median', 'Claimed p99', 'Observed p99'],
+      stated.map(([name, c, o]) => [name, figure(c.n), duration(c.p50), duration(o?.p50), duration(c.p99), duration(o?.p99)])),
+    wait.n > 0 && `Of TTFT, ${duration(wait.p50)} at the median and ${duration(wait.p99)} at p99 was not prefill, but a queue and the network.`);
 }

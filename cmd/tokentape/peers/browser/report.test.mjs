@@ -14,7 +14,7 @@ after(() => browser.close());
 function using(file, name, use, options = {}) {
   test(`${file}: ${name}`, async () => {
     const page = await browser.newPage(options), url = pathToFileURL(`${folder}/${file}.html`).href, trouble = [];
-    page.setDefaultTimeout(120_000);
+    page.setDefaultTimeout(60_000);
     page.on('console', message => trouble.push(message.text()));
     page.on('pageerror', error => trouble.push(error.stack));
     page.on('request', request => request.url() === url || trouble.push(request.url()));
@@ -22,20 +22,26 @@ function using(file, name, use, options = {}) {
     await painted(page);
     assert.deepEqual(trouble, []);
     await use(page);
-    assert.doesNotMatch(await page.innerHTML('main'), broken);
+    assert.equal(await page.locator('main').evaluate(brokenNumber), undefined);
     assert.deepEqual(trouble, []);
     await page.close();
   });
 }
 
-const broken = /\bNaN\b|undefined|Infinity|∞|\[object/;
+/** Runs in the page. One check and its fixture are about NaN, so what is quoted from them is left aside. */
+function brokenNumber(element) {
+  const copy = element.cloneNode(true);
+  copy.querySelectorAll('pre, code, .finding, .advice').forEach(quote => quote.remove());
+  return copy.innerHTML.match(/.{0,80}(\bNaN\b|undefined|Infinity|∞|\[object).{0,20}/)?.[0];
+}
+
 const column = async (page, n) => page.locator(`.requests tbody td:nth-child(${n})`).allTextContents();
 const number = text => Number(text.replaceAll(',', ''));
 
 using('run', 'the headlines are the summary’s, and every chart is drawn', async page => {
   assert.match(await page.innerText('.verdict'), new RegExp(`${summary.requests.failed} of 1,200.requests failed`));
   assert.match(await page.innerText('[data-latency=tpot] .big'), new RegExp(`^${Math.round(summary.tpot_ms.p50)}\\sms`));
-  assert.match(await page.innerText('.totals'), /the server’s usage/);
+  assert.match(await page.innerText('#speed'), /the server’s usage.*within TTFT 500\sms.*Claimed median/s);
   for (const name of ['Distribution of TTFT', 'Distribution of TPOT', 'Distribution of ITL', 'TTFT against throughput', 'TTFT against prompt length',
     'Claimed prefill', 'Requests finished', 'Concurrency', 'Time to first token', 'Waterfall']) {
     assert.ok(await page.locator(`.chart[aria-label^="${name}"] :is(rect, circle, path)`).count(), name);
@@ -105,19 +111,16 @@ using('markup', 'text from a tape stays text', async page => {
 
 using('fixtures', 'every request opens', async page => {
   await page.click('.requests td button >> nth=0');
-  const dialogs = await page.evaluate(async () => {
-    const next = () => document.querySelectorAll('dialog button')[1], seen = [];
+  const dialogs = await page.evaluateHandle(async () => {
+    const next = () => document.querySelectorAll('dialog button')[1], seen = document.createElement('div');
     for (;; next().click()) {
       await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
-      seen.push(document.querySelector('dialog').cloneNode(true));
-      if (next().ariaDisabled === 'true') break;
+      seen.append(document.querySelector('dialog').cloneNode(true));
+      if (next().ariaDisabled === 'true') return seen;
     }
-    // One fixture is about NaN, so what is quoted from the tapes is left aside.
-    for (const dialog of seen) dialog.querySelectorAll('pre, .finding, code').forEach(quote => quote.remove());
-    return seen.map(dialog => dialog.innerHTML);
   });
-  assert.ok(dialogs.length > 100);
-  for (const dialog of dialogs) assert.doesNotMatch(dialog, broken);
+  assert.ok(await dialogs.evaluate(seen => seen.querySelectorAll('.chart svg').length) > 100);
+  assert.equal(await dialogs.evaluate(brokenNumber), undefined);
 });
 
 using('untimed', 'it says what the input lacks', async page => {
