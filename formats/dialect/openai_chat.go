@@ -68,7 +68,7 @@ func decodeChoices(event value, out *facts, content func(c Channel, entry value)
 	if usage.Exists() {
 		out.openaiUsage(usage)
 	}
-	if finished || usage.Exists() || event.Has("time_info") {
+	if finished || usage.Exists() || event.Has("time_info") || event.Has("timings") {
 		out.openaiTimings(event, usage, finished || event.Get("choices").Len() == 0)
 	}
 }
