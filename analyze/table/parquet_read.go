@@ -66,14 +66,7 @@ func (f *File) Rows() iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
 		for i, group := range f.file.RowGroups() {
 			reader := groupReader{File: f, group: group}
-			row, err := reader.next()
-			for ; err == nil && yield(row, nil); row, err = reader.next() {
-			}
-			if reader.rows != nil {
-				_ = reader.rows.Close()
-			}
-			if err == nil || !errors.Is(err, io.EOF) &&
-				!yield(nil, fmt.Errorf("row group %d is %w (%w); write the table again with tokentape requests", i, tape.ErrDamaged, err)) {
+			if !reader.yieldAll(i, yield) {
 				return
 			}
 		}
@@ -84,8 +77,25 @@ type groupReader struct {
 	*File
 	group  parquet.RowGroup
 	rows   parquet.Rows
-	read   int64
 	values [1]parquet.Row
+}
+
+func (g *groupReader) yieldAll(index int, yield func(*Row, error) bool) bool {
+	defer func() {
+		if g.rows != nil {
+			_ = g.rows.Close()
+		}
+	}()
+	for range g.group.NumRows() {
+		row, err := g.next()
+		if err != nil {
+			return yield(nil, fmt.Errorf("row group %d is %w (%w); write the table again with tokentape requests", index, tape.ErrDamaged, err))
+		}
+		if !yield(row, nil) {
+			return false
+		}
+	}
+	return true
 }
 
 // maxLosses is far more notes than a recorder writes between two requests.
@@ -97,9 +107,6 @@ func (g *groupReader) next() (row *Row, err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	if g.read++; g.read > g.group.NumRows() {
-		return nil, io.EOF
-	}
 	if g.rows == nil {
 		g.rows = g.group.Rows()
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 type parquetEncoder struct {
-	out     *parquet.Writer
+	out     *parquet.GenericWriter[any]
 	columns []column
 	values  parquet.Row
 	// leaf is the Parquet column that is written next.
@@ -36,7 +36,7 @@ func newParquet(w io.Writer, all []column) *parquetEncoder {
 			options = append(options, parquet.SkipPageBounds(first.leaf)) // or replies are copied into the footer
 		}
 	}
-	return &parquetEncoder{out: parquet.NewWriter(w, append(options, parquet.NewSchema("request", root))...), columns: all}
+	return &parquetEncoder{out: parquet.NewGenericWriter[any](w, append(options, parquet.NewSchema("request", root))...), columns: all}
 }
 
 // An orderedGroup keeps its members, all optional, in the order they were added.
