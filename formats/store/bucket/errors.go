@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,18 +77,14 @@ func (c client) explainTransport(err error) error {
 	return storeErrorf("no proper answer from %s (%v); check AWS_ENDPOINT_URL, the network and that the store is up", c.endpoint(), err)
 }
 
-func responseIn(err error) *http.Response {
+// headersIn returns nil if the store never answered.
+func headersIn(err error) http.Header {
 	if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failure.Response != nil && failure.Response.StatusCode != 0 {
-		return failure.Response.Response
+		return failure.Response.Header
 	}
 	return nil
 }
 
 func regionIn(err error) string {
-	if response := responseIn(err); response != nil {
-		if region := response.Header.Get("X-Amz-Bucket-Region"); region != "" {
-			return region
-		}
-	}
-	return "the bucket's"
+	return cmp.Or(headersIn(err).Get("X-Amz-Bucket-Region"), "the bucket's")
 }

@@ -38,7 +38,7 @@ func (ls *lister) list(ctx context.Context, l location) ([]entry, error) {
 			return []entry{{l, *head.ContentLength, head.ETag}}, nil
 		}
 		// A refusal of HEAD gives no reason, and that of the listing will.
-		if err != nil && responseIn(err) == nil {
+		if err != nil && headersIn(err) == nil {
 			return nil, ls.explainTransport(err)
 		}
 	}
