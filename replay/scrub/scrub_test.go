@@ -137,6 +137,24 @@ func TestSecretIsGoneWhereverItWasAndHoweverTheBodyIsCut(t *testing.T) {
 	}
 }
 
+func TestDamagedBodyDoesNotShowTheSecret(t *testing.T) {
+	const damage = "\x00\x01\xff\n\r\"\\u{}[]:,-e. "
+	for name, x := range hidingPlaces() {
+		whole, random := x.Body(), rand.New(rand.NewPCG(5, 6))
+		for range min(len(whole), 300) {
+			body := bytes.Clone(whole)
+			for range 1 + random.IntN(3) {
+				body[random.IntN(len(body))] = damage[random.IntN(len(damage))]
+			}
+			x.Chunks = cutAtRandom(body, random)
+			if got := New(false).Exchange(x).Body(); bytes.Contains(got, []byte(secret)) {
+				t.Errorf("%s: %q became %q", name, body, got)
+				break
+			}
+		}
+	}
+}
+
 func TestWrappedEventIsScrubbedAndItsFrameStaysSound(t *testing.T) {
 	inner := base64.StdEncoding.EncodeToString([]byte(`{"type":"content_block_delta","delta":{"text":"walrus"}}`))
 	var splitter framing.Splitter

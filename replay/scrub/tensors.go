@@ -3,6 +3,7 @@ package scrub
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,11 +117,12 @@ func zeroVarints(data []byte) {
 func (s *session) inferMessage(path string, message []byte, raw protowire.Number) {
 	all := slices.Collect(fields(message))
 	var tensors [][2]string
-	for _, f := range all {
+	for i, f := range all {
 		switch {
 		case f.kind != protowire.BytesType:
 			f.erase()
-		case f.number <= 2 && modelName.Match(f.value), f.number == raw:
+		case f.number == raw:
+		case f.number <= 2 && int(f.number) == i+1 && modelName.Match(f.value): // the model and its version come first
 		case f.number <= 3:
 			path += "/" + string(f.value)
 			spelling{bytes: f.value}.rewrite(s.names.rename)
@@ -170,7 +172,10 @@ const (
 func (s *session) tensor(path string, message []byte) (described [2]string) {
 	for f := range fields(message) {
 		switch {
-		case f.number == 3: // the shape
+		case f.number == 3:
+			if !isShape(f.value) {
+				zeroVarints(f.value)
+			}
 		case f.kind != protowire.BytesType || f.number > 5:
 			f.erase()
 		case f.number <= 2:
@@ -183,6 +188,18 @@ func (s *session) tensor(path string, message []byte) (described [2]string) {
 		}
 	}
 	return described
+}
+
+// isShape tells dimensions from text that a damaged message has in their place.
+func isShape(varints []byte) bool {
+	for elements := 1.0; len(varints) > 0; {
+		dimension, size := protowire.ConsumeVarint(varints)
+		if elements *= float64(max(dimension, 1)); size < 0 || elements > math.MaxInt32 {
+			return false
+		}
+		varints = varints[size:]
+	}
+	return true
 }
 
 func (s *session) typedContents(path, name string, message []byte) {
