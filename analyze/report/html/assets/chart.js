@@ -112,8 +112,11 @@ function addReadout(box) {
 
 /** A line that breaks where a value is unknown. A lone value shows as a dot. @param {Plot} plot @param {[number, Maybe][]} points @param {string} style */
 function drawLine(plot, points, style) {
-  const d = points.map(([x, y], i) => y == null ? '' : `${points[i - 1]?.[1] == null ? 'M' : 'L'}${plot.x(x).toFixed(1)},${plot.y(y).toFixed(1)}h0`);
+  const d = points.map(([x, y], i) => y == null ? '' : `${points[i - 1]?.[1] == null ? 'M' : 'L'}${plot.x(x).toFixed(1)},${plot.y(y).toFixed(1)}`);
   plot.add('path', {class: `line ${style}`, d: d.join('')});
+  points.forEach(([x, y], i) => {
+    if (y != null && points[i - 1]?.[1] == null && points[i + 1]?.[1] == null) plot.add('circle', {class: style, cx: plot.x(x), cy: plot.y(y), r: 2.5});
+  });
 }
 
 /** @typedef {[style: string, name: string]} Key */

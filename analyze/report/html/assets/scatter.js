@@ -31,14 +31,14 @@ function dotsNote(dots) {
 
 function promptLengthCard() {
   const dots = dotsOf(r => r.input, r => r.ttft);
-  if (dots.length < 2) return null;
+  if (dots.every(dot => dot.x === dots[0].x)) return null;
   const medians = page.runs.map(run => run.by_prompt.filter(band => band.n >= 5));
   const x = logAxis([...dots.map(d => d.x), ...medians.flat().map(band => band.tokens)], 'input tokens', v => compact.format(v));
   const y = logAxis([...dots.map(d => d.y), ...medians.flat().map(band => band.ttft)], 'TTFT', duration);
-  const hasMedian = medians.some(bands => bands.length);
+  const hasMedian = medians.some(bands => bands.length > 1);
   const picture = chart({name: 'TTFT against prompt length', x, y, height: 260, draw(plot) {
     drawDots(plot, dots, r => [`${figure(r.input)} input tokens`, `TTFT ${duration(r.ttft)}`]);
-    page.runs.forEach((run, i) => drawLine(plot, medians[i].map(band => [band.tokens, band.ttft]), comparing ? `${run.colour} heavy` : 'ink'));
+    if (hasMedian) page.runs.forEach((run, i) => drawLine(plot, medians[i].map(band => [band.tokens, band.ttft]), comparing ? `${run.colour} heavy` : 'ink'));
   }});
   return card('TTFT against prompt length', runKeys(), picture,
     [dotsNote(dots), hasMedian && ' The line is the median of all requests; dots far above it waited for something other than their prompt.']);

@@ -33,10 +33,14 @@ function bucketStart(bucket) {
   return 2 ** ((bucket >> 5) - 1023) * (1 + (bucket & 31) / 32);
 }
 
-/** How many samples lie in a span, taking each bucket's as evenly spread. @param {Histogram} h @param {number} from @param {number} to */
+/** With fewer samples than this, one of them is a visible part of a bar. */
+const fewSamples = 200;
+
+/** How many samples lie in a span. Many are taken as evenly spread over their bucket; few are not split. @param {Histogram} h @param {number} from @param {number} to */
 function countBetween(h, from, to) {
   return sum((h.counts ?? []).map((count, i) => {
     const low = bucketStart(h.first + i), high = bucketStart(h.first + i + 1);
+    if (h.n < fewSamples) return from <= low && low < to ? count : 0;
     return count * Math.max(0, Math.min(to, high) - Math.max(from, low)) / (high - low);
   }));
 }
@@ -45,7 +49,7 @@ function countBetween(h, from, to) {
 function histogramChart(key) {
   const histograms = page.runs.map(run => run.histograms[key]);
   const x = logAxis(histograms.flatMap(h => h.counts ? [bucketStart(h.first), bucketStart(h.first + h.counts.length)] : []), latencies[key].name, duration);
-  const bars = Math.max(...histograms.map(h => h.n)) < 200 ? 20 : 44;
+  const bars = Math.max(...histograms.map(h => h.n)) < fewSamples ? 20 : 44;
   const edge = (/** @type {number} */ i) => x.min * (x.max / x.min) ** (i / bars);
   const shares = histograms.map(h => Array.from({length: bars}, (_, i) => countBetween(h, edge(i), edge(i + 1)) / (h.n || 1)));
   const y = linearAxis(shares.flat(), key === 'itl' ? 'share of gaps' : 'share of requests', v => `${figure(100 * v)}%`);
