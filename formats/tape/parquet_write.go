@@ -57,6 +57,9 @@ type parquetWriter struct {
 
 	rows   []row
 	values []parquet.Value
+	// detailed are the rows that have details, and nulls is a run of nulls to put them in.
+	detailed []int
+	nulls    []parquet.Value
 
 	page   dataPage
 	group  struct{ bytes, rows, exchanges int }
@@ -75,13 +78,14 @@ func (w *parquetWriter) write(x *Exchange) error {
 		return w.err
 	}
 	w.writeCommonColumns(x)
+	w.detailed = w.detailed[:0]
+	for i, r := range w.rows {
+		if r.details != nil {
+			w.detailed = append(w.detailed, i)
+		}
+	}
 	for _, column := range scalarColumns {
-		w.writeScalar(column.name, func(i int) parquet.Value {
-			if d := w.rows[i].details; d != nil {
-				return column.get(d)
-			}
-			return parquet.NullValue()
-		})
+		w.writeDetail(column)
 	}
 	for _, column := range pairsColumns {
 		w.writePairs(column)
@@ -159,6 +163,23 @@ func (w *parquetWriter) writeScalar(name string, value func(row int) parquet.Val
 		w.values = append(w.values, v.Level(0, defined, leaf.ColumnIndex))
 	}
 	w.flushValues(leaf)
+}
+
+// writeDetail touches only the few rows on which the column is not null.
+func (w *parquetWriter) writeDetail(column scalarColumn) {
+	leaf := w.columns[column.name][0]
+	w.nulls = slices.Grow(w.nulls[:0], len(w.rows))[:len(w.rows)]
+	for _, i := range w.detailed {
+		if v := column.get(w.rows[i].details); !v.IsNull() {
+			w.nulls[i] = v.Level(0, leaf.MaxDefinitionLevel, leaf.ColumnIndex)
+		}
+	}
+	if w.err == nil {
+		_, w.err = w.file.ColumnWriters()[leaf.ColumnIndex].WriteRowValues(w.nulls)
+	}
+	for _, i := range w.detailed {
+		w.nulls[i] = parquet.NullValue()
+	}
 }
 
 func (w *parquetWriter) writePairs(column pairsColumn) {
