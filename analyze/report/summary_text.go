@@ -71,7 +71,7 @@ func (s *Summary) overview() table {
 		add("Sampled", fmt.Sprintf("as little as %.3g%% of the traffic was recorded; totals and throughput cover only that", 100**s.SampleRate))
 	}
 	if s.Losses > 0 {
-		add("Lost", fmt.Sprintf("the tape notes %s: at least %s went unrecorded, and is in no figure here",
+		add("Lost", fmt.Sprintf("the tape notes %s in recording; the figures lack at least %s",
 			printable.Count(s.Losses, "gap"), printable.Count(s.Lost, "whole exchange")))
 	}
 	return overview
