@@ -17,7 +17,7 @@ func (r *Request) measure(s *stream.Stream) {
 		return
 	}
 	r.ITL = make([]float64, 0, len(s.Outputs)-1)
-	all := s.Pace(true, func(_ int, gap time.Duration) { r.ITL = append(r.ITL, milliseconds(gap)) })
+	all := s.Pace(true, &r.ITL)
 	answer := all
 	if s.Produced(dialect.ChannelType.IsReasoning) {
 		answer = s.Pace(false, nil)

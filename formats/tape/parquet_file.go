@@ -165,3 +165,13 @@ func (s Section) chunk(group parquet.RowGroup, name string) parquet.ColumnChunk 
 	}
 	return nil
 }
+
+// allNull reports whether the footer says that a column has no values in the section.
+func (s Section) allNull(name string) bool {
+	for _, group := range s.groups {
+		if chunk, ok := s.chunk(group, name).(*parquet.FileColumnChunk); !ok || chunk.NullCount() < group.NumRows() {
+			return false
+		}
+	}
+	return true
+}

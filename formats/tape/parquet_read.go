@@ -30,7 +30,7 @@ func (s Section) Exchanges() iter.Seq2[*Exchange, error] {
 }
 
 // A sectionReader assembles exchanges from columns. A cursor is nil where the
-// file lacks the column.
+// file lacks the column, or has only nulls in it.
 type sectionReader struct {
 	section Section
 	cursors []*cursor
@@ -67,7 +67,11 @@ func newSectionReader(s Section) *sectionReader {
 	r.exchange, r.seq, r.kind = scalar("exchange"), scalar("seq"), scalar("kind")
 	r.start, r.offset, r.data = scalar("start_unix_ns"), scalar("offset_ns"), scalar("data")
 	for _, column := range scalarColumns {
-		r.scalars = append(r.scalars, scalar(column.name))
+		var c *cursor
+		if !s.allNull(column.name) {
+			c = scalar(column.name)
+		}
+		r.scalars = append(r.scalars, c)
 	}
 	for _, column := range pairsColumns {
 		r.pairs = append(r.pairs, open(column.name, 2, 1))
@@ -187,11 +191,10 @@ func (r *sectionReader) addChunkRun() {
 	}
 	n := r.data.valuesAhead(r.offset.valuesAhead(r.exchange.repeatsAhead(r.kind.repeatsAhead(r.kind.slots))))
 	offsets, ends := r.offset.integers[r.offset.value:][:n], r.data.offsets[r.data.value:][:n+1]
-	first := len(r.x.Chunks)
-	r.x.Chunks = slices.Grow(r.x.Chunks, n)[:first+n]
+	chunks, order, data := extend(&r.x.Chunks, n), extend(&r.x.order, n), r.data.arrays
 	for i, ns := range offsets {
-		r.x.Chunks[first+i] = Chunk{At(time.Duration(ns)), r.data.arrays[ends[i]:ends[i+1]:ends[i+1]]}
-		r.x.order = append(r.x.order, kindChunk)
+		c := &chunks[i]
+		c.Offset.Duration, c.Offset.Known, c.Data, order[i] = time.Duration(ns), true, data[ends[i]:ends[i+1]:ends[i+1]], kindChunk
 	}
 	for _, c := range [...]*cursor{r.exchange, r.kind, r.offset, r.data} {
 		c.slot, c.value, c.row = c.slot+n, c.value+n, c.row+int64(n)
@@ -199,10 +202,17 @@ func (r *sectionReader) addChunkRun() {
 	r.row += int64(n)
 }
 
+// extend lengthens a slice by n elements, which it returns for the caller to fill.
+func extend[T any](slice *[]T, n int) []T {
+	length := len(*slice)
+	*slice = slices.Grow(*slice, n)[:length+n]
+	return (*slice)[length:]
+}
+
 func (r *sectionReader) readDetails(d *details) {
 	for i := range scalarColumns {
 		column, c := &scalarColumns[i], r.scalars[i]
-		if !slices.Contains(column.on, r.rowKind) {
+		if c == nil || !slices.Contains(column.on, r.rowKind) {
 			continue
 		}
 		if at := r.seek(c); at >= 0 {

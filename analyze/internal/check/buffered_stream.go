@@ -34,8 +34,21 @@ func (c clump) isBuffered() bool {
 		(c.events >= 4*c.reads || c.duration < time.Duration(c.events)*50*time.Microsecond)
 }
 
+// hasLongSilence spares most streams the search for clumps.
+func hasLongSilence(s *stream.Stream) bool {
+	var last time.Duration
+	for _, o := range s.Outputs {
+		at := s.Events[o.Event].At
+		if at-last >= time.Second {
+			return true
+		}
+		last = at
+	}
+	return false
+}
+
 func findBuffering(s *stream.Stream) *Evidence {
-	if !s.Timed || !s.Streamed || len(s.Outputs) < 20 || isHeldByClient(s) {
+	if !s.Timed || !s.Streamed || len(s.Outputs) < 20 || !hasLongSilence(s) || isHeldByClient(s) {
 		return nil
 	}
 	var current, example clump

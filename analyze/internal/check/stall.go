@@ -21,7 +21,8 @@ var stall = &Check{
 }
 
 func findStall(s *stream.Stream) *Evidence {
-	if !s.Timed || !s.Streamed || len(s.Outputs) == 0 {
+	const least = 10 * time.Second
+	if !s.Timed || !s.Streamed || len(s.Outputs) == 0 || max(s.End.Duration, s.Events[len(s.Events)-1].At) < least {
 		return nil
 	}
 	var longest time.Duration
@@ -35,13 +36,13 @@ func findStall(s *stream.Stream) *Evidence {
 			longest, after = gap, i
 		}
 	}
-	if longest < 10*time.Second || s.Has(stream.Opaque) || s.HidesReasoning() || isHeldByClient(s) {
+	if longest < least || s.Has(stream.Opaque) || s.HidesReasoning() || isHeldByClient(s) {
 		return nil
 	}
-	var gaps []time.Duration
-	s.Pace(true, func(_ int, gap time.Duration) { gaps = append(gaps, gap) })
+	var gaps []float64
+	s.Pace(true, &gaps)
 	slices.Sort(gaps)
-	if len(gaps) > 0 && longest < 20*gaps[(len(gaps)-1)/2] {
+	if len(gaps) > 0 && milliseconds(longest) < 20*gaps[(len(gaps)-1)/2] {
 		return nil
 	}
 	return at(after, "nothing arrives for %.1f s after this event", longest.Seconds())

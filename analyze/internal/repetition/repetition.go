@@ -26,6 +26,14 @@ func (p Pieces) start(i int) int {
 	return p.Ends[i-1]
 }
 
+func (p Pieces) longest() (length int) {
+	start := 0
+	for _, end := range p.Ends {
+		length, start = max(length, end-start), end
+	}
+	return length
+}
+
 // A Pattern is how pieces relate to each other.
 type Pattern uint8
 

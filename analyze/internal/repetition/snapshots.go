@@ -78,8 +78,11 @@ func cumulative(p Pieces) (Verdict, bool) {
 
 // mixed finds snapshots among deltas: snapshots replace, and deltas append.
 func mixed(p Pieces) (Verdict, bool) {
-	m := mixture{p: p}
+	m, longest := mixture{p: p}, p.longest()
 	for i := 0; i < p.Len(); {
+		if m.Fresh == nil && len(m.Meant) > longest+maxRevision {
+			break // no piece is long enough to be a snapshot
+		}
 		if run := m.snapshotsAt(i); run > 0 {
 			m.replace(i, i+run)
 			i += run

@@ -32,19 +32,19 @@ func (d *Distribution) Add(samples ...float64) {
 	if len(samples) == 0 {
 		return
 	}
-	batch := Distribution{n: int64(len(samples)), min: samples[0], max: samples[0], samples: samples}
+	sum, least, most := 0.0, samples[0], samples[0]
 	for _, x := range samples {
-		if batch.mean += x; x < batch.min {
-			batch.min = x
-		} else if x > batch.max {
-			batch.max = x
+		if sum += x; x < least {
+			least = x
+		} else if x > most {
+			most = x
 		}
 	}
-	batch.mean /= float64(batch.n)
+	mean, squares := sum/float64(len(samples)), 0.0
 	for _, x := range samples {
-		batch.squares += (x - batch.mean) * (x - batch.mean)
+		squares += (x - mean) * (x - mean)
 	}
-	d.Merge(&batch)
+	d.Merge(&Distribution{n: int64(len(samples)), mean: mean, squares: squares, min: least, max: most, samples: samples})
 }
 
 // AddRepeated takes in a sample that has a weight.

@@ -50,7 +50,9 @@ func (s *Stream) reset(x *tape.Exchange) {
 }
 
 func (s *Stream) addEvent(start, end int64, chunk int) int {
-	s.Events = append(s.Events, Event{At: s.Chunks[chunk].Offset.Duration - s.Origin, Start: start, End: end, Chunk: int32(chunk)})
+	s.Events = append(s.Events, Event{})
+	e := &s.Events[len(s.Events)-1] // filling it in place is measurably quicker than copying it in
+	e.At, e.Start, e.End, e.Chunk = s.Chunks[chunk].Offset.Duration-s.Origin, start, end, int32(chunk)
 	return len(s.Events) - 1
 }
 

@@ -14,9 +14,9 @@ type Pace struct {
 	OneChunk bool
 }
 
-// Pace measures the output, with or without reasoning. If gap is not nil, it is
-// called for each two consecutive output events of one choice, with the later event.
-func (s *Stream) Pace(withReasoning bool, gap func(event int, d time.Duration)) Pace {
+// Pace measures the output, with or without reasoning. If gaps is not nil, the
+// milliseconds between each two consecutive output events of one choice are appended to it.
+func (s *Stream) Pace(withReasoning bool, gaps *[]float64) Pace {
 	var pace Pace
 	var few [4]int32
 	latest := few[:] // for each choice, 1 + its last output event
@@ -39,8 +39,8 @@ func (s *Stream) Pace(withReasoning bool, gap func(event int, d time.Duration)) 
 			continue
 		}
 		d := e.At - s.Events[before].At
-		if pace.Spans += d; gap != nil {
-			gap(int(o.Event), d)
+		if pace.Spans += d; gaps != nil {
+			*gaps = append(*gaps, float64(d)/float64(time.Millisecond))
 		}
 	}
 	return pace
