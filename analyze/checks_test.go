@@ -37,6 +37,17 @@ func retimed(x *tape.Exchange, at func(chunk int) float64) *tape.Exchange {
 	return x
 }
 
+func untimed(x *tape.Exchange) *tape.Exchange {
+	for i := range x.Chunks {
+		x.Chunks[i].Offset = tape.Offset{}
+	}
+	return x
+}
+
+func geminiText(text, reason string) string {
+	return `{"candidates":[{"content":{"parts":[{"text":` + quoted(text) + `}]},"finishReason":` + quoted(reason) + `}]}`
+}
+
 func said(text string) *tape.Exchange {
 	return chatStream("", chatPieces(strings.Split(text, "/")...)...)
 }
@@ -100,6 +111,24 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"a bare error under 200", "stream-error", recorded("/v1/chat/completions", "", `{"error":"no"}`)},
 		{"the old error field", "stream-error", recorded("/completion", "", `error: {"message":"no"}`+"\n\n")},
 		{"the word error", "", chatStream("", `{"error":null,"choices":[{"delta":{"content":"\"error\": 1"}}]}`)},
+
+		{"a finish for an error", "stream-error", events(hello, chatFinish("error"), "[DONE]")},
+		{"MiniMax's status", "stream-error", recorded("/v1/chat/completions", "", `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"no balance"}}`)},
+		{"a bare error after events", "stream-error", recorded("/", "", sse(geminiText("a", ""))[0], "{\n  \"error\": {\n    \"message\": \"no\"\n  }\n}\n")},
+		{"two functions on one index", "tool-call-index", chatStream("", firstCall(`"index":0,`, `{"x":1}`), strings.Replace(firstCall(`"index":0,`, `{"y":1}`), `"f"`, `"g"`, 1))},
+		{"placeholder calls", "", chatStream("", hello, call(`"id":"",`, ""), call(`"id":"",`, ""))},
+		{"a cut call that is said to be finished", "", chatStream(`{"max_tokens":9}`, firstCall(`"index":0,`, `{"x`), `{"usage":{"completion_tokens":9}}`)},
+		{"Gemini's output after its last finish", "data-after-end", events(geminiText("a", "STOP"), geminiText("b", ""))},
+		{"a ping after a chat's end", "", events(hello, chatFinish("stop"), "[DONE]", `{"type":"ping"}`)},
+		{"an unknown event before the start", "", events(`{"type":"response.metadata"}`, `{"type":"response.created"}`, `{"type":"response.incomplete","response":{"status":"incomplete"}}`)},
+		{"a resumed response", "", recorded("/v1/responses/r?stream=true&starting_after=7", "", sse(`{"type":"response.output_text.delta","delta":"b"}`,
+			`{"type":"response.output_text.done","text":"ab"}`, `{"type":"response.completed","response":{"status":"completed"}}`)...)},
+		{"a total with thinking in it", "", chatStream(`{"reasoning_effort":"low"}`, hello, `{"usage":{"prompt_tokens":5,"completion_tokens":1,"total_tokens":99}}`)},
+		{"usage with no output count", "", chatStream(`{"stream_options":{"include_usage":true}}`, hello, `{"usage":{"prompt_tokens":5}}`)},
+		{"a saved stream with its end trimmed", "", untimed(recorded("/", "", sse(geminiText("a", ""))[0], "data: "+geminiText("b", "STOP")+"\n"))},
+		{"a saved stream cut between lines", "truncated-stream", untimed(recorded("/", "", "data: "+geminiText("a", "")+"\n"))},
+		{"a recording whose last event is unfinished", "truncated-stream", recorded("/", "", "data: "+geminiText("a", "STOP")+"\n")},
+		{"an agent's frames", "", recorded("/agents/a/agentAliases/b/sessions/c/text", "", invokeFrame("plain words"))},
 
 		{"invalid UTF-8", "malformed-event", chatStream("", chatDelta("{\"content\":\"\xff\"}"))},
 		{"an unframed sentinel", "malformed-event", recorded("/", "", append(sse(hello, chatFinish("stop")), "[DONE]\n\n")...)},

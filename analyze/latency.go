@@ -28,7 +28,7 @@ func (r *Request) measure(s *stream.Stream) {
 		r.Wait = new(*r.TTFT - *t.Prefill)
 	}
 
-	if r.OutputTokens == nil || s.Lossy {
+	if r.OutputTokens == nil || s.Lossy || s.Request.Resumes {
 		return
 	}
 	pace, tokens, basis := all, *r.OutputTokens, "output"

@@ -26,9 +26,9 @@ func isAnthropic(event value) bool {
 }
 
 type anthropicDecoder struct {
-	started bool
-	blocks  int32
-	open    map[int]*anthropicBlock
+	started, sawThought bool
+	blocks              int32
+	open                map[int]*anthropicBlock
 }
 
 type anthropicBlock struct {
@@ -96,7 +96,7 @@ func (d *anthropicDecoder) block(body value, out *facts) *anthropicBlock {
 	case "text":
 		out.piece(block.channel, body.Get("text"))
 	case "thinking":
-		out.piece(block.channel.as(Reasoning), body.Get("thinking"))
+		d.thinking(block.channel, body, out)
 	case "redacted_thinking":
 		out.mark(HiddenReasoning)
 	case "tool_use":
@@ -127,7 +127,10 @@ func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
 		out.piece(block.channel, delta.Get("text"))
 	case "thinking_delta":
 		fits = block.kind == "thinking"
-		out.piece(block.channel.as(Reasoning), delta.Get("thinking"))
+		d.thinking(block.channel, delta, out)
+	case "signature_delta":
+		d.thinking(block.channel, delta, out)
+		return
 	case "input_json_delta":
 		fits = block.kind != "text" && block.kind != "thinking"
 		sort := Aside // the input of a tool that the server runs itself
@@ -140,6 +143,15 @@ func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
 	}
 	if !fits && block.isOpen {
 		out.say(OutOfOrder, "%s is for block %d, which is of type %s", kind, index, block.kind)
+	}
+}
+
+// thinking takes a signature with no words before it for thinking that was left out.
+func (d *anthropicDecoder) thinking(c Channel, holder value, out *facts) {
+	out.piece(c.as(Reasoning), holder.Get("thinking"))
+	d.sawThought = d.sawThought || holder.Get("thinking").HasText()
+	if !d.sawThought && holder.Get("signature").HasText() {
+		out.mark(HiddenReasoning)
 	}
 }
 

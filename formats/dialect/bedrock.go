@@ -23,6 +23,9 @@ var bedrock = &Dialect{
 
 var bedrockPath = regexp.MustCompile(`/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)$`)
 
+// otherAWSPath matches SageMaker and Bedrock's agents, which have the same frames around other payloads.
+var otherAWSPath = regexp.MustCompile(`^/(endpoints|agents|flows)/|/retrieveAndGenerateStream$`)
+
 const invocationMetrics = "amazon-bedrock-invocationMetrics"
 
 // A bedrockDecoder reads Converse, and for Invoke the event of whichever model is wrapped.
@@ -55,6 +58,7 @@ func (d *bedrockDecoder) decode(event value, out *facts) {
 		if !d.hasUsage {
 			out.count(Input, metrics.Get("inputTokenCount"))
 			out.count(Output, metrics.Get("outputTokenCount"))
+			out.add(Fact{Kind: Count, Counter: Total}) // the model's total is not of these counts
 		}
 		out.timings(&Timings{Source: "bedrock", TTFT: figure(metrics.Get("firstByteLatency"), 1), Total: figure(metrics.Get("invocationLatency"), 1)})
 	}

@@ -3,6 +3,7 @@ package dialect
 type converseDecoder struct {
 	// clientCalls holds the blocks that call the client's tools, not the server's.
 	clientCalls map[int32]bool
+	sawThought  bool
 }
 
 // decode reports whether the name is that of a Converse event.
@@ -50,9 +51,14 @@ func (d *converseDecoder) toolUse(c Channel, use value, out *facts) {
 
 func (d *converseDecoder) content(c Channel, content value, out *facts) {
 	out.piece(c, content.Get("text"))
+	for _, cited := range content.Get("citationsContent").Get("content").Elements() {
+		out.piece(c, cited.Get("text"))
+	}
 	reasoning := content.Get("reasoningContent")
-	out.piece(c.as(Reasoning), reasoning.Get("reasoningText").Or(reasoning).Get("text"))
-	if reasoning.Has("redactedContent") {
+	thought := reasoning.Get("reasoningText").Or(reasoning)
+	out.piece(c.as(Reasoning), thought.Get("text"))
+	d.sawThought = d.sawThought || thought.Get("text").HasText()
+	if reasoning.Has("redactedContent") || thought.Get("signature").HasText() && !d.sawThought {
 		out.mark(HiddenReasoning)
 	}
 	if input := content.Get("toolUse").Get("input"); d.clientCalls[c.Block] {

@@ -6,13 +6,15 @@ var dashscope = &Dialect{
 	Name:    "dashscope",
 	promise: dashscopePromise,
 	ending:  Ending{Finish: "finish_reason"},
+	// A snapshot has the choices that are finished too.
+	RestatesFinish: true,
 	recognises: func(event value) bool {
 		output := event.Get("output")
 		return event.Has("request_id") && (output.Has("text") || output.Has("choices"))
 	},
 	serves:     endsIn("/text-generation/generation", "/multimodal-generation/generation"),
 	identify:   func(event value) (model, id value) { return value{}, event.Get("request_id") },
-	newDecoder: func() decoder { return new(dashscopeDecoder).decode },
+	newDecoder: func() decoder { return (&dashscopeDecoder{chatDecoder{calls: chatCalls{byPosition: true}}}).decode },
 }
 
 func dashscopePromise(r *Request) Promise {

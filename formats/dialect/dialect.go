@@ -14,6 +14,8 @@ type value = jsonview.Value
 // A Dialect is one API's way of streaming a generation.
 type Dialect struct {
 	Name string
+	// RestatesFinish means that any event may carry a finish reason, and only the last one counts.
+	RestatesFinish bool
 	// promise says what the text of an event holds. Nil means deltas.
 	promise func(*Request) Promise
 	ending  Ending

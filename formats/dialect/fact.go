@@ -2,6 +2,8 @@ package dialect
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tokentape/tokentape/formats/jsonview"
 	"github.com/tokentape/tokentape/formats/kserve"
@@ -139,6 +141,10 @@ type facts struct {
 
 func (out *facts) add(f Fact) { out.list = append(out.list, f) }
 
+func (out *facts) has(kind FactKind) bool {
+	return slices.ContainsFunc(out.list, func(f Fact) bool { return f.Kind == kind })
+}
+
 func (out *facts) say(kind FactKind, format string, args ...any) {
 	out.add(Fact{Kind: kind, Text: fmt.Sprintf(format, args...)})
 }
@@ -192,6 +198,9 @@ func (out *facts) finish(c Channel, reason value) {
 
 func (out *facts) finished(c Channel, reason string) {
 	out.add(Fact{Kind: Finish, Channel: c, Text: reason})
+	if strings.EqualFold(reason, "error") && !out.has(Failure) {
+		out.say(Failure, "the finish reason is %q", reason)
+	}
 }
 
 func reasonText(reason value) string {

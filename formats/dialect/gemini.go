@@ -1,16 +1,34 @@
 package dialect
 
-import "github.com/tokentape/tokentape/formats/jsonview"
+import (
+	"strings"
+
+	"github.com/tokentape/tokentape/formats/jsonview"
+)
 
 var gemini = &Dialect{
 	Name:   "gemini",
 	ending: Ending{Finish: "finishReason"},
+	// Older models say STOP in every event.
+	RestatesFinish: true,
 	recognises: func(event value) bool {
+		event = geminiReply(event)
 		return is(event.Get("candidates"), jsonview.Array) || event.Has("promptFeedback") || event.Has("usageMetadata")
 	},
-	serves:     endsIn(":streamGenerateContent", ":generateContent"),
-	identify:   func(event value) (model, id value) { return event.Get("modelVersion"), event.Get("responseId") },
+	serves: endsIn(":streamGenerateContent", ":generateContent"),
+	identify: func(event value) (model, id value) {
+		return geminiReply(event).Get("modelVersion"), geminiReply(event).Get("responseId")
+	},
 	newDecoder: func() decoder { return new(geminiDecoder).decode },
+}
+
+// geminiReply takes off the envelope that Code Assist adds.
+func geminiReply(event value) value { return event.Get("response").Or(event) }
+
+// isSpecified reports whether a protobuf enum, by name or by number, has more than its default.
+func isSpecified(enum value) bool {
+	name := reasonText(enum)
+	return name != "" && name != "0" && !strings.HasSuffix(name, "_UNSPECIFIED")
 }
 
 type geminiDecoder struct {
@@ -20,15 +38,17 @@ type geminiDecoder struct {
 }
 
 func (d *geminiDecoder) decode(event value, out *facts) {
-	out.steady = true
+	out.steady, event = true, geminiReply(event)
 	for position, candidate := range event.Get("candidates").Elements() {
 		c := choice(candidate.Get("index").IntOr(position))
 		for _, part := range candidate.Get("content").Get("parts").Elements() {
 			d.part(c, part, out)
 		}
-		out.finish(c, candidate.Get("finishReason"))
+		if reason := candidate.Get("finishReason"); isSpecified(reason) {
+			out.finish(c, reason)
+		}
 	}
-	if blocked := event.Get("promptFeedback").Get("blockReason"); blocked.Exists() {
+	if blocked := event.Get("promptFeedback").Get("blockReason"); isSpecified(blocked) {
 		out.add(Fact{Kind: Piece, Channel: Channel{Type: Refusal}, Text: "blocked: " + reasonText(blocked)})
 		out.finished(Channel{}, "")
 	}

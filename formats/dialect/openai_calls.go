@@ -9,6 +9,8 @@ import (
 type chatCalls struct {
 	count  int32
 	latest map[callSlot]*chatCall
+	// byPosition means that a call's place in its list stands in for a missing index.
+	byPosition bool
 }
 
 type callSlot struct {
@@ -35,14 +37,20 @@ func (calls *chatCalls) begin(slot callSlot) *chatCall {
 	return call
 }
 
-func (calls *chatCalls) add(c Channel, fragment value, whole bool, out *facts) {
+func (calls *chatCalls) add(c Channel, position int, fragment value, whole bool, out *facts) {
 	function, arguments := fragment.Get("function"), fragment.Get("function").Get("arguments")
 	custom := fragment.Get("custom")
 	if custom.Exists() {
 		function, arguments = custom, custom.Get("input")
 	}
 	head := Call{ID: fragment.Get("id").Text(), Name: function.Get("name").Text(), FreeText: custom.Exists()}
-	slot := callSlot{c.Choice, fragment.Get("index").IntOr(noIndex)}
+	if head.ID == "" && head.Name == "" && !arguments.HasText() && arguments.Len() == 0 && !head.FreeText {
+		return // a placeholder
+	}
+	if !calls.byPosition {
+		position = noIndex
+	}
+	slot := callSlot{c.Choice, fragment.Get("index").IntOr(position)}
 
 	call := calls.latest[slot]
 	newID := call != nil && head.ID != "" && call.ID != "" && head.ID != call.ID
@@ -58,6 +66,9 @@ func (calls *chatCalls) add(c Channel, fragment value, whole bool, out *facts) {
 		if head.Name != "" {
 			call = calls.begin(slot)
 		}
+	case call.hasArguments && call.Name != "" && head.Name != "" && head.Name != call.Name:
+		out.say(BadCallIndex, "index %d is a call of %q, and then of %q", slot.index, call.Name, head.Name)
+		call = calls.begin(slot)
 	}
 	call.extend(head, arguments, out)
 }

@@ -30,18 +30,20 @@ func isChat(event value) bool {
 }
 
 type chatDecoder struct {
-	sawDelta bool
-	calls    chatCalls
+	// sawDelta means that some delta had something in it.
+	sawDelta   bool
+	sawSummary bool
+	calls      chatCalls
 }
 
 func (d *chatDecoder) decode(event value, out *facts) {
 	out.steady = true
 	decodeChoices(event, out, func(c Channel, entry value) {
-		if delta := entry.Get("delta"); delta.Exists() {
-			// A message beside or after deltas only restates them.
-			d.sawDelta = true
-			d.message(c, delta, false, out)
-		} else if !d.sawDelta {
+		delta, before := entry.Get("delta"), len(out.list)
+		d.message(c, delta, false, out)
+		d.sawDelta = d.sawDelta || len(out.list) > before
+		// A message beside or after deltas only restates them, but Perplexity's whole replies have an empty delta.
+		if !d.sawDelta && (!delta.Exists() || entry.Get("finish_reason").HasText()) {
 			d.message(c, entry.Get("message"), true, out)
 		}
 		if ids := entry.Get("token_ids").Or(entry.Get("delta").Get("tokens")); ids.Exists() {
@@ -59,8 +61,15 @@ func decodeChoices(event value, out *facts, content func(c Channel, entry value)
 		c := choice(entry.Get("index").IntOr(position))
 		content(c, entry)
 		out.failure(entry.Get("error"))
-		out.finish(c, entry.Get("finish_reason"))
-		finished = finished || entry.Get("finish_reason").HasText()
+		reason := entry.Get("finish_reason")
+		if !entry.Has("finish_reason") {
+			reason = entry.Get("stop_reason") // DeepSeek and Mistral on Bedrock
+		}
+		out.finish(c, reason)
+		finished = finished || reason.HasText()
+	}
+	if status := event.Get("base_resp"); status.Get("status_code").IntOr(0) != 0 { // MiniMax
+		out.failure(status.Get("status_msg").Or(status))
 	}
 	groq := event.Get("x_groq")
 	out.failure(groq.Get("error"))
@@ -96,7 +105,7 @@ func (out *facts) openaiUsage(usage value) {
 
 // message reads a delta, or a whole message. DashScope and Cohere have the same fields.
 func (d *chatDecoder) message(c Channel, message value, whole bool, out *facts) {
-	out.chatReasoning(c, message)
+	d.reasoning(c, message, out)
 	content := message.Get("content")
 	out.piece(c, content)
 	for _, part := range content.Elements() {
@@ -104,6 +113,9 @@ func (d *chatDecoder) message(c Channel, message value, whole bool, out *facts) 
 		out.piece(c.as(Reasoning), thinking)
 		for _, thought := range thinking.Elements() {
 			out.piece(c.as(Reasoning), thought.Get("text"))
+		}
+		for _, summary := range part.Get("summary").Elements() {
+			out.piece(c.as(Summary), summary.Get("text"))
 		}
 		out.piece(c, part.Get("text"))
 	}
@@ -113,27 +125,30 @@ func (d *chatDecoder) message(c Channel, message value, whole bool, out *facts) 
 	if audio.Get("data").HasText() || message.Get("images").Len() > 0 {
 		out.mark(Opaque)
 	}
-	for _, call := range message.Get("tool_calls").Elements() {
-		d.calls.add(c, call, whole, out)
+	for position, call := range message.Get("tool_calls").Elements() {
+		d.calls.add(c, position, call, whole, out)
 	}
 	if legacy := message.Get("function_call"); is(legacy, jsonview.Object) {
 		d.calls.addLegacy(c, legacy, out)
 	}
 }
 
-// chatReasoning takes the first of the fields that has any, since servers
+// reasoning takes the first of the fields that has any, since servers
 // that renamed the field send the same words in two.
-func (out *facts) chatReasoning(c Channel, message value) {
+func (d *chatDecoder) reasoning(c Channel, message value, out *facts) {
 	details := message.Get("reasoning_details")
-	sort := Reasoning
 	for _, detail := range details.Elements() {
-		if detail.Has("summary") {
-			sort = Summary
+		if is(detail.Get("summary"), jsonview.String) {
+			d.sawSummary = true
 		} else if detail.Get("data").HasText() {
 			out.mark(HiddenReasoning)
 		}
 	}
-	for _, key := range [...]string{"reasoning_content", "reasoning"} {
+	sort := Reasoning
+	if d.sawSummary {
+		sort = Summary
+	}
+	for _, key := range [...]string{"reasoning_content", "reasoning", "reasoning_text"} {
 		if words := message.Get(key); words.HasText() {
 			out.piece(c.as(sort), words)
 			return

@@ -27,12 +27,6 @@ type responsesDecoder struct {
 	byID    map[string]*responseItem
 }
 
-type responseItem struct {
-	channel Channel
-	kind    string
-	isOpen  bool
-}
-
 // responseStreams gives, for each family of delta and done events, the output
 // it carries, the item that may have it, and the done event's field.
 var responseStreams = map[string]struct {
@@ -65,35 +59,48 @@ func (d *responsesDecoder) decode(event value, out *facts) {
 	}
 	if kind == "created" && d.started {
 		out.say(OutOfOrder, "a second response.created")
-	} else if kind != "created" && kind != "queued" && kind != "failed" && !d.started {
+	} else if !d.started && needsStart(kind) {
 		out.say(OutOfOrder, "response.%s comes before response.created", kind)
 		defer func() { out.steady = false }()
 	}
-	d.started = d.started || kind != "queued"
+	d.started = d.started || kind == "created" || needsStart(kind)
 
 	switch kind {
-	case "completed", "incomplete", "failed":
+	case "completed", "incomplete", "failed", "done":
 		d.conclude(event.Get("response"), out)
 	case "output_item.added", "output_item.done":
 		item := event.Get("item")
 		d.whole(d.find(event, item.Get("id")), item, kind == "output_item.done", out)
 	case "content_part.done":
-		d.part(d.find(event, event.Get("item_id")).channel, event.Get("content_index").IntOr(0), event.Get("part"), out)
+		item, part := d.find(event, event.Get("item_id")), event.Get("part")
+		if sort, words, known := responsePart(part); known {
+			out.snapshot(Channel{Type: sort, Block: item.channel.Block, Part: int32(event.Get("content_index").IntOr(0))}, words)
+		}
 	default:
 		d.stream(event, kind, out)
 	}
 }
 
-// find goes by position first: some gateways give every event a new item id.
+// needsStart leaves out the kinds of event that are unknown, which may come anywhere.
+func needsStart(kind string) bool {
+	return kind == "in_progress" || kind == "completed" || kind == "incomplete" || strings.Contains(kind, ".")
+}
+
+// find needs both position and id: some gateways give every event a new item id, and others give all items the same.
 func (d *responsesDecoder) find(event, id value) *responseItem {
 	index := event.Get("output_index").IntOr(-1)
 	item := d.byIndex[index]
-	if other := d.byID[id.Text()]; other != nil && id.HasText() {
+	isAdded := event.Get("type").Is("response.output_item.added")
+	if item != nil && id.HasText() && id.Is(item.id) && (!isAdded || item.isOpen && event.Get("item").Get("type").Is(item.kind)) {
+		return item
+	}
+	if other := d.byID[id.Text()]; other != nil && id.HasText() && !isAdded {
 		return other
 	}
-	if item == nil || event.Get("type").Is("response.output_item.added") {
+	if item == nil || isAdded {
 		item = d.newItem()
-		d.byID[id.Text()] = item
+		item.id = id.Text()
+		d.byID[item.id] = item
 		if index >= 0 || !id.HasText() {
 			d.byIndex[index] = item
 		}
@@ -103,7 +110,7 @@ func (d *responsesDecoder) find(event, id value) *responseItem {
 
 func (d *responsesDecoder) newItem() *responseItem {
 	d.items++
-	return &responseItem{channel: Channel{Block: d.items}}
+	return &responseItem{channel: Channel{Block: d.items}, firstParts: map[ChannelType]int32{}}
 }
 
 func (d *responsesDecoder) stream(event value, kind string, out *facts) {
@@ -127,6 +134,9 @@ func (d *responsesDecoder) stream(event value, kind string, out *facts) {
 		} else if item.kind != stream.item && item.kind != "" {
 			out.say(OutOfOrder, "response.%s is for an item of type %s", kind, item.kind)
 		}
+		if _, begun := item.firstParts[c.Type]; !begun {
+			item.firstParts[c.Type] = c.Part
+		}
 		out.piece(c, event.Get("delta"))
 		out.steady = true
 	}
@@ -143,34 +153,11 @@ func (d *responsesDecoder) whole(item *responseItem, body value, done bool, out 
 			out.snapshot(item.channel.as(Arguments), body.Get("arguments").Or(body.Get("input")))
 		}
 	case "message", "reasoning":
-		if !done {
-			return
-		}
-		for i, part := range body.Get("summary").Elements() {
-			d.part(item.channel, i, part, out)
-		}
-		for i, part := range body.Get("content").Elements() {
-			d.part(item.channel, i, part, out)
-		}
-		if item.kind == "reasoning" && body.Get("content").Len() == 0 {
-			out.mark(HiddenReasoning)
+		if done {
+			item.restate(body.Get("summary"), body.Get("content"), out)
 		}
 	default:
 		out.mark(Opaque)
-	}
-}
-
-func (d *responsesDecoder) part(c Channel, index int, part value, out *facts) {
-	c.Part = int32(index)
-	switch part.Get("type").Text() {
-	case "output_text":
-		out.snapshot(c.as(Text), part.Get("text"))
-	case "refusal":
-		out.snapshot(c.as(Refusal), part.Get("refusal"))
-	case "reasoning_text":
-		out.snapshot(c.as(Reasoning), part.Get("text"))
-	case "summary_text":
-		out.snapshot(c.as(Summary), part.Get("text"))
 	}
 }
 
@@ -179,7 +166,7 @@ func (d *responsesDecoder) conclude(response value, out *facts) {
 	streamed := d.items > 0
 	for position, body := range response.Get("output").Elements() {
 		item := d.byID[body.Get("id").Text()]
-		if at := d.byIndex[position]; (item == nil || !body.Get("id").HasText()) && at != nil && body.Get("type").Is(at.kind) {
+		if at := d.byIndex[position]; at != nil && body.Get("type").Is(at.kind) && (item == nil || !body.Get("id").HasText() || item.id == at.id) {
 			item = at
 		}
 		if item == nil && !streamed {

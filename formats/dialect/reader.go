@@ -70,8 +70,13 @@ func (r *Reader) Read(e *framing.Event) []Fact {
 		out.say(Failure, "%s: %s", e.Name, ErrorMessage(event))
 		return out.list
 	}
-	out.commonFailure(event)
+	if out.commonFailure(event); e.Defect != "" && out.has(Failure) {
+		out.list = out.list[1:] // servers drop the framing when they fail, and the failure is the cause
+	}
 	r.decode(event, out)
+	if len(out.list) == 0 && (string(e.Name) == "ping" || event.Get("type").Is("ping")) {
+		out.mark(Ping)
+	}
 	r.identify(event)
 	if r.Parsed != nil {
 		r.Parsed(event)

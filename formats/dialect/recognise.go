@@ -8,6 +8,8 @@ import (
 // OfFraming returns the dialect that a framing implies, or nil.
 func OfFraming(kind framing.Kind, r *Request) *Dialect {
 	switch {
+	case kind == framing.EventStream && otherAWSPath.MatchString(r.Path):
+		return Unknown
 	case kind == framing.EventStream || bedrock.serves(r):
 		return bedrock
 	case kind == framing.GRPC && (r.Path == "" || KServeGRPC.serves(r)):
@@ -21,8 +23,12 @@ func OfFraming(kind framing.Kind, r *Request) *Dialect {
 
 // OfEvent returns the dialect that an event is in, or nil if it does not tell.
 func OfEvent(event jsonview.Value) *Dialect {
-	if is(event, jsonview.Object) {
-		for _, d := range all {
+	if !is(event, jsonview.Object) {
+		return nil
+	}
+	// A gateway may leave its backend's own fields beside the choices.
+	for _, dialects := range [...][]*Dialect{{openaiChat, openaiCompletions}, all} {
+		for _, d := range dialects {
 			if d.recognises != nil && d.recognises(event) {
 				return d
 			}

@@ -13,14 +13,16 @@ import (
 type Request struct {
 	// Path has no query and no trailing slash.
 	Path string
+	// Resumes means that the client asked for the rest of a stream that it had begun.
+	Resumes bool
 	// Body is Missing if the request was not recorded or is not JSON.
 	Body jsonview.Value
 }
 
 // NewRequest describes a request by its path and query and its parsed body.
 func NewRequest(target string, body jsonview.Value) Request {
-	path, _, _ := strings.Cut(target, "?")
-	return Request{Path: strings.TrimSuffix(path, "/"), Body: body}
+	path, query, _ := strings.Cut(target, "?")
+	return Request{Path: strings.TrimSuffix(path, "/"), Resumes: strings.Contains(query, "starting_after="), Body: body}
 }
 
 // setting returns the first of the keys that is set, at the top or among the parameters.
@@ -77,6 +79,11 @@ func (r *Request) Generations() int {
 // WantsUsage reports whether the client asked for a usage event.
 func (r *Request) WantsUsage() bool {
 	return is(r.Body.Get("stream_options").Get("include_usage"), jsonview.True)
+}
+
+// WantsExtras reports whether the client asked for thinking or a search, which some servers bill without saying so.
+func (r *Request) WantsExtras() bool {
+	return r.setting("reasoning_effort", "reasoning", "thinking", "thinkingConfig", "web_search_options", "search_parameters").Exists()
 }
 
 // WantsEcho reports whether the client asked to get the prompt back.

@@ -22,6 +22,10 @@ var invalidToolArguments = &Check{
 		if !s.Whole || s.Truncated != "" || s.Has(stream.BadCallIndex) || s.Has(stream.Malformed) {
 			return nil
 		}
+		// vLLM and others say tool_calls even when the limit cut the call.
+		if output := s.Usage.Sum(dialect.Output); output > 0 && len(s.Choices) == 1 && output == int64(s.Request.MaxTokens()) {
+			return nil
+		}
 		for _, c := range s.Channels {
 			if c.Type != dialect.Arguments || c.Call.FreeText || len(bytes.TrimSpace(c.Meant)) == 0 || !s.Choice(c.Choice).EndedNaturally() || json.Valid(c.Meant) {
 				continue

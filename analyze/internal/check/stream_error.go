@@ -11,5 +11,11 @@ var streamError = &Check{
 		"count: that request is simply failed.",
 	Blame:  server,
 	Remedy: "Read the error's message, and make sure that the client tests every event for an error.",
-	Run:    marked(stream.Failure),
+	Run: func(s *stream.Stream) *Evidence {
+		// One failure is often told in several places.
+		if first := s.Marks[stream.Failure]; first.Count > 0 {
+			return &Evidence{Event: first.Event, Message: first.Detail}
+		}
+		return nil
+	},
 }

@@ -49,7 +49,7 @@ func findUsageMismatch(s *stream.Stream) *Evidence {
 func mayBillMore(s *stream.Stream) bool {
 	reasoning, _ := s.ReasoningTokens()
 	_, hasMedia := s.Usage.Get(dialect.ExtraMedia)
-	if reasoning > 0 || hasMedia || s.Has(stream.Opaque) || s.Has(stream.HiddenReasoning) || s.Usage.Sum(dialect.ExtraToolInput) > 0 ||
+	if reasoning > 0 || hasMedia || s.Request.WantsExtras() || s.Has(stream.Opaque) || s.Has(stream.HiddenReasoning) || s.Usage.Sum(dialect.ExtraToolInput) > 0 ||
 		s.Produced(func(t dialect.ChannelType) bool { return t.IsReasoning() || t == dialect.Aside }) {
 		return true
 	}

@@ -74,6 +74,9 @@ func (s *Stream) apply(event int, facts []dialect.Fact, sseID []byte) {
 	if len(facts) != 1 || facts[0].Kind != dialect.Malformed {
 		s.decodable++
 	}
+	if s.Dialect.RestatesFinish {
+		s.reopen(facts)
+	}
 	for i := range facts {
 		switch f := &facts[i]; f.Kind {
 		case dialect.Piece:
@@ -85,6 +88,15 @@ func (s *Stream) apply(event int, facts []dialect.Fact, sseID []byte) {
 		case dialect.Sequence, dialect.Ping:
 		default:
 			s.applyRare(event, f)
+		}
+	}
+}
+
+// reopen forgets the earlier finish of each choice that the facts finish again.
+func (s *Stream) reopen(facts []dialect.Fact) {
+	for i := range facts {
+		if facts[i].Kind == dialect.Finish {
+			s.Choices[s.choice(facts[i].Channel.Choice)].FinishEvent = NoEvent
 		}
 	}
 }
@@ -112,13 +124,17 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 		}
 	case dialect.End:
 		s.Terminator = event
+	case dialect.OutOfOrder:
+		if !s.Request.Resumes { // or else the start was in another exchange
+			s.mark(OutOfOrder, event, f.Text)
+		}
 	default:
 		s.mark(marksOfFacts[f.Kind], event, f.Text)
 	}
 }
 
 var marksOfFacts = map[dialect.FactKind]MarkKind{
-	dialect.Failure: Failure, dialect.Malformed: Malformed, dialect.OutOfOrder: OutOfOrder,
+	dialect.Failure: Failure, dialect.Malformed: Malformed,
 	dialect.BadCallIndex: BadCallIndex, dialect.Opaque: Opaque, dialect.HiddenReasoning: HiddenReasoning,
 }
 
@@ -206,7 +222,7 @@ func (s *Stream) addSnapshot(event int, f *dialect.Fact) {
 			s.lastChannel.fromSnapshot = true
 		}
 	case !c.fromSnapshot:
-		if text := f.Value.Bytes(); !bytes.Equal(text, c.Pieces.Joined) {
+		if text := f.Value.Bytes(); !bytes.Equal(text, c.Pieces.Joined) && (!s.Request.Resumes || !bytes.HasSuffix(text, c.Pieces.Joined)) {
 			c.Restatements = append(c.Restatements, Restatement{event, bytes.Clone(text), f.N == dialect.LooseEdges})
 		}
 	}

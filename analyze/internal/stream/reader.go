@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -239,6 +240,7 @@ func (r *Reader) take(s *Stream, e *framing.Event, chunk int) {
 	switch {
 	case e.Comment:
 		s.Events[event].Role = Ping
+	case e.Unfinished && !s.Timed && r.takeTrimmed(s, e, event):
 	case e.Unfinished:
 		s.Events[event].Role = Ignored
 		s.mark(Unfinished, event, "")
@@ -249,6 +251,21 @@ func (r *Reader) take(s *Stream, e *framing.Event, chunk int) {
 		}
 		s.apply(event, r.events.Read(e), e.ID)
 	}
+}
+
+// takeTrimmed reads a saved stream's last event that lacks only its blank line, which
+// editors and shells remove, if that event alone says how the stream ended.
+func (r *Reader) takeTrimmed(s *Stream, e *framing.Event, event int) bool {
+	ending := r.events.Ending()
+	if s.Framing != framing.SSE || ending.Finish != "" && ending.Terminator != "" || r.scratch.Parse(e.Data) != nil {
+		return false
+	}
+	facts := r.events.Read(e)
+	concludes := slices.ContainsFunc(facts, func(f dialect.Fact) bool { return f.Kind == dialect.Finish || f.Kind == dialect.End })
+	if concludes {
+		s.apply(event, facts, e.ID)
+	}
+	return concludes
 }
 
 // takeLines reads data lines that are no JSON together, but are each an event, as those events.

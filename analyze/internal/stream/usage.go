@@ -101,6 +101,10 @@ func (s *Stream) OutputTokens() (int64, bool) {
 	if reasoning := u.last[dialect.ReasoningTokens]; u.last[dialect.Total] == u.last[dialect.Input]+n+reasoning {
 		n += reasoning
 	}
+	// Some Gemini models have their thoughts inside it, which shows in the same way.
+	if u.last[dialect.Total] == u.Sum(dialect.Input, dialect.ExtraToolInput)+n && u.last[dialect.ExtraReasoning] <= n {
+		return n, true
+	}
 	return n + u.last[dialect.ExtraReasoning], true
 }
 
@@ -131,9 +135,9 @@ func (s *Stream) HidesReasoning() bool {
 	case s.Has(HiddenReasoning):
 		return !known || tokens > 0
 	case shown:
-		// Every Claude after 3.7 summarises its thinking, in events that look the same.
+		// Gemini, GPT-5 and every Claude after 3.7 summarise their thinking, in events that may look the same.
 		model := strings.ReplaceAll(s.Model, ".", "-")
-		return strings.Contains(model, "claude") && !strings.Contains(model, "3-7")
+		return strings.Contains(model, "claude") && !strings.Contains(model, "3-7") || strings.Contains(model, "gemini") || strings.Contains(model, "gpt-5")
 	default:
 		return tokens > 0 && !strings.Contains(s.Text(0, IsText), "think>")
 	}
