@@ -92,6 +92,9 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"a provisional replacement character", "cumulative-text", said("Un caf/Un caf\ufffd/Un café noir/Un café noir ici")},
 		{"a trimmed stop string", "cumulative-text", said("The owl/The owl turns/The owl turns its head END/The owl turns its head")},
 		{"snapshots decoded anew", "cumulative-text", said("We/We all/We all think/We all think we/We all think we do/We all think we do n/We all think we don't/We all think we don't know")},
+		{"a last snapshot that is stripped", "cumulative-text", said(" The/ The owl/ The owl turns/ The owl turns its head /The owl turns its head")},
+		{"a stripped answer at the end", "repeated-final-text", said("\n\nThe owl/ turns its/ head./The owl turns its head.")},
+		{"a line said twice", "", said("\nThe owl/ turns its/ head.\n/The owl turns its head.")},
 		{"cumulative digits", "cumulative-text", said("1/1, 2/1, 2, 3/1, 2, 3, 4/1, 2, 3, 4, 5/1, 2, 3, 4, 5, 6")},
 		{"lines that extend each other", "", said("the house\n/the house that Jack\n/the house that Jack built\n")},
 		{"numbered lines", "", said("Processing item number 1/Processing item number 2/Processing item number 3")},
@@ -113,6 +116,9 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"the word error", "", chatStream("", `{"error":null,"choices":[{"delta":{"content":"\"error\": 1"}}]}`)},
 
 		{"a finish for an error", "stream-error", events(hello, chatFinish("error"), "[DONE]")},
+		{"a framework's detail", "stream-error", recorded("/v1/chat/completions", "", `{"detail":"no"}`)},
+		{"a gateway's code", "stream-error", events(hello, `{"code":500,"msg":"no"}`)},
+		{"a gateway's code for success", "", chatStream("", `{"code":200,"msg":"queued"}`, hello)},
 		{"MiniMax's status", "stream-error", recorded("/v1/chat/completions", "", `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"no balance"}}`)},
 		{"a bare error after events", "stream-error", recorded("/", "", sse(geminiText("a", ""))[0], "{\n  \"error\": {\n    \"message\": \"no\"\n  }\n}\n")},
 		{"two functions on one index", "tool-call-index", chatStream("", firstCall(`"index":0,`, `{"x":1}`), strings.Replace(firstCall(`"index":0,`, `{"y":1}`), `"f"`, `"g"`, 1))},
@@ -179,6 +185,18 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 	} {
 		if r := analyse(t, c.exchange); faults(r) != c.want {
 			t.Errorf("%s: want %q, got %s", c.name, c.want, asJSON(t, r.Evidence))
+		}
+	}
+}
+
+func TestExcerptsShowTheFault(t *testing.T) {
+	opening, padding := "An owl turns its head because its eyes ", quoted(strings.Repeat("x", 300))
+	for want, x := range map[string]*tape.Exchange{
+		"must not move": events(`{"token":{"text":"` + opening + `cannot move"},"generated_text":"` + strings.Repeat("Why is that? ", 9) + opening + `must not move"}`),
+		`"error":"no"`:  chatStream("", `{"a":`+padding+`,"error":"no","b":`+padding+`}`),
+	} {
+		if r := analyse(t, x); len(r.Evidence) == 0 || !strings.Contains(*orEmpty(r.Evidence[0].Excerpt), want) {
+			t.Errorf("want %s in %s", want, asJSON(t, r.Evidence))
 		}
 	}
 }

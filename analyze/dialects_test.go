@@ -74,6 +74,10 @@ var dialectCases = []struct {
 		`{"type":"response.completed","response":{"output":[{"type":"reasoning","summary":[{"type":"summary_text","text":"r"}]},`+
 			`{"type":"message","content":[{"type":"output_text","text":"a"}]}]}}`),
 		map[string]any{"text": "a", "reasoning": "r", "findings": []string{}}},
+	{"responses, a call only in the last event", sse(`{"type":"response.created"}`,
+		`{"type":"response.output_item.added","output_index":0,"item":{"type":"message"}}`, `{"type":"response.output_text.delta","output_index":0,"delta":"a"}`,
+		`{"type":"response.completed","response":{"output":[{"type":"function_call","name":"f","arguments":"{}"},{"type":"message","content":[{"type":"output_text","text":"a"}]}]}}`),
+		map[string]any{"text": "a", "tool_calls": []ToolCall{{Name: "f", Arguments: "{}"}}}},
 	{"anthropic, omitted thinking", sse(`{"type":"message_start","message":{}}`,
 		`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"","signature":""}}`,
 		`{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"s"}}`,
@@ -142,6 +146,9 @@ var dialectCases = []struct {
 		`{"index":0,"text":"b","meta_info":{"completion_tokens":2,"finish_reason":{"type":"stop"}}}`,
 		`{"index":1,"text":"y","meta_info":{"completion_tokens":3,"finish_reason":{"type":"length"}}}`, "[DONE]"),
 		map[string]any{"text": "ab", "mode": "delta", "output_tokens": 5, "finish_reason": "stop", "tpot_ms": 40.0 / 3}},
+	{"sglang, a batch", []string{`[{"text":"a","meta_info":{"id":"1","completion_tokens":1,"finish_reason":{"type":"stop"}}},` +
+		`{"text":"b","meta_info":{"id":"2","completion_tokens":2,"finish_reason":{"type":"stop"}}}]`},
+		map[string]any{"text": "a", "output_tokens": 3, "streamed": false, "findings": []string{"coalesced-events"}}},
 	{"vllm demo with NUL", []string{`{"text":["a"]}` + "\x00", `{"text":["ab"]}` + "\x00"}, map[string]any{"dialect": "vllm-generate", "text": "ab", "mode": "cumulative"}},
 	{"triton, vLLM backend", sse(`{"text_output":"a","finish_reason":"None","num_input_tokens":4,"num_output_tokens":1}`,
 		`{"text_output":"bc","finish_reason":"length","num_input_tokens":4,"num_output_tokens":2}`),

@@ -81,6 +81,11 @@ func TestInferencesOnOneStream(t *testing.T) {
 				answer(5, "", notFinal, textOutput("x")), answer(6, "", notFinal, textOutput("y")), answer(7, "", final), answer(8, "", final, textOutput("z"))),
 			[]row{{"text": "xy", "e2e_ms": 7}, {"text": "z", "e2e_ms": 7}},
 		},
+		"no ids, with final marks that were not asked for": {
+			grpcStream([]tape.Chunk{ask(0, ""), ask(1, "")},
+				answer(5, "", notFinal, textOutput("x")), answer(6, "", final, textOutput("y")), answer(8, "", final, textOutput("z"))),
+			[]row{{"text": "xy"}, {"text": "z"}},
+		},
 		"no ids, one after the other": {
 			grpcStream([]tape.Chunk{ask(0, ""), ask(10, "")}, answer(5, "", textOutput("x")), answer(6, "", textOutput("y")), answer(15, "", textOutput("z"))),
 			[]row{{"text": "xy"}, {"text": "z"}},

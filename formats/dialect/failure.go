@@ -3,6 +3,7 @@ package dialect
 import (
 	"bytes"
 	"encoding/json"
+	"net/http"
 
 	"github.com/tokentape/tokentape/formats/jsonview"
 )
@@ -24,12 +25,24 @@ func (out *facts) commonFailure(event value) {
 	}
 }
 
+// gatewayFailure looks for the errors of servers that have OpenAI's choices but not its way of failing.
+func (out *facts) gatewayFailure(event value) {
+	code := event.Get("code").Or(event.Get("error_code"))
+	switch status := event.Get("base_resp"); {
+	case status.Get("status_code").IntOr(0) != 0: // MiniMax
+		out.failure(status.Get("status_msg").Or(status))
+	case event.Get("choices").Exists() || event.Get("usage").Exists():
+	case event.Get("detail").Exists() || code.IntOr(0) >= http.StatusBadRequest:
+		out.failure(event)
+	}
+}
+
 // ErrorMessage finds the words in an error of any common shape.
 func ErrorMessage(problem jsonview.Value) string {
 	if problem.HasText() {
 		return problem.Text()
 	}
-	for _, key := range [...]string{"message", "error", "detail", "Message", "msg"} {
+	for _, key := range [...]string{"message", "error", "detail", "Message", "msg", "error_msg"} {
 		if inner := problem.Get(key); inner.HasText() || inner.Len() > 0 {
 			return ErrorMessage(inner)
 		}

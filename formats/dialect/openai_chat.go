@@ -68,9 +68,7 @@ func decodeChoices(event value, out *facts, content func(c Channel, entry value)
 		out.finish(c, reason)
 		finished = finished || reason.HasText()
 	}
-	if status := event.Get("base_resp"); status.Get("status_code").IntOr(0) != 0 { // MiniMax
-		out.failure(status.Get("status_msg").Or(status))
-	}
+	out.gatewayFailure(event)
 	groq := event.Get("x_groq")
 	out.failure(groq.Get("error"))
 	usage := event.Get("usage").Or(groq.Get("usage"))

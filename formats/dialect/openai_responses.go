@@ -21,10 +21,10 @@ var openaiResponses = &Dialect{
 }
 
 type responsesDecoder struct {
-	started bool
-	items   int32
-	byIndex map[int]*responseItem
-	byID    map[string]*responseItem
+	started, concluded bool
+	items              []*responseItem
+	byIndex            map[int]*responseItem
+	byID               map[string]*responseItem
 }
 
 // responseStreams gives, for each family of delta and done events, the output
@@ -109,8 +109,9 @@ func (d *responsesDecoder) find(event, id value) *responseItem {
 }
 
 func (d *responsesDecoder) newItem() *responseItem {
-	d.items++
-	return &responseItem{channel: Channel{Block: d.items}, firstParts: map[ChannelType]int32{}}
+	item := &responseItem{channel: Channel{Block: int32(len(d.items) + 1)}, firstParts: map[ChannelType]int32{}}
+	d.items = append(d.items, item)
+	return item
 }
 
 func (d *responsesDecoder) stream(event value, kind string, out *facts) {
@@ -163,13 +164,21 @@ func (d *responsesDecoder) whole(item *responseItem, body value, done bool, out 
 
 // conclude reads the final response, which restates every item.
 func (d *responsesDecoder) conclude(response value, out *facts) {
-	streamed := d.items > 0
+	if d.concluded {
+		return
+	}
+	d.concluded = true
+	// An item is new if none of its kind was streamed. One that was never opened may be of any kind.
+	streamed := map[string]bool{}
+	for _, item := range d.items {
+		streamed[item.kind] = true
+	}
 	for position, body := range response.Get("output").Elements() {
 		item := d.byID[body.Get("id").Text()]
 		if at := d.byIndex[position]; at != nil && body.Get("type").Is(at.kind) && (item == nil || !body.Get("id").HasText() || item.id == at.id) {
 			item = at
 		}
-		if item == nil && !streamed {
+		if !streamed[""] && !streamed[body.Get("type").Text()] {
 			item = d.newItem()
 		}
 		if item != nil && (item.kind == "" || body.Get("type").Is(item.kind)) {

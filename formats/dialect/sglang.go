@@ -18,14 +18,24 @@ var sglang = &Dialect{
 type sglangDecoder struct {
 	generated map[int32]int
 	total     int
+	// A batch that is not streamed is a list of finished replies, which have no index.
+	position   int
+	finishedID string
 }
 
 func (d *sglangDecoder) decode(event value, out *facts) {
-	c, meta := choice(event.Get("index").IntOr(0)), event.Get("meta_info")
+	meta := event.Get("meta_info")
+	if d.finishedID != "" && !meta.Get("id").Is(d.finishedID) {
+		d.position, d.finishedID = d.position+1, ""
+	}
+	c, reason := choice(event.Get("index").IntOr(d.position)), meta.Get("finish_reason")
+	if reason.Exists() {
+		d.finishedID = meta.Get("id").Text()
+	}
 	out.piece(c, event.Get("text"))
 	out.count(Input, meta.Get("prompt_tokens"))
 	out.count(Cached, meta.Get("cached_tokens"))
-	if tokens := meta.Get("completion_tokens"); !event.Has("index") {
+	if tokens := meta.Get("completion_tokens"); !event.Has("index") && d.position == 0 && !reason.Exists() {
 		out.steady = true
 		out.count(Output, tokens)
 	} else if n := tokens.IntOr(-1); n >= 0 {
@@ -36,7 +46,6 @@ func (d *sglangDecoder) decode(event value, out *facts) {
 		d.generated[c.Choice] = n
 		out.add(Fact{Kind: Count, Counter: Output, N: d.total})
 	}
-	reason := meta.Get("finish_reason")
 	if reason.Get("type").Is("abort") {
 		out.failure(reason.Get("message"))
 	}

@@ -7,8 +7,8 @@ var dataAfterEnd = &Check{
 	Level:   Error,
 	Summary: "more arrives after the end",
 	Explanation: "An event follows the terminator, or output follows its choice's finish reason. Clients stop reading " +
-		"there, so they lose it. Usage before the terminator, other choices, comments, and a [DONE] after another " +
-		"dialect's terminator do not count.",
+		"there, so they lose it. Usage before the terminator, other choices, comments, a [DONE] after another " +
+		"dialect's terminator, and Gemini or DashScope events that each have a finish reason do not count.",
 	Blame:  server,
 	Remedy: "Make the server flush everything before it sends the finish reason, and send one terminator, last.",
 	Run:    marked(stream.AfterEnd),

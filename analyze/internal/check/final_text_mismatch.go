@@ -29,6 +29,9 @@ var finalTextMismatch = &Check{
 				if agree(deltas, whole, restated.LooseEdges) || c.Type == dialect.Arguments && repetition.SameJSON(deltas, whole) {
 					continue
 				}
+				if restated.LooseEdges {
+					whole = withoutPrompt(whole, deltas)
+				}
 				common := repetition.CommonPrefix(deltas, whole)
 				for common > 0 && common < len(whole) && !utf8.RuneStart(whole[common]) {
 					common--
@@ -40,6 +43,12 @@ var finalTextMismatch = &Check{
 		}
 		return nil
 	},
+}
+
+// withoutPrompt starts a snapshot where the deltas do, if that can be found.
+func withoutPrompt(whole, deltas []byte) []byte {
+	const opening = 32
+	return whole[max(bytes.Index(whole, deltas[:min(len(deltas), opening)]), 0):]
 }
 
 func agree(deltas, whole []byte, looseEdges bool) bool {

@@ -22,7 +22,10 @@ var replacementCharacter = &Check{
 			if !s.Whole {
 				text = bytes.TrimRight(text, "\ufffd") // a later snapshot might have resolved it
 			}
-			if i := bytes.Index(text, []byte("\ufffd")); i >= 0 && !s.Request.Mentions("\ufffd") {
+			if i := bytes.Index(text, []byte("\ufffd")); i >= 0 {
+				if s.Request.Mentions("\ufffd") {
+					return nil
+				}
 				return inText(c, i, "the %s has %s", c.Type, printable.Count(bytes.Count(text, []byte("\ufffd")), "replacement character"))
 			}
 		}

@@ -21,11 +21,18 @@ var specialTokenLeak = &Check{
 	Blame:  model,
 	Remedy: "Check the chat template, the stop tokens and the reasoning parser against the model.",
 	Run: func(s *stream.Stream) *Evidence {
+		var finder *leakFinder
 		for _, c := range s.Channels {
-			if c.Type != dialect.Text || bytes.IndexByte(c.Meant, '<') < 0 || s.Request.WantsSpecialTokens() {
+			if c.Type != dialect.Text || bytes.IndexByte(c.Meant, '<') < 0 {
 				continue
 			}
-			if position, marker := findLeak(s, c.Meant); marker != "" {
+			if finder == nil {
+				if s.Request.WantsSpecialTokens() {
+					return nil
+				}
+				finder = &leakFinder{s, s.Produced(dialect.ChannelType.IsReasoning), map[string]bool{}}
+			}
+			if position, marker := finder.find(c.Meant); marker != "" {
 				return inText(c, position, "%s is in the text", marker)
 			}
 		}
@@ -41,26 +48,32 @@ var (
 // maxMarkers bounds how many different markers are looked for in the request.
 const maxMarkers = 16
 
-func findLeak(s *stream.Stream, text []byte) (position int, marker string) {
+// A leakFinder keeps what holds for all of a stream's blocks of text.
+type leakFinder struct {
+	s            *stream.Stream
+	hasReasoning bool
+	mentioned    map[string]bool
+}
+
+func (f *leakFinder) find(text []byte) (position int, marker string) {
 	if !markerPattern.Match(text) {
 		return 0, ""
 	}
 	prose := codePattern.ReplaceAllFunc(text, func(code []byte) []byte { return bytes.Repeat([]byte(" "), len(code)) })
-	hasReasoning := s.Produced(dialect.ChannelType.IsReasoning)
 	innocent := map[string]bool{
-		"<think>":  !hasReasoning,
-		"</think>": !hasReasoning && bytes.Contains(prose, []byte("<think>")),
+		"<think>":  !f.hasReasoning,
+		"</think>": !f.hasReasoning && bytes.Contains(prose, []byte("<think>")),
 		"</s>":     bytes.Contains(prose, []byte("<s>")),
 	}
 	for _, span := range markerPattern.FindAllIndex(prose, -1) {
 		marker := string(bytes.TrimSpace(prose[span[0]:span[1]]))
-		if innocent[marker] || isQuoted(prose, span[0], span[1]) || len(innocent) > maxMarkers {
+		if innocent[marker] || f.mentioned[marker] || isQuoted(prose, span[0], span[1]) || len(f.mentioned) > maxMarkers {
 			continue
 		}
-		if !s.Request.Mentions(marker) || isTemplated(s) {
+		if !f.s.Request.Mentions(marker) || isTemplated(f.s) {
 			return span[0], marker
 		}
-		innocent[marker] = true
+		f.mentioned[marker] = true
 	}
 	return 0, ""
 }

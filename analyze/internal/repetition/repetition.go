@@ -101,7 +101,7 @@ func asSnapshots(p Pieces) Verdict {
 	v := Verdict{Pattern: Cumulative, Meant: p.At(p.Len() - 1), Fresh: make([]int, p.Len()), Witness: p.Len() - 1}
 	var before []byte
 	for i := range v.Fresh {
-		v.Fresh[i] = len(p.At(i)) - CommonPrefix(before, p.At(i))
+		v.Fresh[i] = freshIn(p.At(i), before)
 		if i < v.Witness && len(p.At(i))-v.Fresh[i] >= solidBytes && v.Fresh[i] > 0 {
 			v.Witness = i
 		}

@@ -27,11 +27,18 @@ func linkOf(p Pieces, i int) link {
 		return grown
 	case i == p.Len()-1 && 2*len(piece) > len(before) && bytes.HasPrefix(before, piece):
 		return unchanged // a stop string was trimmed
+	case i == p.Len()-1 && isStripped(before, piece):
+		return unchanged
 	}
 	if common := CommonPrefix(before, piece); common >= solidBytes && common >= len(before)-maxRevision && len(piece) >= len(before)-1 {
 		return revised
 	}
 	return unrelated
+}
+
+// isStripped reports whether piece is text without the white space that it starts and ends with, as a server's last word often is.
+func isStripped(text, piece []byte) bool {
+	return len(piece) >= solidBytes && len(text) > len(piece) && text[0] <= ' ' && bytes.Equal(bytes.TrimSpace(text), piece)
 }
 
 // settled drops the replacement characters that stand for a character still being decoded.
@@ -112,6 +119,10 @@ type mixture struct {
 // snapshotsAt returns how many pieces from i on are snapshots, as far as can be told there.
 func (m *mixture) snapshotsAt(i int) int {
 	piece, soFar := m.p.At(i), m.Meant
+	// After white space, the same words may be a sentence said twice.
+	if i >= 2 && i == m.p.Len()-1 && isStripped(soFar, piece) && bytes.HasSuffix(soFar, piece) && isEvidence(piece) {
+		return 1
+	}
 	if len(piece)+maxRevision < len(soFar) || !bytes.HasPrefix(piece, settled(soFar)) {
 		return 0
 	}
@@ -147,6 +158,14 @@ func (m *mixture) isTellingAlone(i int) bool {
 	return isLong && !isRefrain && isEvidence(soFar)
 }
 
+// freshIn returns how many bytes a snapshot adds to the text before it.
+func freshIn(snapshot, before []byte) int {
+	if isStripped(before, snapshot) {
+		return 0
+	}
+	return len(snapshot) - CommonPrefix(before, snapshot)
+}
+
 func (m *mixture) extend(i int) {
 	if m.Fresh == nil {
 		m.Meant = m.p.Joined[:m.p.Ends[i]]
@@ -164,7 +183,7 @@ func (m *mixture) replace(first, end int) {
 	}
 	for i := first; i < end; i++ {
 		piece := m.p.At(i)
-		m.Fresh[i] = len(piece) - CommonPrefix(m.Meant, piece)
+		m.Fresh[i] = freshIn(piece, m.Meant)
 		m.Meant = append(m.Meant[:0], piece...)
 		m.snapshots++
 	}

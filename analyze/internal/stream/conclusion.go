@@ -34,7 +34,8 @@ func (s *Stream) conclude() {
 	if s.Model == "" {
 		s.Model = s.Request.Model()
 	}
-	s.Streamed = s.Streamed || s.decodable > 1 && s.Framing != framing.GRPC
+	isBatch := s.Framing == framing.JSONArray && s.decodable == len(s.Choices)
+	s.Streamed = s.Streamed || s.decodable > 1 && s.Framing != framing.GRPC && !isBatch
 	if s.Framing != framing.SSE && s.Ending.Terminator == dialect.Done {
 		s.Ending.Terminator = "" // an SDK's log has the objects alone
 	}

@@ -37,22 +37,25 @@ func (r *Reader) readInferences(call *Stream) []*Stream {
 	route.readRequests()
 
 	var responses []response
-	answers := map[string]int{}
+	answers, finals := map[string]int{}, map[string]int{}
 	r.split(call, func(e *framing.Event, chunk int) {
 		next := response{event: framing.Event{Start: e.Start, End: e.End, Unfinished: e.Unfinished}, chunk: chunk}
 		next.message, next.err = parseMessage(e, x.Response.Headers, kserve.ParseResponse)
 		responses = append(responses, next)
-		answers[next.message.ID]++
+		if answers[next.message.ID]++; isLast(next.message) {
+			finals[next.message.ID]++
+		}
 	})
 	call.Streamed = call.Streamed || len(responses) > 1
-	oneEach := map[string]bool{}
+	oneEach, inOrder := map[string]bool{}, map[string]bool{}
 	for id, streams := range route.waiting {
 		oneEach[id] = len(streams) > 1 && len(streams) == answers[id]
+		inOrder[id] = oneEach[id] || len(streams) == finals[id]
 	}
 
 	r.events.Reset(dialect.KServeGRPC)
 	for _, next := range responses {
-		s := route.find(next, oneEach[next.message.ID])
+		s := route.find(next, inOrder[next.message.ID])
 		event := s.addEvent(next.event.Start, next.event.End, next.chunk)
 		switch {
 		case next.event.Unfinished:
@@ -113,7 +116,7 @@ func (route *router) add(id string, origin time.Duration) *Stream {
 // find picks a message's inference. Requests that share an id, or have none,
 // are answered in order if each gets one message or the server marks last
 // messages; otherwise a message goes to the latest request before it.
-func (route *router) find(next response, oneEach bool) *Stream {
+func (route *router) find(next response, inOrder bool) *Stream {
 	id := next.message.ID
 	waiting := route.waiting[id]
 	if len(waiting) == 0 && route.last[id] == nil && len(route.streams) > 0 {
@@ -129,7 +132,7 @@ func (route *router) find(next response, oneEach bool) *Stream {
 		return route.add(id, 0)
 	}
 	at := route.call.Chunks[next.chunk].Offset
-	for !oneEach && len(waiting) > 1 && at.Known && waiting[1].Origin <= at.Duration &&
+	for !inOrder && len(waiting) > 1 && at.Known && waiting[1].Origin <= at.Duration &&
 		(next.message.Final == nil || len(waiting[0].Events) > 0 && !waiting[0].expectsFinal()) {
 		waiting = waiting[1:]
 	}
@@ -137,11 +140,13 @@ func (route *router) find(next response, oneEach bool) *Stream {
 	return waiting[0]
 }
 
+func isLast(m *kserve.Message) bool { return m.Error != "" || m.Final != nil && *m.Final }
+
 func (s *Stream) expectsFinal() bool { return s.Input != nil && s.Input.WantsEmptyFinal }
 
 func (route *router) delivered(s *Stream, message *kserve.Message, oneEach bool) {
 	s.Model, s.ResponseID = cmp.Or(s.Model, message.Model), cmp.Or(s.ResponseID, message.ID)
-	if oneEach || message.Error != "" || message.Final != nil && *message.Final {
+	if oneEach || isLast(message) {
 		s.endedAlone = route.call.Streamed
 		if waiting := route.waiting[message.ID]; len(waiting) > 0 && waiting[0] == s {
 			route.waiting[message.ID], route.last[message.ID] = waiting[1:], s
@@ -154,8 +159,9 @@ func (route *router) conclude() []*Stream {
 	if len(route.streams) == 0 {
 		route.add("", 0)
 	}
+	chunkEnds := endsOf(call.Chunks) // shared, since a call may have as many inferences as chunks
 	for i, s := range route.streams {
-		s.Streamed, s.limit = call.Streamed, call.limit
+		s.Streamed, s.limit, s.chunkEnds = call.Streamed, call.limit, chunkEnds
 		if s.Input != nil {
 			s.Model = cmp.Or(s.Model, s.Input.Model)
 		}

@@ -179,11 +179,7 @@ func (s *Stream) mark(kind MarkKind, event int, detail string) {
 func (s *Stream) Raw(event int) []byte {
 	e := s.Events[event]
 	if len(s.chunkEnds) == 0 {
-		end := int64(0)
-		for _, c := range s.Chunks {
-			end += int64(len(c.Data))
-			s.chunkEnds = append(s.chunkEnds, end)
-		}
+		s.chunkEnds = endsOf(s.Chunks)
 	}
 	var raw []byte
 	for i := sort.Search(len(s.chunkEnds), func(i int) bool { return s.chunkEnds[i] > e.Start }); int64(len(raw)) < e.End-e.Start; i++ {
@@ -192,6 +188,15 @@ func (s *Stream) Raw(event int) []byte {
 		raw = append(raw, data[max(e.Start-start, 0):min(e.End-start, int64(len(data)))]...)
 	}
 	return raw
+}
+
+func endsOf(chunks []tape.Chunk) []int64 {
+	ends, end := make([]int64, len(chunks)), int64(0)
+	for i, c := range chunks {
+		end += int64(len(c.Data))
+		ends[i] = end
+	}
+	return ends
 }
 
 // Choice returns the choice with that index, or one that is not finished.
