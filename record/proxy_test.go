@@ -79,9 +79,35 @@ func TestUpstreamPathIsJoinedWithOrWithoutV1(t *testing.T) {
 		{"/v1/", "/chat", "/v1/chat"},
 		{"/api/v1", "/v1/chat?a=1", "/api/v1/chat?a=1"},
 		{"/openai?api-version=2", "/v1/chat?a=1", "/openai/v1/chat?api-version=2&a=1"},
+		{"/openai/v1", "/openai/v1/chat", "/openai/v1/chat"},
+		{"/gateway/v1beta", "/v1beta/models", "/gateway/v1beta/models"},
+		{"/v1/chat", "/v1/chat", "/v1/chat"},
+		{"/v1", "/v2/chat", "/v2/chat"},
+		{"/v1", "/videos/v2", "/v1/videos/v2"},
+		{"/api", "/api/chat", "/api/api/chat"},
+		{"/v1/account/gateway", "/v1/messages", "/v1/account/gateway/v1/messages"},
 		{"", "//other/chat?", "//other/chat?"},
 	} {
 		equal(t, c[0]+" and "+c[1], rig{}.before(t, server.URL+c[0]).post(c[1], ""), c[2])
+	}
+}
+
+func TestRequestIsRecordedThoughTheUpstreamIsDown(t *testing.T) {
+	down := httptest.NewServer(http.NotFoundHandler())
+	down.Close()
+	for _, c := range []struct{ sent, recorded string }{
+		{"Content-Length: 5\r\n\r\nhello", "hello"},
+		{"Transfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n", "hello"},
+		{"Content-Length: 9\r\n\r\nhello", "hello"},
+		{"Content-Length: 5\r\nExpect: 100-continue\r\n\r\n", ""},
+	} {
+		r := rig{}.before(t, down.URL)
+		_, in := r.dial("POST / HTTP/1.1\r\nHost: proxy\r\n" + c.sent)
+		equal(t, c.sent, must(in.ReadString('\n')), "HTTP/1.1 502 Bad Gateway\r\n")
+		x := r.only()
+		equal(t, "body", string(x.RequestBody()), c.recorded)
+		equal(t, "outcome", x.End.Outcome, tape.UpstreamError)
+		equal(t, "sent", x.End.Sent.Known, false)
 	}
 }
 

@@ -21,6 +21,9 @@ var (
 	errCut        = errors.New("the upstream closed the connection before the end of its response")
 )
 
+// unsentPatience is how long a 502 waits for the rest of its request.
+const unsentPatience = time.Second
+
 // end records a failed exchange, blaming whoever caused err, and reports
 // whether that was the upstream.
 func (r *relay) end(err error) (upstreamFailed bool) {
@@ -31,9 +34,27 @@ func (r *relay) end(err error) (upstreamFailed bool) {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		err = errCut
 	}
+	r.recordUnsent()
 	r.exchange.End(tape.UpstreamError, err, nil)
 	r.proxy.logFailure(err)
 	return true
+}
+
+// recordUnsent reads a body that the upstream never began to take, so that the
+// requests of an outage are on the tape and can be sent again.
+func (r *relay) recordUnsent() {
+	clientWaits := r.request.Header.Get("Expect") != "" || upstream.IsGRPC(r.request)
+	if r.exchange == nil || r.body == nil || clientWaits || !r.body.withhold() {
+		return
+	}
+	if r.client.SetReadDeadline(time.Now().Add(unsentPatience)) != nil {
+		return
+	}
+	rest := &requestBody{request: r.request, exchange: r.exchange}
+	if _, err := io.Copy(io.Discard, rest); err == nil {
+		r.body.finished.Store(true)
+		_ = r.client.SetReadDeadline(time.Time{})
+	}
 }
 
 // clientFailed records that the client's connection is gone, by its doing or ours.

@@ -147,9 +147,22 @@ type requestBody struct {
 	exchange         *capture.Exchange
 	finished, broken atomic.Bool
 	closed           atomic.Bool
+
+	// Whichever comes first, a read or withhold, settles whether the upstream gets the body.
+	settle   sync.Once
+	withheld bool
+}
+
+// withhold keeps the body from the upstream, and reports false if it has begun to read.
+func (b *requestBody) withhold() bool {
+	b.settle.Do(func() { b.withheld = true })
+	return b.withheld
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
+	if b.settle.Do(func() {}); b.withheld {
+		return 0, http.ErrBodyReadAfterClose
+	}
 	n, err := b.request.Body.Read(p)
 	b.exchange.Chunk(capture.Request, p[:n])
 	if errors.Is(err, io.EOF) {
@@ -162,7 +175,7 @@ func (b *requestBody) Read(p []byte) (int, error) {
 
 // Close wakes a read that waits on HTTP/2. On HTTP/1 it would itself wait for the client.
 func (b *requestBody) Close() error {
-	if b.closed.Store(true); b.request.ProtoMajor == 1 {
+	if b.closed.Store(true); b.request.ProtoMajor == 1 || b.withhold() {
 		return nil
 	}
 	return b.request.Body.Close()

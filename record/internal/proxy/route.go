@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/textproto"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/tokentape/tokentape/formats/redact"
@@ -26,11 +27,7 @@ func route(base *url.URL, target string) string {
 		return target
 	}
 	path, query, hasQuery := strings.Cut(target, "?")
-	prefix := strings.TrimSuffix(base.EscapedPath(), "/")
-	// Clients and upstreams are each configured with or without the /v1.
-	if strings.HasPrefix(path+"/", "/v1/") {
-		prefix = strings.TrimSuffix(prefix, "/v1")
-	}
+	prefix := missingPrefix(strings.TrimSuffix(base.EscapedPath(), "/"), path)
 	switch {
 	case base.RawQuery != "" && query != "":
 		return prefix + path + "?" + base.RawQuery + "&" + query
@@ -39,6 +36,24 @@ func route(base *url.URL, target string) string {
 	default:
 		return prefix + path
 	}
+}
+
+var versionSegment = regexp.MustCompile(`/v\d[^/]*`)
+
+// missingPrefix returns the part of the upstream's path that the client's
+// lacks. Each is configured with or without the API's /v1, /v1beta or /openai/v1.
+func missingPrefix(base, path string) string {
+	for i := range len(base) {
+		if shared := base[i:]; base[i] == '/' && strings.HasPrefix(path+"/", shared+"/") && versionSegment.MatchString(shared) {
+			return base[:i]
+		}
+	}
+	if rest, ok := strings.CutSuffix(base, "/v1"); ok {
+		if at := versionSegment.FindStringIndex(path); at != nil && at[0] == 0 {
+			return rest // the client has chosen another version
+		}
+	}
+	return base
 }
 
 // outgoing returns the request to send upstream, as yet without a body.
