@@ -1,7 +1,7 @@
 package replay
 
 import (
-	"net/http"
+	"cmp"
 	"sync"
 
 	"github.com/tokentape/tokentape/formats/tape"
@@ -35,13 +35,15 @@ func bodyIsKnown(x *tape.Exchange) bool {
 	if scrubbed := x.Request.Scrubbed; scrubbed != nil && *scrubbed {
 		return false
 	}
-	return x.Request.Method != http.MethodPost || len(x.Request.Data) > 0 || len(x.RequestChunks) > 0
+	return play.HasWholeRequestBody(x)
 }
 
 // An index hands out the recordings of each entry in turn.
 type index struct {
 	mu     sync.Mutex
 	queues map[entry]*queue
+	// routes leads from a route that a client may ask for to the recorded one.
+	routes map[string]string
 }
 
 type queue struct {
@@ -50,15 +52,22 @@ type queue struct {
 }
 
 func newIndex(items []shelf.Item[entry]) *index {
-	queues := map[entry]*queue{}
+	queues, routes := map[entry]*queue{}, map[string]string{}
 	for i, item := range items {
 		if queues[item.Note] == nil {
 			queues[item.Note] = &queue{}
 		}
 		queues[item.Note].items = append(queues[item.Note].items, i)
+		if alias := match.UnderV1(item.Note.route); routes[alias] == "" {
+			routes[alias] = item.Note.route
+		}
+		routes[item.Note.route] = item.Note.route
 	}
-	return &index{queues: queues}
+	return &index{queues: queues, routes: routes}
 }
+
+// recordedRoute returns the route under which the tape has the one asked for.
+func (ix *index) recordedRoute(asked string) string { return cmp.Or(ix.routes[asked], asked) }
 
 // next chooses among the recordings that fit best. Exact means that the body matched.
 func (ix *index) next(r match.Request) (item int, exact, found bool) {

@@ -135,6 +135,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusBadRequest, err)
 		return
 	}
+	asked.Route = h.index.recordedRoute(asked.Route)
 	at, exact, found := h.index.next(asked)
 	if !found {
 		h.miss(w, r, asked)

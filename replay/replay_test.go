@@ -111,6 +111,29 @@ func sameHeaders(t *testing.T, file string, got http.Header, want tape.Headers) 
 	}
 }
 
+func TestV1StandsForTheRecordedBasePathUnlessItWasRecordedToo(t *testing.T) {
+	url := serve(t, replay.Options{},
+		exchange("a", "/chat", "{}", "bare"), exchange("b", "/api/v1/messages", "{}", "prefixed"),
+		exchange("c", "/completions", "{}", "native"), exchange("d", "/v1/completions", "{}", "openai"))
+	for target, want := range map[string]string{"/v1/chat": "bare", "/v1/messages": "prefixed", "/completions": "native", "/v1/completions": "openai"} {
+		if got := post(url+target, "application/json", "{}"); got.body != want {
+			t.Errorf("%s: got %q, want %q", target, got.body, want)
+		}
+	}
+}
+
+func TestRecordingWithPartOfItsRequestMatchesByPath(t *testing.T) {
+	unread, limited := exchange("a", "/unread", `{"n"`, "unread"), exchange("b", "/limited", `{"n"`, "limited")
+	unread.Request.Recorder, unread.Request.Headers = "r", tape.Headers{{Name: "content-length", Value: "7"}}
+	limited.Losses, limited.Response.Offset = []tape.Loss{{Offset: tape.At(1)}}, tape.At(2)
+	url := serve(t, replay.Options{}, unread, limited)
+	for _, name := range []string{"unread", "limited"} {
+		if got := post(url+"/"+name, "application/json", `{"n":1}`); got.body != name {
+			t.Errorf("%s: got %q", name, got.body)
+		}
+	}
+}
+
 func TestMatching(t *testing.T) {
 	late, early := exchange("late", "/a", `{"n":1,"s":"é"}`, "late"), exchange("early", "/a", `{"n":1,"s":"é"}`, "early")
 	scrubbed := exchange("scrubbed", "/s", `{"s":"xqzt"}`, "scrubbed")
@@ -134,7 +157,7 @@ func TestMatching(t *testing.T) {
 			{"/a", `{"n":1,"s":"é","more":[1]}`, "exchange early: more is [1], recorded absent"},
 			{"/q?b=1&alt=sse&key=secret", `{}`, "query"}, {"/q?b=1&alt=sse", `{}`, "query"},
 			{"/q?b=2&alt=sse", `{}`, "the query is"},
-			{"/v1/q?b=1&alt=sse", `{}`, "exchange query: the request is POST /v1/q, recorded POST /q"},
+			{"/v2/q?b=1&alt=sse", `{}`, "exchange query: the request is POST /v2/q, recorded POST /q"},
 			{"/s", `{"s":"real"}`, "scrubbed"},
 		},
 		replay.MatchPath:     {{"/a?x=1", "", "early"}, {"/a", "", "late"}, {"/a", "", "big"}, {"/b", "", "match by sequence"}},

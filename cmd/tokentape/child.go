@@ -7,18 +7,30 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
-// splitAtDash divides a command's arguments into its own and the COMMAND after "--".
-func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
-	if at := cmd.ArgsLenAtDash(); at >= 0 {
-		return args[:at], args[at:]
+// splitAtDash divides a command's arguments into its own and the COMMAND after
+// "--". One that cannot be run is refused here, before any work is done for it.
+func splitAtDash(cmd *cobra.Command, args []string) (own, command []string, err error) {
+	at := cmd.ArgsLenAtDash()
+	switch {
+	case at < 0:
+		return args, nil, nil
+	case at == len(args):
+		return nil, nil, fmt.Errorf("there is no command after --; see %s --help", cmd.CommandPath())
 	}
-	return args, nil
+	if _, err := exec.LookPath(args[at]); err != nil {
+		if strings.Contains(args[at], " ") {
+			err = fmt.Errorf("%w; give its arguments as separate words", err)
+		}
+		return nil, nil, fmt.Errorf("cannot run the command after --: %w", err)
+	}
+	return args[:at], args[at:], nil
 }
 
 // runChild runs command on our standard streams, with extra NAME=value pairs

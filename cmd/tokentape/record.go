@@ -41,7 +41,10 @@ Commas separate the values of a flag that repeats.`,
   tokentape record --upstream http://127.0.0.1:8000 --out /var/lib/tokentape \
       --keep-size 50GB --exclude /health --admin 127.0.0.1:9787`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			own, command := splitAtDash(cmd, args)
+			own, command, err := splitAtDash(cmd, args)
+			if err != nil {
+				return err
+			}
 			if len(own) > 0 {
 				return errors.New("record takes no arguments before --; give the server as --upstream URL and the folder as --out DIR")
 			}
@@ -192,7 +195,7 @@ func (r *recording) seal(ctx context.Context) bool {
 		r.console.logger.Error("the tape is not fully sealed", slog.Any("error", err))
 	}
 	stats := r.recorder.Stats()
-	r.console.tell(farewell(stats, printable.Argument(r.reportUploads(stats))), "stopped", "out", r.flags.out,
+	r.console.tell(farewell(stats, printable.Argument(r.reportUploads(stats)), r.flags.selective()), "stopped", "out", r.flags.out,
 		"exchanges", stats.Exchanges, "lost_exchanges", stats.LostExchanges, "lost_bytes", stats.LostBytes)
 	return err == nil && stats.WaitingFiles == 0
 }

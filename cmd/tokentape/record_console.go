@@ -130,11 +130,13 @@ func statusLine(stats record.Stats) string {
 }
 
 // farewell says where the tape is and what to run next.
-func farewell(stats record.Stats, folder string) string {
+func farewell(stats record.Stats, folder string, selective bool) string {
 	var text strings.Builder
 	switch {
 	case stats.Exchanges > 0:
 		fmt.Fprintf(&text, "Recorded %s in %s.", printable.Count(stats.Exchanges, "exchange"), folder)
+	case stats.LostExchanges == 0 && selective:
+		return "Nothing was recorded. Was the client pointed at the proxy, and do --include, --exclude and --sample let its requests in?"
 	case stats.LostExchanges == 0:
 		return "Nothing was recorded. Was the client pointed at the proxy?"
 	default:

@@ -102,6 +102,11 @@ func (f *recordFlags) complete(cmd *cobra.Command, command []string) (err error)
 	return f.loadCertificates()
 }
 
+// selective reports whether some traffic is meant to pass unrecorded.
+func (f *recordFlags) selective() bool {
+	return len(f.options.Include)+len(f.options.Exclude) > 0 || f.options.SampleRate < 1
+}
+
 func setFromEnvironment(flags *pflag.FlagSet) (first error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "TOKENTAPE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))

@@ -63,6 +63,11 @@ func parseRoutes(upstreams, command []string) (routes []*route, err error) {
 			if slices.ContainsFunc(routes, func(other *route) bool { return other.provider.name == r.provider.name }) {
 				return nil, fmt.Errorf("two upstreams are named %s, and a command can be pointed at only one; drop a name", name)
 			}
+			// Such SDKs send the whole path, which for Ollama's does not begin with a version.
+			if r.provider.suffix == "" && strings.Trim(parsed.Path, "/") == "v1" {
+				parsed.Path = ""
+				r.url = parsed.String()
+			}
 		}
 		routes = append(routes, r)
 	}

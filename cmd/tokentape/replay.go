@@ -38,7 +38,10 @@ place of {url} in its arguments.`,
   tokentape replay bug.jsonl --speed 0 -- pytest tests/test_stream.py
   tokentape replay answer.sse --shape crlf,split -- curl -N {url}`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			paths, command := splitAtDash(cmd, args)
+			paths, command, err := splitAtDash(cmd, args)
+			if err != nil {
+				return err
+			}
 			if err := needPaths(cmd, paths); err != nil {
 				return err
 			}

@@ -38,8 +38,11 @@ Exit status: 1 if a failure was reproduced, 0 if not, 2 if the client fails even
 on a harmless stream.`,
 		Example: `  tokentape repro tapes -o bug.jsonl -- python client.py
   tokentape repro tapes --id req_123 --expect-text -o bug.jsonl -- ./client {url}`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			paths, command := splitAtDash(cmd, args)
+		RunE: func(cmd *cobra.Command, args []string) error {
+			paths, command, err := splitAtDash(cmd, args)
+			if err != nil {
+				return err
+			}
 			if len(command) == 0 {
 				return errors.New("repro needs the client's command after --; see tokentape repro --help")
 			}

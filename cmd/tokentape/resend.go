@@ -63,6 +63,9 @@ such as OPENAI_API_KEY. It goes in the header that the recorded client used.`,
 			if len(paths) == 1 && paths[0] != "-" {
 				fmt.Printf("Next: tokentape compare %s %s\n", printable.Argument(paths[0]), printable.Argument(f.Out))
 			}
+			if report.Lost > 0 {
+				return exitIncomplete
+			}
 			return in.status()
 		},
 	}
@@ -98,6 +101,9 @@ func (f *resendFlags) complete(cmd *cobra.Command) error {
 		name, value, ok := strings.Cut(header, ":")
 		if !ok || name == "" || strings.ContainsAny(name, " \t=") || strings.ContainsAny(header, "\r\n") {
 			return errors.New("a --header is not 'name: value'; write it like --header 'authorization: Bearer KEY'")
+		}
+		if strings.EqualFold(name, "host") {
+			return errors.New("--header cannot set Host, which is always the upstream's; put the name in --upstream")
 		}
 		f.Header.Add(name, strings.TrimSpace(value))
 	}

@@ -85,3 +85,28 @@ func TestResendSaysWhenNothingReachesTheServer(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestResendRefusesWhatItWouldGetWrong(t *testing.T) {
+	url, heard := startListener(t)
+	before := requestRows(t)
+	for says, args := range map[string][]string{
+		"already holds a tape": {"--out", filepath.Dir(before)},
+		"cannot set Host":      {"--out", t.TempDir(), "-H", "Host: other"},
+	} {
+		got := clitest.Run(t, append([]string{"resend", before, "--upstream", url}, args...)...)
+		if got.Status != 2 || !strings.Contains(got.Stderr, says) || len(heard()) > 0 {
+			t.Errorf("%q: %+v, %q", args, got, heard())
+		}
+	}
+}
+
+func TestResendFindsV1AndSkipsPartOfARequest(t *testing.T) {
+	const row = `{"exchange":"e%d","kind":"request","method":"POST","target":"/chat","url":"http://old.example/v1/chat","recorder":"r",` +
+		`"data":"{}","headers":[{"name":"content-length","value":"%[1]d"}]}` + "\n"
+	before := clitest.WriteFile(t, "requests.jsonl", fmt.Sprintf(row, 2)+fmt.Sprintf(row, 9))
+	for _, path := range []string{"", "/v1"} {
+		url, heard := startListener(t)
+		clitest.Contains(t, clitest.OK(t, "resend", before, "--upstream", url+path, "--out", t.TempDir()), "Sent 1 request", "Skipped 1 exchange")
+		clitest.Contains(t, fmt.Sprint(heard()), "[/v1/chat ")
+	}
+}

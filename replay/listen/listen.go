@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -20,8 +21,11 @@ type Server struct {
 	server *http.Server
 }
 
-// Start serves handler at address until Close.
+// Start serves handler at address until Close. A bare port means loopback.
 func Start(address string, handler http.Handler) (*Server, error) {
+	if !strings.Contains(address, ":") {
+		address = "127.0.0.1:" + address
+	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)

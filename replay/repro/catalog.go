@@ -65,7 +65,7 @@ func (s *search) catalog(x *tape.Exchange) (card, bool) {
 	parsed, _ := stream.Parse(x) // a body that does not parse is still tried as it is
 	c := card{kind: kind{v.dialect, len(parsed.Events) > 1 || parsed.Framing == framing.SSE}}
 	if x.Request.Method == http.MethodGet && !c.kind.streamed {
-		if route := match.Route(http.MethodGet, x.Target()); s.asides[route] == nil && len(s.asides) < maxAsides {
+		if route := match.UnderV1(match.Route(http.MethodGet, x.Target())); s.asides[route] == nil && len(s.asides) < maxAsides {
 			s.asides[route] = &aside{x: x}
 		}
 		return card{}, false

@@ -43,7 +43,7 @@ type stand struct {
 
 func (s *stand) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	call, x := play.Call{Arrived: time.Now()}, s.x
-	if side := s.asides[match.Route(r.Method, r.URL.RequestURI())]; side != nil {
+	if side := s.asides[match.UnderV1(match.Route(r.Method, r.URL.RequestURI()))]; side != nil {
 		x = side.x
 		side.used.Store(true)
 	} else {

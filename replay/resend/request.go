@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,11 +26,7 @@ var staleHeaders = append([]string{"host", "content-length", "expect", "idempote
 
 // sendable reports whether x holds a whole request.
 func sendable(x *tape.Exchange) bool {
-	r := &x.Request
-	size, err := strconv.Atoi(r.Headers.Get("content-length"))
-	isCut := err == nil && len(x.Losses) > 0 && size != len(x.RequestBody())
-	lacksBody := r.Method == http.MethodPost && r.Headers.Get("content-length") != "0" && len(r.Data)+len(x.RequestChunks) == 0
-	return r.Method != "" && strings.HasPrefix(x.Target(), "/") && !isCut && !lacksBody && x.Response.Status != http.StatusSwitchingProtocols
+	return x.Request.Method != "" && strings.HasPrefix(x.Target(), "/") && play.HasWholeRequestBody(x) && x.Response.Status != http.StatusSwitchingProtocols
 }
 
 func isGRPC(x *tape.Exchange) bool { return play.IsGRPC(x.Request.Headers.Get("content-type")) }
@@ -40,7 +35,7 @@ func isGRPC(x *tape.Exchange) bool { return play.IsGRPC(x.Request.Headers.Get("c
 func (o *Options) request(ctx context.Context, origin string, x *tape.Exchange) (*http.Request, error) {
 	// An imported file may still hold credentials, which were meant for another server.
 	redact.Exchange(x)
-	target, hadKey := withoutPlaceholders(x.Target())
+	target, hadKey := withoutPlaceholders(o.lostVersion(x) + x.Target())
 	var body io.Reader = bytes.NewReader(x.RequestBody())
 	if isGRPC(x) {
 		body = o.paced(ctx, x)
@@ -60,6 +55,19 @@ func (o *Options) request(ctx context.Context, origin string, x *tape.Exchange) 
 	}
 	maps.Copy(r.Header, o.Header)
 	return r, nil
+}
+
+// lostVersion returns the /v1 that the recorded upstream's URL supplied, if the new one has no path to do so.
+func (o *Options) lostVersion(x *tape.Exchange) string {
+	path, _, _ := strings.Cut(x.Target(), "?")
+	recorded, err := url.Parse(x.Request.URL)
+	if err != nil || !strings.HasSuffix(recorded.EscapedPath(), "/v1"+path) {
+		return ""
+	}
+	if upstream, err := url.Parse(o.Upstream); err != nil || strings.Trim(upstream.Path, "/") != "" {
+		return ""
+	}
+	return "/v1"
 }
 
 // keyHeader puts the key where the recorded client had one.

@@ -10,10 +10,14 @@ import (
 	"iter"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record"
 	"github.com/tokentape/tokentape/replay/internal/play"
@@ -57,6 +61,9 @@ func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], o Opti
 	if isRate := o.Speed >= 0; !isRate || o.Concurrency < 0 {
 		return nil, errors.New("the speed and the concurrency cannot be negative")
 	}
+	if holdsTape(o.Out) {
+		return nil, fmt.Errorf("%s already holds a tape, which this run would be mixed into; choose a new folder", o.Out)
+	}
 	report := &Report{Statuses: map[int]int{}}
 	requests, err := shelf.Fill(exchanges, report.choose)
 	if err != nil {
@@ -82,6 +89,13 @@ func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], o Opti
 	s.http1.CloseIdleConnections()
 	s.http2.CloseIdleConnections()
 	return report, errors.Join(err, stop())
+}
+
+func holdsTape(folder string) bool {
+	files, _ := os.ReadDir(folder) // the recorder explains a folder that is unusable
+	return slices.ContainsFunc(files, func(file os.DirEntry) bool {
+		return slices.Contains([]string{journal.Extension, journal.SealedExtension, ".jsonl"}, filepath.Ext(file.Name()))
+	})
 }
 
 func (o *Options) startProxy(report *Report) (origin string, stop func() error, err error) {

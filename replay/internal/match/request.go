@@ -39,6 +39,16 @@ func Route(method, target string) string {
 	return method + " " + path
 }
 
+// UnderV1 returns a route as it is asked for by an SDK whose base URL is the
+// replay's /v1, whatever base path the recorded client had.
+func UnderV1(route string) string {
+	method, path, _ := strings.Cut(route, " ")
+	if _, rest, ok := strings.Cut(path, "/v1/"); ok {
+		path = "/" + rest
+	}
+	return method + " /v1" + path
+}
+
 // HTTP describes a request by its whole body, decompressed.
 func HTTP(method, target, contentType string, body []byte) Request {
 	if _, params, _ := mime.ParseMediaType(contentType); params["boundary"] != "" {

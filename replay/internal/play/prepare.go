@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"slices"
+	"strconv"
 
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/stream"
@@ -59,5 +61,24 @@ func guessType(body []byte) string {
 		return "application/x-ndjson"
 	default:
 		return "text/event-stream"
+	}
+}
+
+// HasWholeRequestBody reports whether x holds all that its client had to send.
+// A body may have been rebuilt or edited, so it is held to its stated length
+// only if something was lost, or the recorder did not see it sent in full.
+func HasWholeRequestBody(x *tape.Exchange) bool {
+	r, size := &x.Request, len(x.Request.Data)
+	for _, c := range x.RequestChunks {
+		size += len(c.Data)
+	}
+	stated, err := strconv.Atoi(r.Headers.Get("content-length"))
+	switch {
+	case err == nil && (r.Recorder != "" && !x.End.Sent.Known || len(x.Losses) > 0):
+		return size >= stated
+	case slices.ContainsFunc(x.Losses, func(l tape.Loss) bool { return l.Offset.Known && l.Offset.Duration < x.Response.Offset.Duration }):
+		return false
+	default:
+		return size > 0 || r.Method != http.MethodPost || err == nil && stated == 0
 	}
 }
