@@ -161,7 +161,7 @@ func TestInjectedFaultsAreNamedAndUndone(t *testing.T) {
 	}
 	a := newAnalyzer(t, Options{Text: true})
 	for _, fault := range repetitionFaults {
-		line := fmt.Sprintf("| %s | `%s` |", fault.name, fault.id)
+		line := []string{fmt.Sprintf("| %s | `%s` |", fault.name, fault.id)}
 		for _, kind := range []string{"prose", "code", "digits", "loops"} {
 			w, hits := writer{rand.New(rand.NewPCG(4, 0))}, 0
 			for range trials {
@@ -176,11 +176,12 @@ func TestInjectedFaultsAreNamedAndUndone(t *testing.T) {
 					hits++
 				}
 			}
-			if line += fmt.Sprintf(" %.1f%% |", 100*float64(hits)/float64(trials)); (kind == "prose" || kind == "code") && hits < trials*9/10 {
+			line = append(line, fmt.Sprintf(" %.1f%% |", 100*float64(hits)/float64(trials)))
+			if (kind == "prose" || kind == "code") && hits < trials*9/10 {
 				t.Errorf("%s in %s: %d of %d", fault.name, kind, hits, trials)
 			}
 		}
-		t.Log(line)
+		t.Log(strings.Join(line, ""))
 	}
 }
 

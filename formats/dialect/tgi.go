@@ -39,5 +39,5 @@ func decodeTGI(event value, out *facts) {
 	out.mark(End)
 }
 
-// LooseEdges, as a snapshot's N, means that it may have the prompt in front and a stop string trimmed off.
+// LooseEdges is the N of a snapshot that may have the prompt in front and a stop string trimmed off.
 const LooseEdges = 1
