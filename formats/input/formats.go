@@ -13,6 +13,7 @@ import (
 // formats are the kinds of file besides Parquet and journals. They are tried in
 // order, so those that search any text for their signs come last.
 var formats = []source.Format{
+	capture.Markdown,
 	capture.TextTape,
 	capture.HAR,
 	capture.Cassette,

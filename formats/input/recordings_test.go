@@ -63,12 +63,46 @@ func TestCassetteBodiesInOtherShapes(t *testing.T) {
 		`{status_code: 200, content: "a\n"}`:                                                    "a\n",
 		`{status: {code: 200}, parsed_body: {n: 1, s: "<b>"}}`:                                  `{"n":1,"s":"<b>"}`,
 		`{status: {code: 200}, body: {string: !!python/unicode é}}`:                             "é",
+		`{status: {code: 200}, body: {string: a, base64_string: ""}}`:                           "a",
 		`{status: {code: 200}, body: {string: null}}`:                                           "",
 		`{status: {code: 200}, body: {encoding: UTF-8, base64_string: "YQ==\n"}}`:               "a",
 		`{status: {code: 200}, body: !!python/object/new:_io.BytesIO {state: [!!binary YQ==]}}`: "a",
 	} {
 		equal(t, bodies(readSound(t, "interactions:\n- request: {method: GET}\n  response: "+response+"\n", 1)), []string{want})
 	}
+}
+
+func TestRecordingsInCodeFences(t *testing.T) {
+	for _, name := range []string{"chrome.har", "ruby-vcr.yml", "go-vcr.yaml", "../servers/llamacpp-chat-stream-one-token.jsonl"} {
+		text := strings.TrimSuffix(sample(t, name), "\n")
+		want := bodies(readSound(t, text, 1))
+		for _, report := range []string{"It broke:\n\n```json\n" + text + "\n```\nWhy?\n", "~~~\r\n" + text, "1. See\n  ```\n  " + strings.ReplaceAll(text, "\n", "\n  ") + "\n  ```"} {
+			r := readSound(t, report, 1)
+			equal(t, bodies(r), want)
+			contains(t, r.notices, "code fences")
+		}
+	}
+	readSound(t, "```\n"+sample(t, "chrome.har")+"\n```\nand\n```\n"+sample(t, "curl.sse")+"```\n", 2)
+}
+
+func TestCredentialsInBodies(t *testing.T) {
+	const key = "0123456789abcdefghij"
+	for _, body := range []string{
+		` {"mcp_servers":[{"url":"https://h/?key=KEY","authorization_token":"KEY"}],"messages":[{"password":"said"}]}`,
+		`{"tools":[{"authorization":"KEY","headers":{"X-Token":"KEY","Accept":"a"}}],"max_tokens":5,"stop_token":"b"}`,
+		`{"data_sources":[{"parameters":{"authentication":{"type":"api_key","key":"KEY"}}}]}`,
+		`{"token":"KEY","Api-Key":"KEY","client_secret":{"value":"KEY"},"roleCredentials":{"secretAccessKey":"KEY"}}`,
+		`{"token":"Hi"}`,
+		`<Credentials><SecretAccessKey>KEY</SecretAccessKey><SessionToken>KEY</SessionToken></Credentials>`,
+		`grant_type=a&client_secret=KEY`,
+	} {
+		quoted, _ := json.Marshal(strings.ReplaceAll(body, "KEY", key))
+		x := readSound(t, "interactions:\n- request: {body: "+string(quoted)+"}\n  response: {code: 200, body: "+string(quoted)+"}\n", 1).exchanges[0]
+		want := strings.ReplaceAll(body, "KEY", tape.Redacted)
+		equal(t, []string{string(x.Request.Data), string(x.Body())}, []string{want, want})
+	}
+	echo := "interactions:\n- request: {headers: {Authorization: Bearer " + key + "}}\n  response: {code: 401, body: " + key + " is wrong}\n"
+	equal(t, bodies(readSound(t, echo, 1)), []string{"[redacted] is wrong"})
 }
 
 func TestCassetteInTwoLists(t *testing.T) {

@@ -160,14 +160,14 @@ func cassetteBody(message node) (string, error) {
 		return parsed.json()
 	}
 	body := cmp.Or(message.get("body"), message.get("content"))
-	if encoded := body.get("base64_string"); !encoded.absent() {
+	if encoded := body.get("base64_string"); encoded.scalar() != "" {
 		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(encoded.scalar()), ""))
 		return string(data), err
 	}
 	switch {
 	case !body.get("string").absent():
 		body = body.get("string")
-	case body.isPlainMapping() && body.get("encoding").absent() && !body.has("string"):
+	case body.isPlainMapping() && body.get("encoding").absent() && !body.has("string") && !body.has("base64_string"):
 		return body.json() // aiohttp's json argument, or a serializer that parses bodies
 	}
 	return body.bytes()

@@ -3,27 +3,25 @@ package source
 import (
 	"bytes"
 	"io"
+	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// secretFields are where logins and token services put credentials in a body.
-// A browser's or a test's recording holds those exchanges beside the model's.
-var secretFields = []string{
-	"api_key", "apiKey", "password", "client_secret", "client_assertion", "assertion",
-	"access_token", "accessToken", "refresh_token", "refreshToken", "id_token", "idToken",
-}
-
 // maxSecretBody is far above the size of a token service's reply.
 const maxSecretBody = 64 << 10
 
 func redactAll(x *tape.Exchange) {
+	if len(x.Chunks) == 1 && x.Response.Status >= http.StatusBadRequest {
+		if body := withoutEchoes(x.Chunks[0].Data, x.Request.Headers); !bytes.Equal(body, x.Chunks[0].Data) {
+			x.Chunks[0].Data, x.Response.Headers, x.Request.Fidelity = body, WithLength(x.Response.Headers, len(body)), tape.Rebuilt
+		}
+	}
 	redact.Exchange(x)
 	if body, changed := redactBody(x.Request.Data, x.Request.Headers); changed {
 		x.Request.Data, x.Request.Headers = body, describing(body, x.Request.Headers)
@@ -37,7 +35,10 @@ func redactAll(x *tape.Exchange) {
 	}
 }
 
-// redactBody redacts a form's fields, or the top-level fields of a JSON object.
+// wholeForm recognises a form whose content type was not saved.
+var wholeForm = regexp.MustCompile(`\A[\w.-]+=\S*\z`)
+
+// redactBody redacts the secret fields of a form, a JSON object or XML.
 func redactBody(body []byte, headers tape.Headers) (redacted []byte, changed bool) {
 	if Compression(string(body[:min(len(body), 4)])) != "" {
 		plain := &File{stored: io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body)))}
@@ -48,12 +49,10 @@ func redactBody(body []byte, headers tape.Headers) (redacted []byte, changed boo
 	text := string(body)
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(text), "{"):
-		for _, name := range secretFields {
-			if field := gjson.Get(text, name); field.Type == gjson.String && field.Index > 0 {
-				text = text[:field.Index] + strconv.Quote(tape.Redacted) + text[field.Index+len(field.Raw):]
-			}
-		}
-	case strings.Contains(headers.Get("content-type"), "x-www-form-urlencoded"):
+		text = redactJSON(text)
+	case strings.HasPrefix(text, "<"):
+		text = awsCredentials.ReplaceAllString(text, "${1}"+tape.Redacted)
+	case strings.Contains(headers.Get("content-type"), "x-www-form-urlencoded") || wholeForm.MatchString(text):
 		text = redactForm(text)
 	}
 	if text == string(body) {
@@ -65,7 +64,7 @@ func redactBody(body []byte, headers tape.Headers) (redacted []byte, changed boo
 func redactForm(form string) string {
 	fields := strings.Split(redact.URL("?" + form)[1:], "&")
 	for i, field := range fields {
-		if name, _, _ := strings.Cut(field, "="); slices.Contains(secretFields, name) {
+		if name, _, _ := strings.Cut(field, "="); isSecretField(name) {
 			fields[i] = name + "=" + tape.Redacted
 		}
 	}
