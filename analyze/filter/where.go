@@ -14,6 +14,7 @@ import (
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/field"
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/measured"
 )
 
 // An Expression holds if all the conditions of any one alternative do.
@@ -64,6 +65,9 @@ func newCondition(name, operator, value string) (c condition, err error) {
 	case value == "":
 		// An unset shell variable must not turn labels.tenant!=$NAME into a filter that keeps everything.
 		return c, fmt.Errorf(`%s is compared with nothing; give a value, null, or "" for the empty text`, name)
+	case operator == "=" && strings.Contains(value, ","):
+		// Nor must labels.tenant!=a,b, which looks like a list.
+		return c, fmt.Errorf(`%q has a comma; join conditions with "and" or "or", or put the value in quotes`, value)
 	case value == "null" && operator == "=":
 		c.test = func(v any) bool { return v == nil }
 		return c, nil
@@ -106,7 +110,7 @@ func vocabulary(name string) (words []string) {
 			words = append(words, c.ID)
 		}
 	case "dialect":
-		return append(dialect.Names(), analyze.UnknownDialect)
+		return append(dialect.Names(), analyze.UnknownDialect, measured.Dialect)
 	}
 	return words
 }

@@ -5,6 +5,9 @@ package measured
 
 import "encoding/json"
 
+// Dialect stands for the dialect of a request that has a Row in place of bytes.
+const Dialect = "measured"
+
 // A Row is one request. Times are in milliseconds since its start, and whatever
 // the file does not tell is left out.
 type Row struct {
