@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"strings"
@@ -10,9 +11,6 @@ import (
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
 )
-
-// measuredDialect is the dialect of a request that a benchmark kept only the figures of.
-const measuredDialect = "measured"
 
 // A Benchmark is the origin of a request whose bytes were not kept.
 type Benchmark struct {
@@ -25,10 +23,30 @@ type Benchmark struct {
 	doubt string
 }
 
+// storedBenchmark is a Benchmark in a table of requests.
+type storedBenchmark struct {
+	Run        measured.Run `json:"run"`
+	StatedTPOT *float64     `json:"stated_tpot_ms,omitzero"`
+	Doubt      string       `json:"warning,omitzero"`
+}
+
+// MarshalJSON keeps all that a [Summarizer] needs of b.
+func (b *Benchmark) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedBenchmark{b.run, b.statedTPOT, b.doubt})
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (b *Benchmark) UnmarshalJSON(data []byte) error {
+	var stored storedBenchmark
+	err := json.Unmarshal(data, &stored)
+	*b = Benchmark{stored.Run.Tool, stored.Run, stored.StatedTPOT, stored.Doubt}
+	return err
+}
+
 // measuredRequest analyses an exchange that has a benchmark's figures in place of bytes.
 func (a *Analyzer) measuredRequest(x *tape.Exchange) Request {
 	r := Request{
-		Exchange: x.ID, Dialect: measuredDialect, Labels: x.Request.Labels, RequestID: nonZero(requestID(x)), Mode: "undecided",
+		Exchange: x.ID, Dialect: measured.Dialect, Labels: x.Request.Labels, RequestID: nonZero(requestID(x)), Mode: "undecided",
 		StartUnixNS: ifKnown(x.Start.UnixNano(), !x.Start.IsZero()), Status: nonZero(x.Response.Status), Findings: []string{},
 	}
 	if r.Labels == nil {

@@ -26,6 +26,7 @@ func warnings(a, b *side, changes []Change) []string {
 		lengthsDiffer("replies", a, b, func(s *sample) *int64 { return s.output }),
 		arrivalsDiffer(a, b),
 		differ("Tokens were counted differently", slices.Sorted(maps.Keys(a.summary.TokenSources)), slices.Sorted(maps.Keys(b.summary.TokenSources))),
+		differ("Different tools took the times, each by its own rules", a.tools(), b.tools()),
 		a.incomplete("A"), b.incomplete("B"),
 	}
 	if a.queued || b.queued {
@@ -61,6 +62,18 @@ func differ(what string, a, b []string) string {
 		return ""
 	}
 	return fmt.Sprintf("%s: %s in A, %s in B.", what, printable.Head(strings.Join(a, ", "), 80), printable.Head(strings.Join(b, ", "), 80))
+}
+
+// tools lists what measured the side's requests: benchmarks that kept no bytes, or else tokentape.
+func (s *side) tools() (names []string) {
+	for _, run := range s.summary.Benchmarks {
+		names = append(names, run.Tool)
+	}
+	if names == nil {
+		return []string{"tokentape"}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // lengthsDiffer notes mean lengths that are over a tenth apart, unless chance explains that.

@@ -38,14 +38,21 @@ type Field struct {
 	label string
 }
 
-// All returns the fields in the order of a JSON row, with the gaps between outputs.
+// Benchmark names the field that holds what a benchmark file says of the request's run.
+const Benchmark = "benchmark"
+
+// All returns the fields in the order of a JSON row, and those that only tables have.
 func All() []Field { return fieldsOf(reflect.TypeFor[analyze.Request](), Field{}) }
 
 func fieldsOf(t reflect.Type, parent Field) (fields []Field) {
 	for member := range t.Fields() {
 		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
-		if member.Name == "ITL" && parent.index == nil {
+		switch {
+		case parent.index != nil:
+		case member.Name == "ITL":
 			name = "itl_ms"
+		case member.Name == "Benchmark":
+			fields = append(fields, Field{Name: Benchmark, Kind: Other, index: member.Index})
 		}
 		if name == "-" || !member.IsExported() {
 			continue

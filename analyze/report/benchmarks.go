@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -14,16 +13,16 @@ import (
 const maxDifferences = 5
 
 // writeSources says what the input cannot support, and where a benchmark file's own figures differ.
-func (s *Summary) writeSources(w io.Writer, style Style) {
+func (s *Summary) writeSources(out *sheet) {
 	if len(s.Benchmarks) == 0 {
 		if s.TTFT.N == 0 && s.TTFB.N+s.E2E.N > 0 {
-			fmt.Fprintln(w, "No TTFT, TPOT or ITL: the input has no times for chunks, or no output was streamed.")
+			out.footnotes("No TTFT, TPOT or ITL: the input has no times for chunks, or no output was streamed.")
 		}
 		return
 	}
-	fmt.Fprintln(w)
-	for _, line := range sourceLines(s.Benchmarks) {
-		fmt.Fprintln(w, printable.Line(line))
+	out.notes(sourceLines(s.Benchmarks)...)
+	if caveat := s.DefinitionsCaveat(); caveat != "" {
+		out.footnotes(caveat)
 	}
 
 	differences := table{align: "lrrl"}
@@ -44,18 +43,26 @@ func (s *Summary) writeSources(w io.Writer, style Style) {
 			}
 		}
 	}
-	if lines := differences.lines(); len(lines) > 1 {
-		fmt.Fprintf(w, "\n%s\n%s\n", style.bold(lines[0]), strings.Join(lines[1:], "\n"))
+	if len(reasons) > 0 {
+		out.table(differences)
 	}
 	if len(reasons) > maxDifferences {
-		fmt.Fprintf(w, "and %d more; --format json lists them all\n", len(reasons)-maxDifferences)
+		out.footnotes(fmt.Sprintf("and %d more; --format json lists them all", len(reasons)-maxDifferences))
 	}
+}
+
+// DefinitionsCaveat says where a tool's rules were asked for and could not be applied, or is "".
+func (s *Summary) DefinitionsCaveat() string {
+	if len(s.options.Tools) == 0 || len(s.Benchmarks) == 0 {
+		return ""
+	}
+	return "Other tools' definitions need bytes, so requests from a benchmark file that has none keep tokentape's."
 }
 
 // sourceLines has each thing that is true of any of the runs, once.
 func sourceLines(runs []analyze.BenchmarkRun) (lines []string) {
 	add := func(format string, args ...any) {
-		if line := fmt.Sprintf(format, args...); !slices.Contains(lines, line) {
+		if line := printable.Line(fmt.Sprintf(format, args...)); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
@@ -72,7 +79,7 @@ func sourceLines(runs []analyze.BenchmarkRun) (lines []string) {
 			add("Tokenizer: %s.", *run.Tokenizer)
 		}
 		if run.StatedRequests != nil && run.Requests < *run.StatedRequests {
-			add("Only some of a run's requests are here, so the file's own summary is not compared.")
+			add("Only some of a run's requests are here: totals and throughput cover only those, and the file's own summary is not compared.")
 		}
 	}
 	return lines

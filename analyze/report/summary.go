@@ -37,18 +37,22 @@ type Options struct {
 	// Tools are shown beside tokentape's own figures if SideBySide is set; otherwise the one tool's replace them.
 	Tools      []*definitions.Tool
 	SideBySide bool
+	// PeakOutput is for [Summary.WriteVLLM].
+	PeakOutput bool
 }
 
 // Summarize reads a whole source.
 func Summarize(ctx context.Context, source run.Source, options Options) (*Summary, error) {
 	s := summarizer{options: options, examples: map[string]*analyze.Request{}}
-	s.main = tally.Options{Percentiles: options.Percentiles, Goodput: options.Goodput}
+	s.main = tally.Options{Percentiles: options.Percentiles, Goodput: options.Goodput, PeakOutput: options.PeakOutput}
 	for _, tool := range options.Tools {
 		if !options.SideBySide {
 			s.main.Tool = tool
 			break
 		}
-		s.byTool = append(s.byTool, tally.New(tally.Options{Percentiles: options.Percentiles, Goodput: options.Goodput, Tool: tool}))
+		theirs := s.main
+		theirs.Tool = tool
+		s.byTool = append(s.byTool, tally.New(theirs))
 	}
 	if s.all, s.groups.By = tally.New(s.main), options.GroupBy; options.GroupBy.NeedsStart() {
 		source.Start = &s.start

@@ -14,7 +14,6 @@ import (
 // WriteText writes the summary to fit one screen.
 func (s *Summary) WriteText(w io.Writer, style Style) {
 	s.writeFigures(&sheet{w: w, style: style})
-	s.writeSources(w, style)
 	s.writeFindings(w, style)
 }
 
@@ -22,9 +21,6 @@ func (s *Summary) WriteText(w io.Writer, style Style) {
 func (s *Summary) WriteMarkdown(w io.Writer) {
 	out := &sheet{w: w, markdown: true}
 	s.writeFigures(out)
-	for _, line := range sourceLines(s.Benchmarks) {
-		out.notes(printable.Line(line))
-	}
 	findings := table{align: "llrl"}
 	findings.add("Level", "Finding", "Requests", "Meaning")
 	for _, c := range analyze.Checks() {
@@ -49,6 +45,7 @@ func (s *Summary) writeFigures(out *sheet) {
 	if s.Groups != nil {
 		s.writeGroups(out)
 	}
+	s.writeSources(out)
 }
 
 func (s *Summary) overview() table {

@@ -44,6 +44,7 @@ func (l vllmLayout) result(f *tally.Figures) {
 	}
 	l.number("Input token throughput (tok/s)", f.InputThroughput)
 	l.number("Output token throughput (tok/s)", f.OutputThroughput)
+	l.number("Peak output token throughput (tok/s)", f.PeakOutput)
 	var peak, total *float64
 	if f.Concurrency.Peak != nil {
 		peak = new(float64(*f.Concurrency.Peak))

@@ -75,6 +75,9 @@ func (c *column) of(row *Row) any {
 	case row.Dialect == "":
 		return nil
 	}
+	if c.Name == field.Benchmark && row.Benchmark != nil {
+		return asJSON(row.Benchmark)
+	}
 	value := c.Of(&row.Request)
 	if text, ok := value.(string); ok {
 		return valid(text)
@@ -112,7 +115,7 @@ func NewWriter(w io.Writer, format string, withContent bool) *Writer {
 	all := columns(withContent)
 	switch format {
 	case CSV:
-		return &Writer{encoder: newCSV(w, slices.DeleteFunc(all, func(c column) bool { return c.Kind == field.Numbers }))}
+		return &Writer{encoder: newCSV(w, slices.DeleteFunc(all, func(c column) bool { return c.Kind == field.Numbers || c.Name == field.Benchmark }))}
 	case Arrow:
 		return &Writer{encoder: newArrow(w, all)}
 	default:

@@ -23,6 +23,8 @@ type Figures struct {
 	Concurrency  Concurrency `json:"concurrency"`
 	Goodput      *Goodput    `json:"goodput"`
 	Server       *Server     `json:"server"`
+	// PeakOutput is the most output events in one second, if [Options] asked for it.
+	PeakOutput *float64 `json:"-"`
 }
 
 // Options say what to tally.
@@ -31,6 +33,8 @@ type Options struct {
 	Goodput     Limits
 	// Tool is nil for tokentape's own definitions.
 	Tool *definitions.Tool
+	// PeakOutput costs time and memory for every output event.
+	PeakOutput bool
 }
 
 // A Tally builds Figures in bounded memory.
@@ -41,6 +45,7 @@ type Tally struct {
 	input, output stats.Distribution
 	cached        ratio
 	inFlight      inFlight
+	outputTimes   outputTimes
 	goodput       Goodput
 	claims        claims
 	// These replace the summary's, for a tool that weights by token.
@@ -58,6 +63,7 @@ func New(options Options) *Tally {
 // LimitSamples sets how many samples each figure keeps before it becomes approximate.
 func (t *Tally) LimitSamples(limit int) {
 	t.summarizer.SampleLimit, t.inFlight.limit, t.claims.limit = limit, limit/2, limit
+	t.outputTimes.limit = 8 * limit
 	for _, d := range [...]*stats.Distribution{&t.input, &t.output, &t.ttft, &t.tpot, &t.itl, &t.e2e} {
 		d.Limit = limit
 	}
@@ -84,6 +90,13 @@ func (t *Tally) Add(r, own *analyze.Request) {
 	}
 	if t.options.Goodput != nil {
 		t.goodput.add(r, t.options.Goodput)
+	}
+	if t.options.PeakOutput {
+		if tool != nil && tool.Name == "vllm" {
+			t.outputTimes.add(r)
+		} else {
+			t.outputTimes.add(own)
+		}
 	}
 	if r.Server != nil {
 		t.claims.add(r)
@@ -121,6 +134,7 @@ func (t *Tally) Figures() Figures {
 	f := Figures{
 		Summary: t.summarizer.Summary(), Definitions: definitions.Own, InputLength: describe(&t.input), OutputLength: describe(&t.output),
 		CacheHitRate: t.cached.times(1), Concurrency: t.inFlight.concurrency(), Server: t.claims.server(describe),
+		PeakOutput: t.outputTimes.peak(),
 	}
 	if tool := t.options.Tool; tool != nil {
 		if f.Definitions = tool.Name; tool.ByToken {

@@ -62,6 +62,7 @@ func (s *summarising) write(ctx context.Context, w io.Writer, paths []string) er
 	if s.format == "html" {
 		return html.Summary(ctx, w, s.in.source(paths), s.options, s.text)
 	}
+	s.options.PeakOutput = s.format == "vllm"
 	summary, err := report.Summarize(ctx, s.in.source(paths), s.options)
 	if err != nil {
 		return err
@@ -72,7 +73,9 @@ func (s *summarising) write(ctx context.Context, w io.Writer, paths []string) er
 	case "markdown":
 		summary.WriteMarkdown(w)
 	case "vllm":
-		summary.WriteVLLM(w)
+		if summary.WriteVLLM(w); summary.DefinitionsCaveat() != "" {
+			warn(summary.DefinitionsCaveat())
+		}
 	default:
 		summary.WriteText(w, s.out.style())
 	}

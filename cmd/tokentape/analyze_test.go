@@ -100,6 +100,13 @@ func TestVLLMLayout(t *testing.T) {
 		"-----Time per Output Token (excl. 1st token)------\nMean TPOT (ms):                          54.00     \n", "P99.9 ITL (ms): ")
 }
 
+func TestVLLMPeakCountsEventsInSecondsFromTheFirstStart(t *testing.T) {
+	const row = "Peak output token throughput (tok/s):    "
+	tape := scriptedTape(t, threeTokens("late", 1500, 100), threeTokens("astride", 500, 785), threeTokens("first", 300, 100))
+	clitest.Contains(t, clitest.OK(t, "analyze", tape, "--format", "vllm", "--definitions", "tokentape"), row+"5.00")
+	clitest.Contains(t, clitest.OK(t, "analyze", imported("guidellm.json"), "--format", "vllm", "--definitions", "tokentape"), row+"n/a")
+}
+
 func TestTextFromATapeStaysTextInMarkdown(t *testing.T) {
 	x := awkward()
 	x.labels = map[string]string{"tenant": "<b>|@team [x](http://e)\n\x1b"}

@@ -26,6 +26,20 @@ func TestBenchmarkFiguresAreRecomputed(t *testing.T) {
 	clitest.Contains(t, clitest.OK(t, "show", imported("vllm.json"), "e1"), "TTFT 100.0 ms", "Hello, café.", "tokenizer gpt2")
 }
 
+func TestBenchmarkCaveatsAreInMarkdown(t *testing.T) {
+	clitest.Contains(t, clitest.OK(t, "analyze", imported("llmperf.json"), "--format", "markdown", "--definitions", "vllm", "--where", "dialect=measured"),
+		"TPOT is from E2E", `| tpot\_ms.p50 | 20.0 | 30.0 |`, "definitions need bytes")
+}
+
+func TestBenchmarkAgainstATapeIsWarnedOf(t *testing.T) {
+	clitest.Contains(t, clitest.OK(t, "compare", imported("vllm.json"), clitest.Fixture("metrics/run.jsonl")), "vllm in A, tokentape in B")
+}
+
+func TestAListIsNoCondition(t *testing.T) {
+	wantRefusal(t, "has a comma", "requests", imported("sglang.jsonl"), "--where", "labels.stage!=rate-2,rate-inf")
+	wantValues(t, summaryJSON(t, imported("sglang.jsonl"), "--where", `labels.stage!="a,b"`), "requests.total=2")
+}
+
 func TestBenchmarkSummaryNeedsTheWholeRun(t *testing.T) {
 	converted := filepath.Join(t.TempDir(), "run.parquet")
 	clitest.OK(t, "convert", imported("vllm.json"), "-o", converted)

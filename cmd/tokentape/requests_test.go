@@ -45,6 +45,16 @@ func TestTablesOfShardsGiveTheAnswerOfOnePass(t *testing.T) {
 	wantValues(t, clitest.OK(t, "compare", "--format", "json", shards[1][0], tables[1]), "changes.0.difference.value=0 b.itl_ms.n=189")
 }
 
+func TestATableKeepsWhatABenchmarkSaysOfItsRun(t *testing.T) {
+	for _, name := range []string{"vllm.json", "sglang.jsonl", "llmperf.json"} {
+		table := requestTable(t, imported(name), "--text")
+		if diff := cmp.Diff(summaryJSON(t, imported(name)), summaryJSON(t, table)); diff != "" {
+			t.Errorf("%s differs from its table:\n%s", name, diff)
+		}
+		wantLines(t, requestFields(t, table, "input_token_source"), requestFields(t, imported(name), "input_token_source")...)
+	}
+}
+
 func TestATableRefusesWhatNeedsBytes(t *testing.T) {
 	table := requestTable(t, clitest.Fixture("metrics/run.jsonl"))
 	wantRefusal(t, "has no bodies", "analyze", table, "--definitions", "vllm")

@@ -29,7 +29,7 @@ for table in arrow, pq.read_table(stem + ".parquet"):
     rows = table.to_pylist()
     print(sum(row.pop("losses") for row in rows), sum(len(row.pop("itl_ms")) for row in rows) > 1000, end=" ")
     for row in rows:
-        del row["lost_exchanges"]
+        del row["lost_exchanges"], row["benchmark"]
         row.update(labels=dict(row["labels"]), tool_calls=json.loads(row["tool_calls"]), tensors=json.loads(row["tensors"]))
     print(rows == want)
 sheet = csv.read_csv(stem + ".csv", parse_options=csv.ParseOptions(newlines_in_values=True))
