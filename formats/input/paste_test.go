@@ -149,4 +149,8 @@ func TestChunkLogs(t *testing.T) {
 	r := readSound(t, strings.ReplaceAll(timed, `"t_ms": `, `"t_ms": 1767323045`), 1)
 	equal(t, r.exchanges[0].Chunks, []tape.Chunk{{Data: []byte(log)}})
 	contains(t, r.notices, "times were left out")
+
+	r = readSound(t, strings.Replace(timed, `"t_ms": 100`, `"t_ms": NaN`, 1), 1)
+	contains(t, string(r.exchanges[0].Body()), "Hello", "Bye")
+	equal(t, r.exchanges[0].End.Offset, tape.Offset{})
 }

@@ -33,6 +33,8 @@ const done = "[DONE]"
 
 var (
 	commandLine = regexp.MustCompile("^\\s*(```|~~~|[$%❯➜] |(\\([\\w.-]+\\) )?\\[?[\\w.-]+@[\\w.-]+.*[$#%]( |$)|PS [^>]*>|[A-Z]:\\\\[^>]*>|(grp)?curl(\\.exe)? )")
+	// Were a log's broken first line taken for prose, the second would give the TTFT.
+	timedLine = regexp.MustCompile(`^\{\s*"t_ms":.*"chunk":\s*\{`)
 	// An event after a logger's prefix.
 	prefixedData = regexp.MustCompile(`\s(data: ?(\{".*\}|\[DONE\]))\s*$`)
 )
@@ -144,7 +146,7 @@ func (s *scanner) add(p piece) {
 
 // value consumes what starts like JSON, and returns the rest.
 func (s *scanner) value(text string, indented bool) string {
-	value, _ := s.values.cut(text)
+	value, valid := s.values.cut(text)
 	raw, rest := value, text[len(value):]
 	if rest != "" && (rest[0] == 0 || rest[0] == ',') { // old vLLM ends its records with NUL
 		rest = rest[1:]
@@ -161,7 +163,7 @@ func (s *scanner) value(text string, indented bool) string {
 	}
 	continues := s.last() != nil && (value == done || parsed.IsObject() && strings.Contains(value, `"`))
 	switch {
-	case !continues && !isReply(unwrap(first).payload):
+	case !continues && !isReply(unwrap(first).payload) && (valid || !timedLine.MatchString(value)):
 		s.mended[surroundingText], s.gap = true, max(s.gap, proseGap)
 	case parsed.IsArray() && value != done && !isGeminiArray(parsed):
 		s.gap = commandGap // an array holds whole responses
