@@ -16,6 +16,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record/internal/capture"
+	"github.com/tokentape/tokentape/record/internal/socket"
 	"github.com/tokentape/tokentape/record/internal/upstream"
 )
 
@@ -77,9 +78,9 @@ func (p *Proxy) Serve(listener net.Listener) (err error) {
 	case p.draining.Load():
 		_ = listener.Close()
 	case p.secure:
-		err = p.server.ServeTLS(listener, "", "")
+		err = p.server.ServeTLS(socket.Listener(listener), "", "")
 	default:
-		err = p.server.Serve(listener)
+		err = p.server.Serve(socket.Listener(listener))
 	}
 	if p.draining.Load() {
 		return nil

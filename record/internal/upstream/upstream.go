@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/tokentape/tokentape/record/internal/socket"
 )
 
 const connectTimeout = 30 * time.Second
@@ -57,7 +59,7 @@ func New(u *url.URL, config *tls.Config, idle time.Duration) *Server {
 func (s *Server) transport(protocols http.Protocols, config *tls.Config) *http.Transport {
 	t := &http.Transport{
 		Protocols:              &protocols,
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:            socket.Dial(&net.Dialer{Timeout: connectTimeout}),
 		TLSClientConfig:        config.Clone(),
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,
