@@ -152,12 +152,12 @@ var eventName = regexp.MustCompile(`(?m)^event: ?([\w.-]{1,60})|"(?:event_)?type
 // labelOf names an event that added nothing.
 func labelOf(s *stream.Stream, event int) string {
 	raw := s.Raw(event)
-	switch role := s.Events[event].Role; {
-	case role == stream.Ping:
+	switch role := s.Events[event].Role; role {
+	case stream.Ping:
 		return "ping"
-	case role == stream.Sentinel:
+	case stream.Sentinel:
 		return dialect.Done
-	case role == stream.Ignored:
+	case stream.Ignored:
 		return "ignored: " + printable.Line(printable.Tail(string(bytes.TrimSpace(raw)), 80))
 	}
 	if name := eventName.FindSubmatch(raw); name != nil {

@@ -9,14 +9,11 @@ import (
 )
 
 func TestShowFindsAnExchangeByAnyOfItsIDs(t *testing.T) {
-	var rows string
-	for _, n := range []string{"1", "2"} {
-		rows += strings.ReplaceAll(`{"exchange":"eN","kind":"request","method":"POST","target":"/v1/completions","headers":[{"name":"x-request-id","value":"req-N"}]}
+	const rows = `{"exchange":"eN","kind":"request","method":"POST","target":"/v1/completions","headers":[{"name":"x-request-id","value":"req-N"}]}
 {"exchange":"eN","kind":"chunk","offset_ns":N000000,"data":"data: {\"id\":\"cmpl-N\",\"choices\":[{\"text\":\"reply N\"}]}\n\n"}
 {"exchange":"eN","kind":"end","outcome":"complete"}
-`, "N", n)
-	}
-	text := clitest.WriteFile(t, "two.jsonl", rows)
+`
+	text := clitest.WriteFile(t, "two.jsonl", strings.ReplaceAll(rows, "N", "1")+strings.ReplaceAll(rows, "N", "2"))
 	parquet := text + ".parquet"
 	clitest.OK(t, "convert", text, "-o", parquet)
 	for _, id := range []string{"e2", "cmpl-2", "req-2"} {

@@ -26,7 +26,8 @@ func describe(kind Kind, body []byte, size int) (events []string) {
 	s.Reset(kind)
 	drain := func() {
 		for e := s.Next(); e != nil; e = s.Next() {
-			text := string(e.Data)
+			var text strings.Builder
+			text.WriteString(string(e.Data))
 			for _, mark := range []struct {
 				on   bool
 				text string
@@ -35,10 +36,10 @@ func describe(kind Kind, body []byte, size int) (events []string) {
 				{e.Exception, " exception"}, {e.Compressed, " compressed"}, {e.Unfinished, " unfinished"}, {e.Defect != "", " defect"},
 			} {
 				if mark.on {
-					text += mark.text
+					text.WriteString(mark.text)
 				}
 			}
-			events = append(events, text)
+			events = append(events, text.String())
 		}
 	}
 	for chunk := range slices.Chunk(body, size) {

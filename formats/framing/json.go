@@ -94,11 +94,12 @@ func (st *jsonState) findObjectEnd(window []byte) int {
 				st.scanned = i
 				return -1
 			}
-			if b == '\\' {
+			switch {
+			case b == '\\':
 				i++
-			} else if window[i+1] == '{' && bytes.IndexByte([]byte("[,:"), window[i-1]) < 0 {
+			case window[i+1] == '{' && bytes.IndexByte([]byte("[,:"), window[i-1]) < 0:
 				return i
-			} else {
+			default:
 				st.multiline = true
 			}
 		case st.inString:

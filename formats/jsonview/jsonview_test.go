@@ -11,22 +11,23 @@ import (
 
 // dump spells out every key, kind and content below v.
 func dump(v Value) string {
-	text := v.Kind().String()
+	var text strings.Builder
+	text.WriteString(v.Kind().String())
 	switch v.Kind() {
 	case String:
-		text += fmt.Sprintf("%q", v.Text())
+		text.WriteString(fmt.Sprintf("%q", v.Text()))
 	case Array:
 		for _, element := range v.Elements() {
-			text += "[" + dump(element) + "]"
+			text.WriteString("[" + dump(element) + "]")
 		}
 	case Object:
 		for _, member := range v.Members() {
-			text += fmt.Sprintf("{%s:%s}", member.Key(), dump(member))
+			text.WriteString(fmt.Sprintf("{%s:%s}", member.Key(), dump(member)))
 		}
 	default:
-		text += string(v.Raw())
+		text.WriteString(string(v.Raw()))
 	}
-	return text
+	return text.String()
 }
 
 var samples = []string{
