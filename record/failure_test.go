@@ -168,3 +168,11 @@ func TestShutdownDrainsUntilItsDeadline(t *testing.T) {
 	equal(t, "first", fmt.Sprintf("%s %s", exchanges[0].Body(), exchanges[0].End.Outcome), "hello;goodbye complete")
 	equal(t, "second", fmt.Sprintf("%s %s", exchanges[1].Body(), exchanges[1].End.Outcome), "hello;still here interrupted")
 }
+
+func TestKeyQuotedInARefusalIsMaskedOnTheTapeAlone(t *testing.T) {
+	r := rig{}.serving(t, func(w http.ResponseWriter, request *http.Request) {
+		http.Error(w, "bad key "+request.URL.Query().Get("key"), http.StatusUnauthorized)
+	})
+	equal(t, "the client's", r.post("/?key=sk-0123456789", ""), "bad key sk-0123456789\n")
+	equal(t, "the tape's", string(r.only().Body()), "bad key *************\n")
+}

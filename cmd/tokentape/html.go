@@ -19,8 +19,8 @@ func addReportTextFlag(cmd *cobra.Command, text *bool) {
 	cmd.Flags().BoolVar(text, "text", false, "put prompts and output in the html report")
 }
 
-// writeDemoReport writes the report beside the tape, under a name that readers of the folder pass over.
+// writeDemoReport writes the report beside the tape.
 func writeDemoReport(ctx context.Context, dir string, source run.Source) (path string, err error) {
-	out := output{path: filepath.Join(dir, "_report.html"), force: true}
+	out := output{path: filepath.Join(dir, "report.html"), force: true}
 	return out.path, out.write(func(w io.Writer) error { return html.Summary(ctx, w, source, report.Options{}, true) })
 }

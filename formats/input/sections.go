@@ -72,8 +72,10 @@ func sections(ctx context.Context, files []string, options Options) iter.Seq[*se
 		total := float64(len(files) + len(journals.Snapshots()))
 		for i, path := range files {
 			file, found, err := open(ctx, path, options, journals)
-			if err != nil {
+			if err != nil && (len(files) == 1 || !errors.Is(err, errOwnReport)) {
 				found = []*section{failed(path, err)}
+			} else if err != nil {
+				found = nil
 			}
 			users := newUsers(func() {
 				if file != nil {

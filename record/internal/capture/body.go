@@ -2,6 +2,7 @@ package capture
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/tokentape/tokentape/formats/journal"
@@ -42,6 +43,9 @@ func (x *Exchange) Chunk(d Direction, data []byte) time.Duration {
 		return now
 	}
 	defer x.mu.Unlock()
+	if d == Response && x.response.Status >= http.StatusBadRequest {
+		data = x.secrets.Mask(data)
+	}
 	b := &x.bodies[d]
 	within := len(data)
 	if limit := x.tap.config.MaxBody; limit > 0 {

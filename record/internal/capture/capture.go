@@ -88,6 +88,7 @@ func (t *Tap) Begin(r *http.Request, target, url string) *Exchange {
 	}
 	id, start := t.spool.NewID()
 	x := &Exchange{tap: t, start: start, id: id, requestLength: r.ContentLength, head: t.requestHead(r, target, url)}
+	x.secrets = redact.SecretsOf(r.Header, r.URL.Query(), t.config.RedactHeaders...)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	t.mu.Lock()

@@ -25,6 +25,7 @@ type Exchange struct {
 	id    []byte
 	// requestLength is what the head announced, or -1.
 	requestLength int64
+	secrets       redact.Secrets
 
 	mu sync.Mutex
 	// segment is nil if there was no room for the exchange.
