@@ -63,14 +63,14 @@ func rootCommand() *cobra.Command {
 		recordCommand(),
 		analyzeCommand(),
 		requestsCommand(),
-		replayCommand(),
-		reproCommand(),
-		resendCommand(),
-		scrubCommand(),
 		checkCommand(),
 		showCommand(),
 		compareCommand(),
 		convertCommand(),
+		replayCommand(),
+		reproCommand(),
+		scrubCommand(),
+		resendCommand(),
 	)
 	return root
 }
