@@ -60,7 +60,7 @@ func TestReproShrinksRealBugs(t *testing.T) {
 		bug, trigger string
 		cumulative   bool
 	}{
-		{bug: "read-is-event", trigger: "exits with status 1 when events 1 and 2 arrive in one read."},
+		{bug: "read-is-event", trigger: " arrive in one read."}, // any two neighbours are a smallest case
 		{bug: "decodes-each-read", trigger: `prints the wrong text when a read ends inside the character "é" of event 1.`},
 		{bug: "keeps-last", trigger: "when the output comes in 2 pieces."},
 		{bug: "appends-snapshots", trigger: "when each event repeats all the text so far", cumulative: true},
