@@ -33,6 +33,7 @@ type chatDecoder struct {
 	// sawDelta means that some delta had something in it.
 	sawDelta   bool
 	sawSummary bool
+	sawChoices bool // more than one
 	calls      chatCalls
 }
 
@@ -50,6 +51,11 @@ func (d *chatDecoder) decode(event value, out *facts) {
 			out.tokens(ids)
 		} else {
 			out.tokens(entry.Get("logprobs").Get("content"))
+		}
+		// Moonshot's usage is inside the choice, so it is the response's only if there is no other.
+		d.sawChoices = d.sawChoices || c.Choice > 0
+		if usage := entry.Get("usage"); usage.Exists() && !d.sawChoices && event.Get("choices").Len() == 1 {
+			out.openaiUsage(usage)
 		}
 	})
 }
@@ -87,7 +93,7 @@ func (out *facts) openaiUsage(usage value) {
 	out.count(Input, usage.Get("prompt_tokens").Or(usage.Get("input_tokens")))
 	out.count(Output, usage.Get("completion_tokens").Or(usage.Get("output_tokens")))
 	out.count(Total, usage.Get("total_tokens"))
-	out.count(Cached, input.Get("cached_tokens").Or(usage.Get("prompt_cache_hit_tokens")))
+	out.count(Cached, input.Get("cached_tokens").Or(usage.Get("prompt_cache_hit_tokens")).Or(usage.Get("cached_tokens")))
 	out.count(ReasoningTokens, output.Get("reasoning_tokens").Or(usage.Get("reasoning_tokens")))
 	// Mistral has this only for audio, whose tokens are in the total alone. It rounds a short clip to 0.
 	out.count(ExtraMedia, usage.Get("prompt_audio_seconds"))
