@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,10 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
+	// Where a command has no log of its own, the libraries' warnings look like its others.
+	log.SetFlags(0)
+	log.SetPrefix("tokentape: ")
+
 	err := rootCommand().ExecuteContext(context.Background())
 	if err == nil {
 		return
