@@ -15,14 +15,14 @@ func dump(v Value) string {
 	text.WriteString(v.Kind().String())
 	switch v.Kind() {
 	case String:
-		text.WriteString(fmt.Sprintf("%q", v.Text()))
+		fmt.Fprintf(&text, "%q", v.Text())
 	case Array:
 		for _, element := range v.Elements() {
 			text.WriteString("[" + dump(element) + "]")
 		}
 	case Object:
 		for _, member := range v.Members() {
-			text.WriteString(fmt.Sprintf("{%s:%s}", member.Key(), dump(member)))
+			fmt.Fprintf(&text, "{%s:%s}", member.Key(), dump(member))
 		}
 	default:
 		text.WriteString(string(v.Raw()))
