@@ -70,6 +70,34 @@ func TestEachChunkPassesAtOnceInBothDirections(t *testing.T) {
 	}
 }
 
+func TestChunksOfAnySizeAreFramedForTheClientsVersion(t *testing.T) {
+	sizes := []int{1, 15, 16, 255, 256, 4095, 4096, 16383, 16384, 16385, 100_000}
+	for _, version := range []string{"HTTP/1.1", "HTTP/1.0"} {
+		received := make(chan bool, len(sizes))
+		r := rig{}.serving(t, func(w http.ResponseWriter, r *http.Request) {
+			for i, size := range sizes {
+				io.WriteString(w, strings.Repeat(string(rune('a'+i)), size))
+				_ = http.NewResponseController(w).Flush()
+				select {
+				case <-received:
+				case <-r.Context().Done():
+				}
+			}
+			w.Header().Set(http.TrailerPrefix+"X-End", "yes")
+		})
+		_, in := r.dial("GET / " + version + "\r\nHost: proxy\r\n\r\n")
+		response := must(http.ReadResponse(in, nil))
+		for i, size := range sizes {
+			got := make([]byte, size)
+			must(io.ReadFull(response.Body, got))
+			equal(t, fmt.Sprint(version, ", right bytes"), strings.Count(string(got), string(rune('a'+i))), size)
+			received <- true
+		}
+		equal(t, version+", the rest", string(must(io.ReadAll(response.Body))), "")
+		equal(t, version+", trailer", response.Trailer.Get("X-End") == "yes", version == "HTTP/1.1")
+	}
+}
+
 func TestUpstreamPathIsJoinedWithOrWithoutV1(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) }))
 	defer server.Close()

@@ -20,9 +20,6 @@ import (
 	"github.com/tokentape/tokentape/record/internal/upstream"
 )
 
-// bufferSize is the largest chunk. Every open stream holds one buffer.
-const bufferSize = 16 << 10
-
 // A Proxy serves HTTP/1.1 and HTTP/2 on the same listeners.
 type Proxy struct {
 	base     *url.URL
@@ -56,7 +53,8 @@ func New(base *url.URL, server *upstream.Server, tap *capture.Tap, config *tls.C
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
 	p.server = &http.Server{
-		Handler: http.HandlerFunc(p.serve), Protocols: &protocols, TLSConfig: config.Clone(), ConnState: p.trackConnection,
+		Handler: http.HandlerFunc(p.serve), Protocols: &protocols, TLSConfig: config.Clone(),
+		ConnState: p.trackConnection, ConnContext: withConn,
 		// Nothing else is timed: a stream may be as slow as it likes.
 		ReadHeaderTimeout:            time.Minute,
 		DisableGeneralOptionsHandler: true,
@@ -117,9 +115,9 @@ func ownTarget(r *http.Request) (string, bool) {
 	return r.URL.RequestURI(), local != nil && r.URL.Host == local.String()
 }
 
-func (p *Proxy) buffer() *[bufferSize]byte {
-	if buffer, ok := p.buffers.Get().(*[bufferSize]byte); ok {
-		return buffer
+func (p *Proxy) buffer() *buffer {
+	if b, ok := p.buffers.Get().(*buffer); ok {
+		return b
 	}
-	return new([bufferSize]byte)
+	return new(buffer)
 }

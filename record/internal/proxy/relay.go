@@ -110,16 +110,12 @@ func (r *relay) closeIfUnfit() {
 func (r *relay) copyBody(response *http.Response) {
 	buffer := r.proxy.buffer()
 	defer r.proxy.buffers.Put(buffer)
-	flusher, _ := r.w.(interface{ FlushError() error }) // both of net/http's writers are
+	client, chunk := newSender(r.w, r.request, response), buffer.chunk()
 	for size := 0; ; {
-		n, err := response.Body.Read(buffer[:])
+		n, err := response.Body.Read(chunk)
 		if n > 0 {
-			since := r.exchange.Chunk(capture.Response, buffer[:n])
-			_, writeErr := r.w.Write(buffer[:n])
-			// The end of the body goes out in one write with its last bytes.
-			if writeErr == nil && err != io.EOF {
-				writeErr = flusher.FlushError()
-			}
+			since := r.exchange.Chunk(capture.Response, chunk[:n])
+			writeErr := client.send(buffer, n, errors.Is(err, io.EOF))
 			if size += n; size > leastBuffered {
 				r.exchange.Waited(since)
 			}

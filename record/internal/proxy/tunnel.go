@@ -62,11 +62,12 @@ func (r *relay) tunnel(response *http.Response) {
 func (r *relay) pipe(to io.Writer, from io.Reader, direction capture.Direction) (readErr, writeErr error) {
 	buffer := r.proxy.buffer()
 	defer r.proxy.buffers.Put(buffer)
+	chunk := buffer.chunk()
 	for size := 0; readErr == nil && writeErr == nil; {
 		var n int
-		if n, readErr = from.Read(buffer[:]); n > 0 {
-			since := r.exchange.Chunk(direction, buffer[:n])
-			_, writeErr = to.Write(buffer[:n])
+		if n, readErr = from.Read(chunk); n > 0 {
+			since := r.exchange.Chunk(direction, chunk[:n])
+			_, writeErr = to.Write(chunk[:n])
 			if size += n; size > leastBuffered && direction == capture.Response {
 				r.exchange.Waited(since)
 			}
