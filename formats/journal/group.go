@@ -8,9 +8,13 @@ import (
 	"slices"
 )
 
-// heldLimit bounds the memory for exchanges that have not ended yet. Beyond it
-// only their places are noted, and they are read a second time.
-const heldLimit = 64 << 20
+const (
+	// heldLimit bounds the memory for exchanges that have not ended yet. Beyond it
+	// only their places are noted, and they are read a second time.
+	heldLimit = 64 << 20
+	// Frames are held in blocks, which unlike one growing slice are never copied and can be used again.
+	blockSize = 4 << 10
+)
 
 // Exchanges yields the records of one exchange after another, valid until the
 // next: first those that end, as they end, and then the others by id. Errors
@@ -39,14 +43,14 @@ type grouper struct {
 	file       io.ReaderAt
 	unfinished map[string]*gathering
 	held       int
-	// spare holds the buffers of finished exchanges, for new ones.
+	// spare holds the blocks of finished exchanges, for others.
 	spare   [][]byte
 	records []Record
 }
 
 // A gathering is one exchange's frames: the first in memory, the rest in the file.
 type gathering struct {
-	frames []byte
+	blocks [][]byte
 	later  []extent
 }
 
@@ -63,46 +67,67 @@ func (g *grouper) add(frame Frame) bool {
 	x := g.unfinished[string(frame.Exchange)]
 	if x == nil {
 		x = new(gathering)
-		if n := len(g.spare); n > 0 {
-			x.frames, g.spare = g.spare[n-1][:0], g.spare[:n-1]
-		}
 		g.unfinished[string(frame.Exchange)] = x
 	}
-	if x.later == nil && g.held+len(frame.Raw) <= heldLimit {
-		x.frames = append(x.frames, frame.Raw...)
-		g.held += len(frame.Raw)
+	if x.later == nil && g.makeRoom(x, len(frame.Raw)) {
+		last := &x.blocks[len(x.blocks)-1]
+		*last = append(*last, frame.Raw...)
 	} else {
 		x.later = append(x.later, extent{frame.At, len(frame.Raw)})
 	}
 	return frame.Kind == End
 }
 
+// makeRoom reports whether the exchange's last block now has room for size bytes.
+func (g *grouper) makeRoom(x *gathering, size int) bool {
+	if n := len(x.blocks); n > 0 && cap(x.blocks[n-1])-len(x.blocks[n-1]) >= size {
+		return true
+	}
+	if size = max(size, blockSize); g.held+size > heldLimit {
+		return false
+	}
+	g.held += size
+	if n := len(g.spare); n > 0 && size == blockSize {
+		x.blocks, g.spare = append(x.blocks, g.spare[n-1]), g.spare[:n-1]
+	} else {
+		x.blocks = append(x.blocks, make([]byte, 0, size))
+	}
+	return true
+}
+
 func (g *grouper) take(id string) ([]Record, error) {
 	x := g.unfinished[id]
 	delete(g.unfinished, id)
-	g.held -= len(x.frames)
-	frames, err := x.load(g.file)
+	g.records = g.records[:0]
+	for _, block := range x.blocks {
+		g.decodeAll(block)
+		if g.held -= cap(block); cap(block) == blockSize {
+			g.spare = append(g.spare, block[:0])
+		}
+	}
+	rest, err := x.load(g.file)
 	if err != nil {
 		return nil, err
 	}
-	if cap(frames) <= 128<<10 && len(g.spare) < 64 {
-		g.spare = append(g.spare, frames)
-	}
-	g.records = g.records[:0]
+	g.decodeAll(rest)
+	return g.records, nil
+}
+
+func (g *grouper) decodeAll(frames []byte) {
 	for len(frames) > 0 {
 		size := frameSize(frames)
 		record, _ := decode(frames[:size]) // Scan has checked it
 		g.records, frames = append(g.records, record), frames[size:]
 	}
-	return g.records, nil
 }
 
+// load reads the frames that were left in the file.
 func (x *gathering) load(file io.ReaderAt) ([]byte, error) {
 	total := 0
 	for _, e := range x.later {
 		total += e.size
 	}
-	frames := slices.Grow(x.frames, total)
+	frames := make([]byte, 0, total)
 	for _, e := range x.later {
 		frame := frames[len(frames):][:e.size]
 		if n, err := file.ReadAt(frame, e.at); n < e.size {
