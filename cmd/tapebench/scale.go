@@ -15,6 +15,7 @@ func (b *bench) scale() error {
 	if err != nil {
 		return err
 	}
+	forgetPeakMemory()
 	results, err := inTurn(min(b.runs, 3), b.analyzeCommand(small, "GOMAXPROCS=1"), b.analyzeCommand(small, "GOMAXPROCS=2"), b.analyzeCommand(large, "GOMAXPROCS=2"))
 	if err != nil {
 		return err
