@@ -108,10 +108,10 @@ func (w *parquetWriter) writeCommonColumns(x *Exchange) {
 	if !x.Start.IsZero() {
 		start = parquet.Int64Value(x.Start.UnixNano())
 	}
-	w.writeScalar("exchange", func(int) parquet.Value { return id })
+	w.writeConstant("exchange", id)
 	w.writeScalar("seq", func(i int) parquet.Value { return parquet.Int64Value(x.FirstSeq + int64(i)) })
 	w.writeScalar("kind", func(i int) parquet.Value { return kindValues[w.rows[i].kind] })
-	w.writeScalar("start_unix_ns", func(int) parquet.Value { return start })
+	w.writeConstant("start_unix_ns", start)
 	w.writeScalar("offset_ns", func(i int) parquet.Value {
 		if offset := w.rows[i].offset; offset.Known {
 			return parquet.Int64Value(int64(offset.Duration))
@@ -124,8 +124,9 @@ func (w *parquetWriter) writeCommonColumns(x *Exchange) {
 // writeData holds values back until they make a page, whose size depends on what is in it.
 func (w *parquetWriter) writeData(x *Exchange) {
 	leaf, page := w.columns["data"][0], &w.page
+	null := parquet.NullValue().Level(0, 0, leaf.ColumnIndex)
 	for _, r := range w.rows {
-		v := parquet.NullValue().Level(0, 0, leaf.ColumnIndex)
+		v := null
 		if r.data != nil {
 			page.bytes = append(page.bytes, r.data...)
 			v = parquet.ByteArrayValue(page.bytes[len(page.bytes)-len(r.data):]).Level(0, 1, leaf.ColumnIndex)
@@ -156,13 +157,29 @@ var kindValues = func() (values [kindUnknown]parquet.Value) {
 func (w *parquetWriter) writeScalar(name string, value func(row int) parquet.Value) {
 	leaf := w.columns[name][0]
 	for i := range w.rows {
-		v, defined := value(i), leaf.MaxDefinitionLevel
-		if v.IsNull() {
-			defined = 0
-		}
-		w.values = append(w.values, v.Level(0, defined, leaf.ColumnIndex))
+		w.values = append(w.values, levelled(value(i), &leaf))
 	}
 	w.flushValues(leaf)
+}
+
+func (w *parquetWriter) writeConstant(name string, v parquet.Value) {
+	leaf := w.columns[name][0]
+	w.repeat(levelled(v, &leaf), len(w.rows))
+	w.flushValues(leaf)
+}
+
+func levelled(v parquet.Value, scalar *parquet.LeafColumn) parquet.Value {
+	if v.IsNull() {
+		return v.Level(0, 0, scalar.ColumnIndex)
+	}
+	return v.Level(0, scalar.MaxDefinitionLevel, scalar.ColumnIndex)
+}
+
+func (w *parquetWriter) repeat(v parquet.Value, times int) {
+	run := extend(&w.values, times)
+	for i := range run {
+		run[i] = v
+	}
 }
 
 // writeDetail touches only the few rows on which the column is not null.
@@ -184,14 +201,14 @@ func (w *parquetWriter) writeDetail(column scalarColumn) {
 
 func (w *parquetWriter) writePairs(column pairsColumn) {
 	for side, leaf := range w.columns[column.name] {
-		for _, r := range w.rows {
-			var pairs Headers
-			if r.details != nil {
-				pairs = column.get(r.details)
-			}
+		null, written := parquet.NullValue().Level(0, 0, leaf.ColumnIndex), 0
+		for _, row := range w.detailed {
+			pairs := column.get(w.rows[row].details)
 			if pairs == nil {
-				w.values = append(w.values, parquet.NullValue().Level(0, 0, leaf.ColumnIndex))
-			} else if len(pairs) == 0 {
+				continue
+			}
+			w.repeat(null, row-written)
+			if written = row + 1; len(pairs) == 0 {
 				w.values = append(w.values, parquet.NullValue().Level(0, 1, leaf.ColumnIndex))
 			}
 			for i, pair := range pairs {
@@ -199,6 +216,7 @@ func (w *parquetWriter) writePairs(column pairsColumn) {
 				w.values = append(w.values, v.Level(min(i, 1), leaf.MaxDefinitionLevel, leaf.ColumnIndex))
 			}
 		}
+		w.repeat(null, len(w.rows)-written)
 		w.flushValues(leaf)
 	}
 }
