@@ -57,7 +57,7 @@ such as OPENAI_API_KEY. It goes in the header that the recorded client used.`,
 				return err
 			}
 			if report.Unreached() {
-				return fmt.Errorf("no request reached the server; check --upstream, and see why with tokentape show %s", printable.Argument(f.Out))
+				return fmt.Errorf("no request reached the server; check --upstream, and remove %s before you try again", printable.Argument(f.Out))
 			}
 			report.Write(os.Stdout)
 			if len(paths) == 1 && paths[0] != "-" {
