@@ -49,6 +49,8 @@ type figure struct {
 	estimate func(*side) (*stats.Estimate, int64)
 }
 
+func (f figure) isShare() bool { return f.unit == "%" }
+
 // A metric has a distribution.
 type metric struct {
 	name   string
@@ -182,9 +184,14 @@ func (f figure) change(sideA, sideB *side) Change {
 	c.Thin = f.percent != nil && float64(min(samplesA, samplesB))*min(*f.percent, 100-*f.percent) < 100*minTail
 	c.Difference = &Amount{Value: b.Value - a.Value}
 	if low, high, ok := stats.Interval(*a, *b, confidence); ok {
+		if f.isShare() {
+			// Parts that agree, as when none has a failure, do not make a share certain.
+			least, most := stats.ShareInterval(a.Value/100, samplesA, b.Value/100, samplesB, confidence)
+			low, high = max(min(low, 100*least), -100), min(max(high, 100*most), 100)
+		}
 		c.Difference.Low, c.Difference.High, c.Verdict = &low, &high, f.verdict(low, high, a.Value)
 	}
-	if a.Value > 0 && f.unit != "%" {
+	if a.Value > 0 && !f.isShare() {
 		c.Percent = c.Difference.times(100 / a.Value)
 	}
 	return c

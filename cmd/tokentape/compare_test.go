@@ -92,3 +92,12 @@ func TestCompareSaysWhatElseDiffers(t *testing.T) {
 		"FAILED new-findings: truncated-stream appeared", "FAILED error_rate>+1%: +50 points")
 	clitest.Contains(t, clitest.OK(t, "compare", after, before, "--format", "markdown"), "| error | truncated-stream | 15 | 0 | went |")
 }
+
+func TestFewRequestsWithoutFailuresDoNotMakeTheErrorRateCertain(t *testing.T) {
+	got := clitest.OK(t, "compare", noisyRun(t, 1, 30, nil), noisyRun(t, 2, 30, nil), "--format", "json")
+	change := gjson.Get(got, `changes.#(name=="error_rate").difference`)
+	// Wilson's upper bound for none of 30 is 1.96² / (30 + 1.96²).
+	if interval := fmt.Sprintf("%.2f to %.2f", change.Get("low").Float(), change.Get("high").Float()); interval != "-11.35 to 11.35" {
+		t.Errorf("the interval is %s points", interval)
+	}
+}

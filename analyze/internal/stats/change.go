@@ -47,3 +47,17 @@ func (e Estimate) variance(scale func(float64) float64) float64 {
 	}
 	return squares / float64(len(e.Parts)*(len(e.Parts)-1))
 }
+
+// ShareInterval returns Newcombe's confidence interval for share b less share a,
+// each from 0 to 1 and of that many independent trials.
+func ShareInterval(a float64, trialsA int64, b float64, trialsB int64, confidence float64) (low, high float64) {
+	z := distuv.UnitNormal.Quantile((1 + confidence) / 2)
+	lowA, highA := wilson(a, float64(trialsA), z)
+	lowB, highB := wilson(b, float64(trialsB), z)
+	return b - a - math.Hypot(b-lowB, highA-a), b - a + math.Hypot(highB-b, a-lowA)
+}
+
+func wilson(share, trials, z float64) (low, high float64) {
+	middle, margin := share*trials+z*z/2, z*math.Sqrt(share*(1-share)*trials+z*z/4)
+	return (middle - margin) / (trials + z*z), (middle + margin) / (trials + z*z)
+}
