@@ -87,16 +87,31 @@ func TestHealthyStreamsRaiseNothing(t *testing.T) {
 	if testing.Short() {
 		streams = 2000
 	}
-	a, w := newAnalyzer(t, Options{Text: true}), writer{rand.New(rand.NewPCG(3, 0))}
+	if alarms := falseAlarms(t, 3, streams); len(alarms) > 0 {
+		t.Error(strings.Join(alarms, "\n"))
+	}
+}
+
+// BenchmarkFalseAlarms gives the rate in docs/checks.md. Keep the rules from being fitted to its seed.
+func BenchmarkFalseAlarms(b *testing.B) {
+	for b.Loop() {
+		alarms := falseAlarms(b, 2000, 1_000_000)
+		b.Log(strings.Join(alarms, "\n"))
+		b.ReportMetric(float64(len(alarms)), "in-a-million")
+	}
+}
+
+func falseAlarms(t testing.TB, seed uint64, streams int) (alarms []string) {
+	a, w := newAnalyzer(t, Options{Text: true}), writer{rand.New(rand.NewPCG(seed, 0))}
 	kinds := slices.Sorted(maps.Keys(kindsOfText))
 	for i := range streams {
 		text := kindsOfText[kinds[i%len(kinds)]](w)
 		pieces := w.cut(text)
-		r := a.Requests(chatStream("", chatPieces(pieces...)...))[0]
-		if r.Text != text || len(r.Findings) > 0 {
-			t.Errorf("%q: %v", pieces, r.Findings)
+		if r := a.Requests(chatStream("", chatPieces(pieces...)...))[0]; r.Text != text || len(r.Findings) > 0 {
+			alarms = append(alarms, fmt.Sprintf("%q: %v", pieces, r.Findings))
 		}
 	}
+	return alarms
 }
 
 func snapshotsAt(pieces []string, isSnapshot func(i int) bool) []string {

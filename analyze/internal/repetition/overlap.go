@@ -35,11 +35,13 @@ func overlapping(p Pieces) (Verdict, bool) {
 			v.Fresh = append(v.Fresh, len(p.At(i))-longestOverlap(p.At(i-1), p.At(i)))
 		}
 	}
+	repeatsWords := false // indentation and ruled lines overlap by themselves
 	for i, fresh := range v.Fresh {
 		v.Meant = append(v.Meant, p.Joined[p.Ends[i]-fresh:p.Ends[i]]...)
+		repeatsWords = repeatsWords || bytes.ContainsFunc(p.Joined[p.start(i):p.Ends[i]-fresh], isAlphanumeric)
 	}
 	// A loop overlaps itself everywhere, whatever leads into it and out of it.
-	return v, hasDistinct(p, 5) && isEvidence(v.Meant) && !isLoop(p.Joined[p.Ends[0]:p.start(p.Len()-1)])
+	return v, repeatsWords && hasDistinct(p, 5) && isEvidence(v.Meant) && !isLoop(p.Joined[p.Ends[0]:p.start(p.Len()-1)])
 }
 
 // freshAfter returns each piece's new bytes if every piece starts with what

@@ -151,11 +151,26 @@ func (m *mixture) snapshotsAt(i int) int {
 // is enough to call it a snapshot, with no other to confirm it.
 func (m *mixture) isTellingAlone(i int) bool {
 	soFar := m.Meant
-	// Twelve bytes are only a word or two in scripts other than Latin.
-	isLong := len(soFar) >= solidBytes*3/2 || utf8.RuneCount(soFar) >= solidBytes || i == m.p.Len()-1 && bytes.Equal(m.p.At(i), soFar)
 	// What is said a third time is the model's own refrain.
 	isRefrain := i+1 < m.p.Len() && len(m.p.At(i+1)) < len(soFar)*2 && bytes.HasPrefix(m.p.Joined[min(2*len(soFar), len(m.p.Joined)):], soFar)
-	return isLong && !isRefrain && isEvidence(soFar)
+	if isRefrain || !isEvidence(soFar) {
+		return false
+	}
+	if utf8.RuneCount(soFar) >= solidBytes || i == m.p.Len()-1 && bytes.Equal(m.p.At(i), soFar) {
+		return true
+	}
+	// Twelve bytes are only a word or two in scripts other than Latin, which one ordinary burst of tokens can say again.
+	return len(soFar) >= solidBytes*3/2 && !m.hasDeltaAsLongAfter(i)
+}
+
+// hasDeltaAsLongAfter reports whether a later piece that is no snapshot is as long as the text so far.
+func (m *mixture) hasDeltaAsLongAfter(i int) bool {
+	for i++; i < m.p.Len(); i++ {
+		if piece := m.p.At(i); len(piece) >= len(m.Meant) && !bytes.HasPrefix(piece, settled(m.Meant)) {
+			return true
+		}
+	}
+	return false
 }
 
 // freshIn returns how many bytes a snapshot adds to the text before it.
