@@ -53,6 +53,8 @@ var dialectCases = []struct {
 	{"chat, usage inside one of two choices", sse(chatPieces("a")[0], `{"choices":[{"index":1,"delta":{"content":"b"},"finish_reason":"stop"}]}`,
 		`{"choices":[{"index":0,"delta":{},"finish_reason":"stop","usage":{"prompt_tokens":5,"completion_tokens":1}}]}`, "[DONE]"),
 		map[string]any{"output_tokens": nil}},
+	{"chat, counts in quotes", sse(chatPieces("a")[0], chatFinish("stop"), `{"choices":[],"usage":{"prompt_tokens":"n/a","completion_tokens":"1"}}`, "[DONE]"),
+		map[string]any{"input_tokens": nil, "output_tokens": 1}},
 	{"chat, refusal", sse(chatDelta(`{"refusal":"No."}`), chatFinish("stop"), "[DONE]"), map[string]any{"text": "", "refusal": "No.", "ttft_ms": 100}},
 	{"chat, an SDK's log", []string{chatPieces("a")[0] + "\n", chatFinish("stop") + "\n"}, map[string]any{"text": "a", "streamed": true, "findings": []string{}}},
 	{"chat, whole with an empty delta", []string{`{"choices":[{"message":{"content":"a"},"delta":{"role":"assistant","content":""},"finish_reason":"stop"}]}`},

@@ -3,6 +3,7 @@ package dialect
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tokentape/tokentape/formats/jsonview"
@@ -179,6 +180,10 @@ func (out *facts) arguments(c Channel, arguments value) {
 func (out *facts) count(counter Counter, number value) {
 	if is(number, jsonview.Number) {
 		out.add(Fact{Kind: Count, Counter: counter, Value: number})
+	} else if is(number, jsonview.String) { // as protobuf's JSON spells a 64-bit number
+		if n, err := strconv.Atoi(number.Text()); err == nil {
+			out.add(Fact{Kind: Count, Counter: counter, N: n})
+		}
 	}
 }
 
