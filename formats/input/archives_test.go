@@ -77,6 +77,7 @@ func TestArchivesWithEventsBecomeExchanges(t *testing.T) {
 		equal(t, offsets(x), []float64{100, 120, 140, 160, 180})
 		equal(t, []any{x.Start.Nanosecond(), x.End.Offset}, []any{1, ms(180)})
 	}
+	contains(t, readSound(t, strings.Replace(sample(t, "aiperf-raw.jsonl"), `"data"`, `"Data"`, 1), 1).notices, "no field of SSE")
 	equal(t, readSound(t, genAIPerf, 2).exchanges[1].Request.Labels, map[string]string{"stage": "concurrency-4"})
 
 	triton := `{"experiments":[{"requests":[{"timestamp":5,"response_timestamps":[7],"response_outputs":[{"text_output":"a"}]}]}],"service_kind":"triton"}`

@@ -33,7 +33,9 @@ var AIPerfRecords = source.Format{
 // AIPerfRaw is AIPerf's profile_export_raw.jsonl, with every event and its time.
 var AIPerfRaw = source.Format{
 	Recognises: func(f *source.File) bool { return f.Has("start_perf_ns", "responses") },
-	Read:       func(f *source.File, sink *source.Sink) error { return readAIPerf(f, sink, aiperfEvents) },
+	Read: func(f *source.File, sink *source.Sink) error {
+		return readAIPerf(f, sink, func(record gjson.Result) (*tape.Exchange, error) { return aiperfEvents(record, sink) })
+	},
 }
 
 func readAIPerf(f *source.File, sink *source.Sink, read func(gjson.Result) (*tape.Exchange, error)) error {
@@ -125,7 +127,7 @@ func aiperfFigures(record gjson.Result, run measured.Run) (*tape.Exchange, error
 	return x, nil
 }
 
-func aiperfEvents(record gjson.Result) (*tape.Exchange, error) {
+func aiperfEvents(record gjson.Result, sink *source.Sink) (*tape.Exchange, error) {
 	start := record.Get("start_perf_ns")
 	if !start.Exists() {
 		return nil, errors.New(`it has no "start_perf_ns"`)
@@ -142,7 +144,7 @@ func aiperfEvents(record gjson.Result) (*tape.Exchange, error) {
 		x.Request.Data = []byte(payload.Raw)
 	}
 	for i, response := range record.Get("responses").Array() {
-		data, err := aiperfBytes(response)
+		data, err := aiperfBytes(response, sink)
 		at := time.Duration(nanoseconds(response.Get("perf_ns")) - nanoseconds(start))
 		if err != nil || at < 0 {
 			return nil, fmt.Errorf("response %d has bad bytes, or a time before its request", i+1)
@@ -178,7 +180,7 @@ func bodilessHeaders(object gjson.Result) (headers tape.Headers) {
 	return headers
 }
 
-func aiperfBytes(response gjson.Result) ([]byte, error) {
+func aiperfBytes(response gjson.Result, sink *source.Sink) ([]byte, error) {
 	if raw := response.Get("raw_bytes"); raw.Exists() {
 		return base64.RawURLEncoding.DecodeString(strings.TrimRight(raw.Str, "="))
 	}
@@ -189,8 +191,12 @@ func aiperfBytes(response gjson.Result) ([]byte, error) {
 	var event []byte
 	for _, packet := range packets.Array() {
 		name := packet.Get("name").Str
-		if name == "comment" {
+		switch name {
+		case "comment":
 			name = ""
+		case "", "data", "event", "id", "retry", "error":
+		default:
+			sink.Notef("some packets have a name that is no field of SSE, and are ignored as a client would; see them with tokentape show --raw")
 		}
 		event = fmt.Appendf(event, "%s: %s\n", name, packet.Get("value").Str)
 	}
