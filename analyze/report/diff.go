@@ -3,10 +3,12 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/tokentape/tokentape/analyze/internal/repetition"
+	"github.com/tokentape/tokentape/analyze/internal/stream"
 	"github.com/tokentape/tokentape/formats/kserve"
 	"github.com/tokentape/tokentape/formats/printable"
 )
@@ -82,6 +84,7 @@ func (d *differ) generations(a, b generation) {
 			d.text(name, x.Name+" "+x.Arguments, y.Name+" "+y.Arguments)
 		}
 	}
+	d.otherChoices(a.stream, b.stream)
 
 	var names []string
 	byName := [2]map[string][]*kserve.Tensor{{}, {}}
@@ -96,6 +99,22 @@ func (d *differ) generations(a, b generation) {
 	}
 	for _, name := range names {
 		d.report("tensor "+printable.Line(name), d.tensors(byName[0][name], byName[1][name]))
+	}
+}
+
+// otherChoices compares each choice but the first as one text, its reasoning and arguments included.
+func (d *differ) otherChoices(a, b *stream.Stream) {
+	texts := map[int32][2]string{}
+	for side, s := range [...]*stream.Stream{a, b} {
+		for _, c := range s.Channels {
+			if both := texts[c.Choice]; c.Choice != 0 {
+				both[side] += c.Call.Name + string(c.Meant)
+				texts[c.Choice] = both
+			}
+		}
+	}
+	for _, choice := range slices.Sorted(maps.Keys(texts)) {
+		d.text(fmt.Sprint("choice ", choice), texts[choice][0], texts[choice][1])
 	}
 }
 

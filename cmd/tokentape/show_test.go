@@ -30,6 +30,15 @@ func TestShowFindsAnExchangeByAnyOfItsIDs(t *testing.T) {
 	}
 }
 
+func TestDiffLooksAtEveryChoice(t *testing.T) {
+	const events = `data: {"choices":[{"index":0,"delta":{"content":"one"},"finish_reason":"stop"},` +
+		`{"index":1,"delta":{"content":"two"},"finish_reason":"stop"}]}` + "\n\ndata: [DONE]\n\n"
+	a, b := clitest.WriteFile(t, "a.sse", events), clitest.WriteFile(t, "b.sse", strings.Replace(events, "two", "ten", 1))
+	if got := clitest.Run(t, "show", a, "--diff", b); got.Status != 1 || !strings.Contains(got.Stdout, `choice 1: from character 1, "wo" against "en"`) {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestEveryFindingInTheSummaryComesWithACommandThatShowsIt(t *testing.T) {
 	shown := 0
 	for line := range strings.Lines(clitest.OK(t, "analyze", clitest.Fixture("metrics/run.jsonl"))) {
