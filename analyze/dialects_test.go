@@ -155,8 +155,8 @@ var dialectCases = []struct {
 		`{"index":1,"text":"y","meta_info":{"completion_tokens":3,"finish_reason":{"type":"length"}}}`, "[DONE]"),
 		map[string]any{"text": "ab", "mode": "delta", "output_tokens": 5, "finish_reason": "stop", "tpot_ms": 40.0 / 3}},
 	{"sglang, a batch", []string{`[{"text":"a","meta_info":{"id":"1","completion_tokens":1,"finish_reason":{"type":"stop"}}},` +
-		`{"text":"b","meta_info":{"id":"2","completion_tokens":2,"finish_reason":{"type":"stop"}}}]`},
-		map[string]any{"text": "a", "output_tokens": 3, "streamed": false, "findings": []string{"coalesced-events"}}},
+		`{"text":"b","meta_info":{"id":"2","prompt_tokens":7,"completion_tokens":2,"finish_reason":{"type":"stop"}}}]`},
+		map[string]any{"text": "a", "input_tokens": nil, "output_tokens": 3, "streamed": false, "findings": []string{"coalesced-events"}}},
 	{"vllm demo with NUL", []string{`{"text":["a"]}` + "\x00", `{"text":["ab"]}` + "\x00"}, map[string]any{"dialect": "vllm-generate", "text": "ab", "mode": "cumulative"}},
 	{"triton, vLLM backend", sse(`{"text_output":"a","finish_reason":"None","num_input_tokens":4,"num_output_tokens":1}`,
 		`{"text_output":"bc","finish_reason":"length","num_input_tokens":4,"num_output_tokens":2}`),

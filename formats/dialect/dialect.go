@@ -16,6 +16,8 @@ type Dialect struct {
 	Name string
 	// RestatesFinish means that any event may carry a finish reason, and only the last one counts.
 	RestatesFinish bool
+	// CountsPromptsApart means that in a batch each choice has the count of its own prompt alone.
+	CountsPromptsApart bool
 	// promise says what the text of an event holds. Nil means deltas.
 	promise func(*Request) Promise
 	ending  Ending

@@ -107,6 +107,12 @@ func (r *Request) RawPrompt() (string, bool) {
 	return "", false
 }
 
+// HasOnePrompt reports whether the request is known to give the model a single text or list of token ids.
+func (r *Request) HasOnePrompt() bool {
+	_, isText := r.RawPrompt()
+	return isText || is(r.Body.Get("input_ids").First(), jsonview.Number)
+}
+
 // Prompt returns the raw prompt, or else the words of the last user message.
 func (r *Request) Prompt() string {
 	if prompt, ok := r.RawPrompt(); ok {

@@ -12,6 +12,8 @@ var sglang = &Dialect{
 	},
 	identify:   func(event value) (model, id value) { return value{}, event.Get("meta_info").Get("id") },
 	newDecoder: func() decoder { return new(sglangDecoder).decode },
+
+	CountsPromptsApart: true,
 }
 
 // An sglangDecoder adds up output tokens, which SGLang counts for each choice alone.

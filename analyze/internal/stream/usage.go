@@ -55,6 +55,9 @@ func (s *Stream) addTimings(t *dialect.Timings) {
 
 // InputTokens returns the size of the whole prompt, cached or not, by the server's count.
 func (s *Stream) InputTokens() (int64, bool) {
+	if s.mayCountOnePromptOfMany() {
+		return 0, false
+	}
 	u := &s.Usage
 	if n := u.input + u.Sum(dialect.ExtraCacheRead, dialect.ExtraCacheWrite); n > 0 {
 		return n, true
@@ -65,8 +68,15 @@ func (s *Stream) InputTokens() (int64, bool) {
 	return 0, false
 }
 
+func (s *Stream) mayCountOnePromptOfMany() bool {
+	return s.Dialect.CountsPromptsApart && len(s.Choices) > 1 && !s.Request.HasOnePrompt()
+}
+
 // CachedTokens returns how much of the prompt the server found in its cache.
 func (s *Stream) CachedTokens() (int64, bool) {
+	if s.mayCountOnePromptOfMany() {
+		return 0, false
+	}
 	if t := s.Timings; t != nil && t.CachedTokens != nil {
 		return int64(*t.CachedTokens), true
 	}
