@@ -110,12 +110,12 @@ func (r *relay) closeIfUnfit() {
 func (r *relay) copyBody(response *http.Response) {
 	buffer := r.proxy.buffer()
 	defer r.proxy.buffers.Put(buffer)
-	client, chunk := newSender(r.w, r.request, response), buffer.chunk()
+	conn, chunk := r.chunkedConn(response), buffer.chunk()
 	for size := 0; ; {
 		n, err := response.Body.Read(chunk)
 		if n > 0 {
 			since := r.exchange.Chunk(capture.Response, chunk[:n])
-			writeErr := client.send(buffer, n, errors.Is(err, io.EOF))
+			writeErr := r.send(conn, buffer, n, errors.Is(err, io.EOF))
 			if size += n; size > leastBuffered {
 				r.exchange.Waited(since)
 			}
