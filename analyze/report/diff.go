@@ -107,7 +107,8 @@ func (d *differ) otherChoices(a, b *stream.Stream) {
 	texts := map[int32][2]string{}
 	for side, s := range [...]*stream.Stream{a, b} {
 		for _, c := range s.Channels {
-			if both := texts[c.Choice]; c.Choice != 0 {
+			if c.Choice != 0 {
+				both := texts[c.Choice]
 				both[side] += c.Call.Name + string(c.Meant)
 				texts[c.Choice] = both
 			}

@@ -208,7 +208,8 @@ func (w *parquetWriter) writePairs(column pairsColumn) {
 				continue
 			}
 			w.repeat(null, row-written)
-			if written = row + 1; len(pairs) == 0 {
+			written = row + 1
+			if len(pairs) == 0 {
 				w.values = append(w.values, parquet.NullValue().Level(0, 1, leaf.ColumnIndex))
 			}
 			for i, pair := range pairs {
