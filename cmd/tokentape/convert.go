@@ -113,7 +113,7 @@ func (c *conversion) writeFile(ctx context.Context, paths []string) (err error) 
 	case onTerminal && c.to == export.Body:
 		var body bytes.Buffer
 		err := render(&body)
-		fmt.Print(printable.Lines(body.String()))
+		fmt.Fprint(afterProgress{os.Stdout}, printable.Lines(body.String()))
 		return err
 	}
 	return c.out.write(render)

@@ -31,6 +31,7 @@ func main() {
 	log.SetPrefix("tokentape: ")
 
 	err := rootCommand().ExecuteContext(context.Background())
+	progress.stop()
 	if err == nil {
 		return
 	}
@@ -44,6 +45,7 @@ func main() {
 
 // warn prints one line on standard error.
 func warn(text string) {
+	progress.clear()
 	fmt.Fprintln(os.Stderr, "tokentape:", printable.Line(text))
 }
 

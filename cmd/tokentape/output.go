@@ -29,8 +29,9 @@ func (o *output) isStdout() bool { return o.path == "" || o.path == "-" }
 
 // write runs render. A file appears only if render succeeds.
 func (o *output) write(render func(io.Writer) error) error {
+	defer progress.stop()
 	if o.isStdout() {
-		return buffered(os.Stdout, render)
+		return buffered(afterProgress{os.Stdout}, render)
 	}
 	draft, err := store.Create(o.path, o.force)
 	if err != nil {

@@ -60,6 +60,7 @@ func (r *reading) source(paths []string) run.Source {
 // exchanges yields the exchanges that the filters keep, each valid until the next.
 func (r *reading) exchanges(ctx context.Context, paths []string) iter.Seq2[*tape.Exchange, error] {
 	return func(yield func(*tape.Exchange, error) bool) {
+		defer progress.clear()
 		for entry, err := range r.source(paths).Exchanges(ctx) {
 			if !yield(entry.Exchange, err) {
 				return
@@ -70,8 +71,9 @@ func (r *reading) exchanges(ctx context.Context, paths []string) iter.Seq2[*tape
 
 func (r *reading) inputOptions() input.Options {
 	return input.Options{
-		Stdin: os.Stdin,
-		Shard: r.sharding.shard(),
+		Stdin:    os.Stdin,
+		Progress: progress.show,
+		Shard:    r.sharding.shard(),
 		Notify: func(n input.Notice) {
 			r.incomplete = r.incomplete || n.Incomplete
 			warn(n.Text)
