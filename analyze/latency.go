@@ -3,7 +3,7 @@ package analyze
 import (
 	"time"
 
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
 )
 

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/analyze/internal/check"
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/jsonview"
 )

@@ -5,8 +5,8 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/tokentape/tokentape/analyze/internal/stream"
 	"github.com/tokentape/tokentape/analyze/internal/tokenizer"
+	"github.com/tokentape/tokentape/analyze/stream"
 )
 
 // Tokenizers give each model its tokenizer; see docs/tokens.md. Any number of

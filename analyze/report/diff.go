@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tokentape/tokentape/analyze/internal/repetition"
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/repetition"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/kserve"
 	"github.com/tokentape/tokentape/formats/printable"
 )

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/kserve"
 	"github.com/tokentape/tokentape/formats/printable"

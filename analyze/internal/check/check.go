@@ -5,7 +5,7 @@ package check
 import (
 	"fmt"
 
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/printable"
 )

@@ -1,8 +1,8 @@
 package check
 
 import (
-	"github.com/tokentape/tokentape/analyze/internal/repetition"
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/repetition"
+	"github.com/tokentape/tokentape/analyze/stream"
 )
 
 var cumulativeText = &Check{

@@ -3,7 +3,7 @@ package check
 import (
 	"slices"
 
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 )
 
 var emptyOutput = &Check{

@@ -1,6 +1,6 @@
 package check
 
-import "github.com/tokentape/tokentape/analyze/internal/stream"
+import "github.com/tokentape/tokentape/analyze/stream"
 
 var fieldTypeChange = &Check{
 	ID:          "field-type-change",

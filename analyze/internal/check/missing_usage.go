@@ -1,7 +1,7 @@
 package check
 
 import (
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 )
 
 var stall = &Check{

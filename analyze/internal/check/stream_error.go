@@ -3,7 +3,7 @@ package check
 import (
 	"bytes"
 
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/printable"
 )

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/internal/stream"
 	"github.com/tokentape/tokentape/analyze/run"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tokentape/tokentape/analyze/internal/stream"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
 )
 

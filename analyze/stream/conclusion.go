@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokentape/tokentape/analyze/internal/repetition"
+	"github.com/tokentape/tokentape/analyze/repetition"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/jsonview"

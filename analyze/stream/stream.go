@@ -6,7 +6,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/tokentape/tokentape/analyze/internal/repetition"
+	"github.com/tokentape/tokentape/analyze/repetition"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/kserve"
