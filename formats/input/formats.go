@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/formats/internal/archive"
-	"github.com/tokentape/tokentape/formats/internal/capture"
+	"github.com/tokentape/tokentape/formats/internal/saved"
 	"github.com/tokentape/tokentape/formats/internal/source"
 	"github.com/tokentape/tokentape/formats/store"
 )
@@ -13,10 +13,10 @@ import (
 // formats are the kinds of file besides Parquet and journals. They are tried in
 // order, so those that search any text for their signs come last.
 var formats = []source.Format{
-	capture.Markdown,
-	capture.TextTape,
-	capture.HAR,
-	capture.Cassette,
+	saved.Markdown,
+	saved.TextTape,
+	saved.HAR,
+	saved.Cassette,
 	archive.VLLM,
 	archive.SGLang,
 	archive.AIPerfRecords,
@@ -25,10 +25,10 @@ var formats = []source.Format{
 	archive.GuideLLM,
 	archive.LLMPerf,
 	archive.Mooncake,
-	capture.BinaryBody,
-	capture.CurlTrace,
-	capture.Grpcurl,
-	capture.Paste,
+	saved.BinaryBody,
+	saved.CurlTrace,
+	saved.Grpcurl,
+	saved.Paste,
 }
 
 // errOwnReport is passed over in silence among other files, since a report is often kept beside its tapes.

@@ -1,4 +1,4 @@
-package capture
+package saved
 
 import (
 	"net/http"

@@ -1,4 +1,4 @@
-package capture
+package saved
 
 import (
 	"encoding/base64"

@@ -1,6 +1,6 @@
-// Package capture reads files that hold the bytes of exchanges: pastes, curl's
+// Package saved reads responses that people and other tools saved: pastes, curl's
 // and grpcurl's output, logs of chunk objects, HAR and test cassettes.
-package capture
+package saved
 
 import (
 	"errors"
