@@ -20,6 +20,7 @@ import (
 	"strings"
 )
 
+// A listed is a package as go list prints it. It imports from the packages already checked.
 type listed struct {
 	ImportPath, Dir string
 	GoFiles         []string
@@ -48,21 +49,25 @@ func main() {
 func check(platform string) error {
 	system, arch, _ := strings.Cut(platform, "/")
 	list := exec.Command("go", "list", "-deps", "-json=ImportPath,Dir,GoFiles,ImportMap,DepOnly", "./...")
-	list.Env, list.Stderr = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0"), os.Stderr
+	list.Env = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0")
+	list.Stderr = os.Stderr
 	out, err := list.Output()
 	if err != nil {
 		return err
 	}
-	files, checked := token.NewFileSet(), map[string]*types.Package{"unsafe": types.Unsafe}
+	files := token.NewFileSet()
+	checked := map[string]*types.Package{"unsafe": types.Unsafe}
 	for packages := json.NewDecoder(bytes.NewReader(out)); packages.More(); { // dependencies come first
 		p := listed{checked: checked}
 		if err := packages.Decode(&p); err != nil {
 			return err
 		}
-		if checked[p.ImportPath] == nil {
-			if checked[p.ImportPath], err = p.check(files, arch); err != nil {
-				return err
-			}
+		if checked[p.ImportPath] != nil {
+			continue
+		}
+		checked[p.ImportPath], err = p.check(files, arch)
+		if err != nil {
+			return err
 		}
 	}
 	return nil

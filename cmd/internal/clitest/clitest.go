@@ -33,7 +33,8 @@ func Main(m *testing.M) {
 		binary += ".exe"
 	}
 	build := exec.Command("go", "build", fmt.Sprint("-race=", raceEnabled), "-ldflags=-s -w", "-o", binary, "./cmd/tokentape")
-	build.Dir, build.Stderr = Root(), os.Stderr
+	build.Dir = Root()
+	build.Stderr = os.Stderr
 	status := 1
 	if build.Run() == nil {
 		status = m.Run()
@@ -49,7 +50,8 @@ func Binary() string { return binary }
 func Root() string {
 	dir, err := os.Getwd()
 	for err == nil && dir != filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		// The nearest go.mod would not do, since the peer tests have their own.
+		if _, err := os.Stat(filepath.Join(dir, "cmd", "tokentape")); err == nil {
 			return dir
 		}
 		dir = filepath.Dir(dir)

@@ -51,7 +51,8 @@ func (s *Server) Await(pattern string) (match []string) {
 	Eventually(s.t, "output that matches "+pattern, func() bool {
 		exited := s.exited()
 		output := s.stderr.String() + s.stdout.String()
-		if match = re.FindStringSubmatch(output); match == nil && exited {
+		match = re.FindStringSubmatch(output)
+		if match == nil && exited {
 			s.t.Fatalf("%s ended without printing %s:\n%s", s.Cmd, pattern, output)
 		}
 		return match != nil

@@ -30,6 +30,14 @@ var rates = [...]int{2, 4, 6, 8, 10, 3}
 
 const slots = 32
 
+// Each request draws a number below 1,000, which decides what goes wrong with it.
+const (
+	cumulativeBelow = 4
+	cancelledFrom   = 985
+	truncatedFrom   = 994
+	stallsFrom      = 997
+)
+
 // Write writes the run as a Parquet tape.
 func (r Run) Write(path string) error {
 	file, err := os.Create(path)
@@ -48,7 +56,7 @@ type server struct {
 	Run
 	random *rand.Rand
 	now    time.Duration
-	free   []time.Duration // when each slot is
+	free   []time.Duration // when each slot becomes free
 }
 
 // around returns a value whose logarithm is normal.
@@ -71,7 +79,8 @@ func (s *server) serve(i int) *tape.Exchange {
 	}
 	slot := slices.Index(s.free, slices.Min(s.free))
 	if wait := max(s.free[slot]-s.now, 0); wait > 2*time.Second {
-		x.Response.Status, x.Response.Headers = 429, nil
+		x.Response.Status = 429
+		x.Response.Headers = nil
 		x.Chunks = []tape.Chunk{{Offset: x.Response.Offset, Data: []byte(`{"error":{"message":"The queue is full."}}`)}}
 	} else {
 		s.generate(x, wait)
@@ -85,16 +94,20 @@ var words = strings.Fields("At dawn the boats come in one by one , low with thei
 
 func (s *server) generate(x *tape.Exchange, wait time.Duration) {
 	busy := float64(len(slices.DeleteFunc(slices.Clone(s.free), func(t time.Duration) bool { return t <= s.now }))) / slots
-	input, output := int(s.around(600, 0.9))+8, int(s.around(float64(s.Tokens), 0.5))+6
+	input := int(s.around(600, 0.9)) + 8
+	output := int(s.around(float64(s.Tokens), 0.5)) + 6
 	prefill := time.Duration(s.around(float64(s.Step)*(1+float64(input)/200)*(1+busy/2), 0.12))
 	first := wait + prefill + time.Duration(s.around(6e6, 0.4))
-	at, fault, text := first, s.random.IntN(1000), ""
+	at := first
+	fault := s.random.IntN(1000)
+	text := ""
 	send := func(data string) {
 		x.Chunks = append(x.Chunks, tape.Chunk{Offset: tape.At(at), Data: []byte("data: " + data + "\n\n")})
 	}
 	for n := range output {
 		piece := " " + words[n%len(words)]
-		if text += piece; fault < 4 {
+		text += piece
+		if fault < cumulativeBelow {
 			piece = text
 		}
 		if n > 0 {
@@ -106,11 +119,11 @@ func (s *server) generate(x *tape.Exchange, wait time.Duration) {
 		send(`{"object":"chat.completion.chunk","choices":[{"index":0,"delta":{"content":"` + piece + `"}}]}`)
 		switch {
 		case n != output/2:
-		case fault >= 997:
+		case fault >= stallsFrom:
 			at += time.Duration(s.around(13e9, 0.1))
-		case fault >= 994:
+		case fault >= truncatedFrom:
 			return
-		case fault >= 985:
+		case fault >= cancelledFrom:
 			x.End.Outcome = tape.ClientClosed
 			return
 		}
