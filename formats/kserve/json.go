@@ -24,7 +24,8 @@ func FromJSON(body jsonview.Value, key string, binary []byte) *Message {
 		t.setDatatype(entry.Get("datatype").Text())
 		for _, dimension := range entry.Get("shape").Elements() {
 			n, ok := dimension.Int()
-			if t.Shape = append(t.Shape, n); !ok {
+			t.Shape = append(t.Shape, n)
+			if !ok {
 				t.mismatch("its shape has %s, which is not a whole number", dimension.Raw())
 			}
 		}
@@ -78,17 +79,18 @@ func (t *Tensor) appendScalar(v jsonview.Value) (fits bool) {
 			n = 1
 		}
 		t.appendBits(uint64(n))
-		return v.Kind() == jsonview.True || v.Kind() == jsonview.False || isNumber && n>>1 == 0
+		return v.Kind() == jsonview.True || v.Kind() == jsonview.False || isNumber && (n == 0 || n == 1)
 	case signed, unsigned:
 		if n, ok := v.Int(); ok && (n >= 0 || t.element.class == signed) {
 			t.appendInteger(uint64(n))
 			return true
 		}
 		n, err := strconv.ParseUint(string(v.Raw()), 10, 64)
-		if fits = err == nil && t.element.class == unsigned; fits {
-			t.appendInteger(n)
+		if err != nil || t.element.class != unsigned {
+			return false
 		}
-		return fits
+		t.appendInteger(n)
+		return true
 	default:
 		// JSON has no NaN, so servers send null, a bare word or a string.
 		n, err := strconv.ParseFloat(string(bytes.Trim(v.Raw(), `"`)), 64)

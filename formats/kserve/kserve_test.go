@@ -30,7 +30,7 @@ func raw(values any) string {
 }
 
 func tensor(datatype, shape string, more ...string) string {
-	return bytesField(fieldTensors, bytesField(fieldName, "t"), bytesField(fieldDatatype, datatype), bytesField(fieldShape, shape), strings.Join(more, ""))
+	return bytesField(FieldTensors, bytesField(FieldName, "t"), bytesField(FieldDatatype, datatype), bytesField(FieldShape, shape), strings.Join(more, ""))
 }
 
 func values(m *Message) string {
@@ -76,14 +76,14 @@ func TestEveryDatatypeInEveryEncoding(t *testing.T) {
 		{"BYTES", "\x03\x00\x00\x00光\x00\x00\x00\x00", bytesField(8, "光") + bytesField(8), `["光",""]`, "[光 ]"},
 	} {
 		head := `{"datatype":"` + c.datatype + `","shape":[2,1],`
-		bare := tensor(c.datatype, varints(2, 1)) + bytesField(fieldRawOutputs, c.raw)
+		bare := tensor(c.datatype, varints(2, 1)) + bytesField(FieldRawOutputs, c.raw)
 		encodings := map[string]*Message{
-			"raw": response(t, bare), "wrapped": response(t, bytesField(fieldStreamResponse, bare)),
+			"raw": response(t, bare), "wrapped": response(t, bytesField(FieldStreamResponse, bare)),
 			"JSON":   fromJSON(t, head+`"data":`+c.json+`}`, ""),
 			"binary": fromJSON(t, fmt.Sprintf(`%s"parameters":{"binary_data_size":%d}}`, head, len(c.raw)), c.raw+"next tensor"),
 		}
 		if c.typed != "" {
-			encodings["typed"] = response(t, tensor(c.datatype, varints(2, 1), bytesField(fieldContents, c.typed)))
+			encodings["typed"] = response(t, tensor(c.datatype, varints(2, 1), bytesField(FieldContents, c.typed)))
 		}
 		for encoding, m := range encodings {
 			if got := values(m); got != c.want {
@@ -94,13 +94,13 @@ func TestEveryDatatypeInEveryEncoding(t *testing.T) {
 }
 
 func TestMismatches(t *testing.T) {
-	one := bytesField(fieldRawOutputs, raw([]float32{1}))
+	one := bytesField(FieldRawOutputs, raw([]float32{1}))
 	for want, m := range map[string]*Message{
 		"needs 2 values":        response(t, tensor("FP32", varints(2))+one),
-		"both typed":            response(t, tensor("FP32", varints(1), bytesField(fieldContents, bytesField(6, raw([]float32{1}))))+one),
+		"both typed":            response(t, tensor("FP32", varints(1), bytesField(FieldContents, bytesField(6, raw([]float32{1}))))+one),
 		"not a whole number of": response(t, tensor("FP64", varints(1))+one),
-		"runs past the end":     response(t, tensor("BYTES", varints(1))+bytesField(fieldRawOutputs, "\xff\xff\xff\xffa")),
-		"not for FP32":          response(t, tensor("FP32", varints(1), bytesField(fieldContents, bytesField(3, varints(1))))),
+		"runs past the end":     response(t, tensor("BYTES", varints(1))+bytesField(FieldRawOutputs, "\xff\xff\xff\xffa")),
+		"not for FP32":          response(t, tensor("FP32", varints(1), bytesField(FieldContents, bytesField(3, varints(1))))),
 		"does not fit INT8":     fromJSON(t, `{"datatype":"INT8","shape":[1],"data":[200]}`, ""),
 		"is not UINT8":          fromJSON(t, `{"datatype":"UINT8","shape":[1],"data":[-1]}`, ""),
 		"and 1 bytes follow":    fromJSON(t, `{"datatype":"INT8","shape":[9],"parameters":{"binary_data_size":9}}`, "a"),
@@ -113,7 +113,7 @@ func TestMismatches(t *testing.T) {
 }
 
 func TestAShapeAllocatesNothingForItsClaim(t *testing.T) {
-	data := tensor("FP32", varints(1<<40, 1<<40)) + bytesField(fieldRawOutputs, raw([]float32{1}))
+	data := tensor("FP32", varints(1<<40, 1<<40)) + bytesField(FieldRawOutputs, raw([]float32{1}))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	m := response(t, data)

@@ -8,151 +8,75 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Field numbers, from the protocol's .proto file.
-const (
-	fieldModel      = 1
-	fieldID         = 3
-	fieldParameters = 4
-	fieldTensors    = 5
-	fieldRawOutputs = 6
-	fieldRawInputs  = 7
-
-	fieldStreamError    = 1
-	fieldStreamResponse = 2
-
-	fieldName     = 1
-	fieldDatatype = 2
-	fieldShape    = 3
-	fieldContents = 5
-)
-
-// A field is one protobuf field: bytes if it is length-delimited, otherwise a number.
-type field struct {
-	number protowire.Number
-	wire   protowire.Type
-	bytes  []byte
-	value  uint64
-}
-
-func eachField(message []byte, visit func(field) error) error {
-	for len(message) > 0 {
-		number, wire, n := protowire.ConsumeTag(message)
-		if n < 0 {
-			return protowire.ParseError(n)
-		}
-		f := field{number: number, wire: wire}
-		message = message[n:]
-		if wire == protowire.BytesType {
-			f.bytes, n = protowire.ConsumeBytes(message)
-		} else {
-			f.value, n = consumeNumber(wire, message)
-		}
-		if n < 0 {
-			return protowire.ParseError(n)
-		}
-		if err := visit(f); err != nil {
-			return err
-		}
-		message = message[n:]
-	}
-	return nil
-}
-
-func consumeNumber(wire protowire.Type, data []byte) (value uint64, size int) {
-	switch wire {
-	case protowire.VarintType:
-		return protowire.ConsumeVarint(data)
-	case protowire.Fixed32Type:
-		n, size := protowire.ConsumeFixed32(data)
-		return uint64(n), size
-	case protowire.Fixed64Type:
-		return protowire.ConsumeFixed64(data)
-	default:
-		return 0, -1
-	}
-}
-
-// eachNumber visits a repeated field of the given wire type, packed or not.
-func (f field) eachNumber(wire protowire.Type, visit func(uint64)) error {
-	if f.wire != protowire.BytesType {
-		visit(f.value)
-	}
-	for packed := f.bytes; len(packed) > 0; {
-		value, n := consumeNumber(wire, packed)
-		if n < 0 {
-			return protowire.ParseError(n)
-		}
-		visit(value)
-		packed = packed[n:]
-	}
-	return nil
-}
-
 // ParseRequest decodes a ModelInferRequest.
-func ParseRequest(data []byte) (*Message, error) { return parseInference(data, fieldRawInputs) }
+func ParseRequest(data []byte) (*Message, error) { return parseInference(data, FieldRawInputs) }
 
 // ParseResponse decodes a ModelInferResponse, bare or wrapped in Triton's
 // ModelStreamInferResponse: servers use either for the same method.
 func ParseResponse(data []byte) (*Message, error) {
 	var failure, inner []byte
 	onlyWrapperFields := true
-	err := eachField(data, func(f field) error {
-		switch f.number {
-		case fieldStreamError:
-			failure = f.bytes
-		case fieldStreamResponse:
-			inner = f.bytes
+	err := eachField(data, func(f Field) error {
+		switch f.Number {
+		case FieldStreamError:
+			failure = f.contents()
+		case FieldStreamResponse:
+			inner = f.contents()
 		default:
 			onlyWrapperFields = false
 		}
 		return nil
 	})
 	if err != nil || !onlyWrapperFields || isVersion(inner) {
-		return parseInference(data, fieldRawOutputs)
+		return parseInference(data, FieldRawOutputs)
 	}
-	m, err := parseInference(inner, fieldRawOutputs)
+	m, err := parseInference(inner, FieldRawOutputs)
 	m.Error = string(failure)
 	return m, err
 }
 
 // isVersion tells a bare response's model_version from a wrapped response in the same field.
 func isVersion(data []byte) bool {
-	return len(data) > 0 && utf8.Valid(data) && eachField(data, func(field) error { return nil }) != nil &&
-		!bytes.ContainsFunc(data, func(r rune) bool { return r < ' ' })
+	isControl := func(r rune) bool { return r < ' ' }
+	return utf8.Valid(data) && !IsMessage(data) && !bytes.ContainsFunc(data, isControl)
 }
 
 func parseInference(data []byte, rawField protowire.Number) (*Message, error) {
 	m := new(Message)
 	var tensors, raws [][]byte
-	err := eachField(data, func(f field) error {
-		switch f.number {
-		case fieldModel:
-			m.Model = string(f.bytes)
-		case fieldID:
-			m.ID = string(f.bytes)
-		case fieldParameters:
-			return m.readParameter(f.bytes)
-		case fieldTensors:
-			tensors = append(tensors, f.bytes)
+	err := eachField(data, func(f Field) error {
+		switch f.Number {
+		case FieldModel:
+			m.Model = string(f.contents())
+		case FieldID:
+			m.ID = string(f.contents())
+		case FieldParameters:
+			return m.readParameter(f.contents())
+		case FieldTensors:
+			tensors = append(tensors, f.contents())
 		case rawField:
-			raws = append(raws, f.bytes)
+			raws = append(raws, f.contents())
 		}
 		return nil
 	})
 	for _, encoded := range tensors {
 		t, onWire, tensorErr := parseTensor(encoded)
-		if len(raws) > 0 && (onWire || len(raws) >= len(tensors)-len(m.Tensors)) {
+		// A tensor in shared memory has raw contents only if there are enough for all.
+		remaining := len(tensors) - len(m.Tensors)
+		if len(raws) > 0 && (onWire || len(raws) >= remaining) {
 			if t.Len() > 0 {
 				t.mismatch("it has both typed contents and raw contents")
 			}
-			t.InRawContents, t.strings = true, nil
+			t.InRawContents = true
+			t.strings = nil
 			t.setRaw(raws[0])
 			raws = raws[1:]
 		}
 		if onWire {
 			t.checkShape()
 		}
-		m.Tensors, err = append(m.Tensors, t), errors.Join(err, tensorErr)
+		m.Tensors = append(m.Tensors, t)
+		err = errors.Join(err, tensorErr)
 	}
 	if len(raws) > 0 && len(m.Tensors) > 0 {
 		m.Tensors[len(m.Tensors)-1].mismatch("%d more raw contents follow it than there are tensors", len(raws))
@@ -162,13 +86,14 @@ func parseInference(data []byte, rawField protowire.Number) (*Message, error) {
 
 // parameter decodes a map entry, as far as its name and whether its value is true.
 func parameter(entry []byte) (name string, isTrue bool, err error) {
-	err = eachField(entry, func(f field) error {
-		if f.number == 1 {
-			name = string(f.bytes)
+	err = eachField(entry, func(f Field) error {
+		if f.Number == FieldKey {
+			name = string(f.contents())
 			return nil
 		}
-		return eachField(f.bytes, func(choice field) error {
-			isTrue = choice.number == 1 && choice.value != 0
+		return eachField(f.contents(), func(choice Field) error {
+			value, _ := protowire.ConsumeVarint(choice.Value)
+			isTrue = choice.Number == FieldBoolParam && choice.Type == protowire.VarintType && value != 0
 			return nil
 		})
 	})
@@ -186,24 +111,26 @@ func (m *Message) readParameter(entry []byte) error {
 	return err
 }
 
+// parseTensor also reports whether the values are on the wire, and not in shared memory.
 func parseTensor(data []byte) (t Tensor, onWire bool, err error) {
 	var datatype string
 	var contents [][]byte
-	t.Shape, onWire = []int64{}, true
-	err = eachField(data, func(f field) error {
-		switch f.number {
-		case fieldName:
-			t.Name = string(f.bytes)
-		case fieldDatatype:
-			datatype = string(f.bytes)
-		case fieldShape:
+	t.Shape = []int64{}
+	onWire = true
+	err = eachField(data, func(f Field) error {
+		switch f.Number {
+		case FieldName:
+			t.Name = string(f.contents())
+		case FieldDatatype:
+			datatype = string(f.contents())
+		case FieldShape:
 			return f.eachNumber(protowire.VarintType, func(n uint64) { t.Shape = append(t.Shape, int64(n)) })
-		case fieldParameters:
-			name, _, err := parameter(f.bytes)
+		case FieldParameters:
+			name, _, err := parameter(f.contents())
 			onWire = onWire && name != sharedMemory
 			return err
-		case fieldContents:
-			contents = append(contents, f.bytes)
+		case FieldContents:
+			contents = append(contents, f.contents())
 		}
 		return nil
 	})
@@ -220,13 +147,13 @@ var typedFields = map[string]protowire.Number{
 	"UINT64": 5, "FP32": 6, "FP64": 7, "BYTES": 8,
 }
 
-func (t *Tensor) appendTyped(f field) error {
+func (t *Tensor) appendTyped(f Field) error {
 	switch {
-	case f.number != typedFields[t.Datatype]:
-		t.mismatch("its values are in field %d of contents, which is not for %s", f.number, t.Datatype)
+	case f.Number != typedFields[t.Datatype]:
+		t.mismatch("its values are in field %d of contents, which is not for %s", f.Number, t.Datatype)
 		return nil
 	case t.element.class == byteString:
-		t.strings = append(t.strings, bytes.Clone(f.bytes))
+		t.strings = append(t.strings, bytes.Clone(f.contents()))
 		return nil
 	case t.element.class != floating:
 		return f.eachNumber(protowire.VarintType, t.appendInteger)

@@ -126,11 +126,11 @@ func (t *Tensor) At(i int) any {
 	var word [8]byte
 	copy(word[:], t.data[i*size:(i+1)*size])
 	n := binary.LittleEndian.Uint64(word[:])
-	switch unused := 64 - 8*size; {
+	switch {
 	case t.element.class == boolean:
 		return n != 0
 	case t.element.class == signed:
-		return int64(n<<unused) >> unused
+		return signExtend(n, size)
 	case t.element.class == unsigned:
 		return n
 	case t.element.class == brainFloat:
@@ -151,7 +151,8 @@ func (t *Tensor) mismatch(format string, args ...any) {
 }
 
 func (t *Tensor) setDatatype(datatype string) {
-	t.Datatype, t.element = datatype, elements[datatype]
+	t.Datatype = datatype
+	t.element = elements[datatype]
 	if t.element.class == unknown {
 		t.mismatch("its datatype %q is not one of the protocol's", datatype)
 	}
@@ -161,7 +162,8 @@ func (t *Tensor) setDatatype(datatype string) {
 func (t *Tensor) setRaw(raw []byte) {
 	raw = append([]byte(nil), raw...)
 	if t.element.size > 0 {
-		if t.data = raw; len(raw)%t.element.size != 0 {
+		t.data = raw
+		if len(raw)%t.element.size != 0 {
 			t.mismatch("its %d bytes are not a whole number of %s values", len(raw), t.Datatype)
 		}
 		return
@@ -172,7 +174,8 @@ func (t *Tensor) setRaw(raw []byte) {
 			return
 		}
 		end := 4 + int(binary.LittleEndian.Uint32(raw))
-		t.strings, raw = append(t.strings, raw[4:end]), raw[end:]
+		t.strings = append(t.strings, raw[4:end])
+		raw = raw[end:]
 	}
 }
 
@@ -185,11 +188,23 @@ func (t *Tensor) appendBits(n uint64) {
 
 // appendInteger adds an integer given as 64 bits, sign-extended if it is signed.
 func (t *Tensor) appendInteger(n uint64) {
-	unused := 64 - 8*t.element.size
-	if t.element.class == signed && int64(n<<unused)>>unused != int64(n) || t.element.class == unsigned && n<<unused>>unused != n {
+	fits := true
+	switch t.element.class {
+	case signed:
+		fits = signExtend(n, t.element.size) == int64(n)
+	case unsigned:
+		fits = bits.Len64(n) <= 8*t.element.size
+	}
+	if !fits {
 		t.mismatch("value %d does not fit %s", t.Len(), t.Datatype)
 	}
 	t.appendBits(n)
+}
+
+// signExtend reads the low size bytes of n as a signed integer.
+func signExtend(n uint64, size int) int64 {
+	unused := 64 - 8*size
+	return int64(n<<unused) >> unused
 }
 
 func (t *Tensor) checkShape() {
@@ -200,7 +215,8 @@ func (t *Tensor) checkShape() {
 			return
 		}
 		overflow, product := bits.Mul64(want, uint64(dimension))
-		if want = product; overflow != 0 {
+		want = product
+		if overflow != 0 {
 			want = math.MaxUint64
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokentape/tokentape/formats/internal/source"
+	"github.com/tokentape/tokentape/formats/kserve"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -73,7 +74,8 @@ func findCalls(text string) (calls []call) {
 		c = call{}
 	}
 	for text != "" {
-		if text = strings.TrimLeft(text, " \t"); strings.HasPrefix(text, "{") {
+		text = strings.TrimLeft(text, " \t")
+		if strings.HasPrefix(text, "{") {
 			value, valid := values.cut(text)
 			c.add(gjson.Parse(value), valid)
 			text = text[len(value):]
@@ -83,7 +85,8 @@ func findCalls(text string) (calls []call) {
 		switch {
 		case strings.HasPrefix(line, "ERROR:"):
 			if m := grpcurlError.FindStringSubmatch(text); m != nil && slices.Contains(grpcCodes, m[1]) {
-				c.code, c.message = m[1], strings.TrimSpace(m[2])
+				c.code = m[1]
+				c.message = strings.TrimSpace(m[2])
 				end()
 			}
 		case isCommand(line) || strings.HasPrefix(line, "Resolved method descriptor:"):
@@ -99,50 +102,42 @@ func findCalls(text string) (calls []call) {
 }
 
 func (c *call) add(message gjson.Result, valid bool) {
-	if valid && isInference(message) {
+	if valid && kserve.IsProtoJSON(message) {
 		c.messages = append(c.messages, message)
-	} else if !valid && (c.messages != nil || isInference(message)) {
+	} else if !valid && (c.messages != nil || kserve.IsProtoJSON(message)) {
 		c.cut = true
 	}
-}
-
-func isWrapped(message gjson.Result) bool {
-	return member(message, "infer_response").IsObject() || member(message, "error_message").Exists() && len(message.Map()) == 1
-}
-
-func isInference(message gjson.Result) bool {
-	tensor := message.Get("outputs.0")
-	return isWrapped(message) || member(message, "raw_output_contents").IsArray() ||
-		tensor.Get("datatype").Exists() && !tensor.Get("data").Exists() && (message.Get("modelName").Exists() || tensor.Get("contents").Exists())
 }
 
 func (c call) exchange() (*tape.Exchange, error) {
 	x := newExchange("grpcurl")
 	grpc := tape.Headers{{Name: "content-type", Value: "application/grpc"}}
-	x.Request.Fidelity, x.Request.Protocol, x.Request.Method, x.Request.Headers = tape.Rebuilt, "HTTP/2.0", http.MethodPost, grpc
+	x.Request.Fidelity = tape.Rebuilt
+	x.Request.Protocol = "HTTP/2.0"
+	x.Request.Method = http.MethodPost
+	x.Request.Headers = grpc
 	x.Response = tape.Response{Status: http.StatusOK, Headers: slices.Clone(grpc)}
-	x.End.Trailers = tape.Headers{{Name: "grpc-status", Value: strconv.Itoa(slices.Index(grpcCodes, cmp.Or(c.code, "OK")))}}
+	status := slices.Index(grpcCodes, cmp.Or(c.code, "OK"))
+	x.End.Trailers = tape.Headers{{Name: "grpc-status", Value: strconv.Itoa(status)}}
 	if c.message != "" {
 		x.End.Trailers = append(x.End.Trailers, tape.Header{Name: "grpc-message", Value: strings.ReplaceAll(url.PathEscape(c.message), "%20", " ")})
 	}
 	x.Request.Target = inferenceService + "ModelInfer"
-	if c.streamed || len(c.messages) > 1 || slices.ContainsFunc(c.messages, isWrapped) {
+	if c.streamed || len(c.messages) > 1 || slices.ContainsFunc(c.messages, kserve.IsWrappedProtoJSON) {
 		x.Request.Target = inferenceService + "ModelStreamInfer"
 	}
 
 	var body []byte
 	var damage error
 	for i, message := range c.messages {
-		fields := inferResponse
-		if isWrapped(message) {
-			fields = streamResponse
-		}
-		data, err := fields.encode(message)
+		data, err := kserve.EncodeProtoJSON(message)
 		if err != nil {
 			damage = cmp.Or(damage, fmt.Errorf("message %d: %w", i+1, err))
 			continue
 		}
-		body = append(binary.BigEndian.AppendUint32(append(body, 0), uint32(len(data))), data...)
+		body = append(body, 0) // not compressed
+		body = binary.BigEndian.AppendUint32(body, uint32(len(data)))
+		body = append(body, data...)
 	}
 	if c.cut {
 		damage = cmp.Or(damage, fmt.Errorf("message %d is cut short or is not JSON", len(c.messages)+1))

@@ -1,4 +1,4 @@
-package saved
+package kserve
 
 import (
 	"encoding/base64"
@@ -12,6 +12,33 @@ import (
 
 	"github.com/tokentape/tokentape/formats/printable"
 )
+
+// IsProtoJSON reports whether message is an inference response in protobuf's
+// JSON form, as grpcurl prints it, and not in the REST protocol's JSON.
+func IsProtoJSON(message gjson.Result) bool {
+	if IsWrappedProtoJSON(message) || member(message, "raw_output_contents").IsArray() {
+		return true
+	}
+	tensor := message.Get("outputs.0")
+	if !tensor.Get("datatype").Exists() || tensor.Get("data").Exists() {
+		return false
+	}
+	return message.Get("modelName").Exists() || tensor.Get("contents").Exists()
+}
+
+// IsWrappedProtoJSON reports whether message is Triton's ModelStreamInferResponse.
+func IsWrappedProtoJSON(message gjson.Result) bool {
+	onlyError := member(message, "error_message").Exists() && len(message.Map()) == 1
+	return onlyError || member(message, "infer_response").IsObject()
+}
+
+// EncodeProtoJSON turns a response in protobuf's JSON form back into protobuf.
+func EncodeProtoJSON(message gjson.Result) ([]byte, error) {
+	if IsWrappedProtoJSON(message) {
+		return streamResponse.encode(message)
+	}
+	return inferResponse.encode(message)
+}
 
 // A schema encodes a protobuf message from its JSON form. Field n is at index n-1.
 type schema []struct {
@@ -30,16 +57,16 @@ var (
 		{"outputs", repeated(outputTensor.nested)}, {"raw_output_contents", repeated(blob)},
 	}
 	outputTensor = schema{
-		{"name", utf8Text}, {"datatype", utf8Text}, {"shape", packed(signed)}, {"parameters", parameters}, {"contents", tensorContents.nested},
+		{"name", utf8Text}, {"datatype", utf8Text}, {"shape", packed(appendInt)}, {"parameters", parameters}, {"contents", tensorContents.nested},
 	}
 	tensorContents = schema{
-		{"bool_contents", packed(boolean)}, {"int_contents", packed(signed)}, {"int64_contents", packed(signed)},
-		{"uint_contents", packed(unsigned)}, {"uint64_contents", packed(unsigned)},
-		{"fp32_contents", packed(float)}, {"fp64_contents", packed(double)}, {"bytes_contents", repeated(blob)},
+		{"bool_contents", packed(appendBool)}, {"int_contents", packed(appendInt)}, {"int64_contents", packed(appendInt)},
+		{"uint_contents", packed(appendUint)}, {"uint64_contents", packed(appendUint)},
+		{"fp32_contents", packed(appendFloat)}, {"fp64_contents", packed(appendDouble)}, {"bytes_contents", repeated(blob)},
 	}
-	parameter = schema{
-		{"bool_param", single(protowire.VarintType, boolean)}, {"int64_param", single(protowire.VarintType, signed)}, {"string_param", utf8Text},
-		{"double_param", single(protowire.Fixed64Type, double)}, {"uint64_param", single(protowire.VarintType, unsigned)},
+	inferParameter = schema{
+		{"bool_param", single(protowire.VarintType, appendBool)}, {"int64_param", single(protowire.VarintType, appendInt)}, {"string_param", utf8Text},
+		{"double_param", single(protowire.Fixed64Type, appendDouble)}, {"uint64_param", single(protowire.VarintType, appendUint)},
 	}
 )
 
@@ -57,10 +84,13 @@ func member(message gjson.Result, name string) gjson.Result {
 
 func (s schema) encode(message gjson.Result) (data []byte, err error) {
 	for i, field := range s {
-		if value := member(message, field.name); value.Type != gjson.Null {
-			if data, err = field.encode(data, protowire.Number(i+1), value); err != nil {
-				return nil, fmt.Errorf("%s: %w", field.name, err)
-			}
+		value := member(message, field.name)
+		if value.Type == gjson.Null {
+			continue
+		}
+		data, err = field.encode(data, protowire.Number(i+1), value)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", field.name, err)
 		}
 	}
 	return data, nil
@@ -87,7 +117,7 @@ func blob(to []byte, number protowire.Number, value gjson.Result) ([]byte, error
 
 func parameters(to []byte, number protowire.Number, value gjson.Result) ([]byte, error) {
 	for name, setting := range value.ForEach {
-		entry, err := parameter.nested(delimited(nil, 1, []byte(name.Str)), 2, setting)
+		entry, err := inferParameter.nested(delimited(nil, FieldKey, []byte(name.Str)), FieldValue, setting)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +129,8 @@ func parameters(to []byte, number protowire.Number, value gjson.Result) ([]byte,
 func repeated(encode encoder) encoder {
 	return func(to []byte, number protowire.Number, values gjson.Result) (_ []byte, err error) {
 		for _, value := range values.Array() {
-			if to, err = encode(to, number, value); err != nil {
+			to, err = encode(to, number, value)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -128,7 +159,8 @@ func packed(s scalar) encoder {
 	return func(to []byte, number protowire.Number, values gjson.Result) (_ []byte, err error) {
 		var data []byte
 		for _, value := range values.ForEach {
-			if data, err = s.append(data, value); err != nil {
+			data, err = s.append(data, value)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -139,27 +171,27 @@ func packed(s scalar) encoder {
 	}
 }
 
-func boolean(to []byte, value string) ([]byte, error) {
+func appendBool(to []byte, value string) ([]byte, error) {
 	b, err := strconv.ParseBool(value)
 	return protowire.AppendVarint(to, protowire.EncodeBool(b)), err
 }
 
-func signed(to []byte, value string) ([]byte, error) {
+func appendInt(to []byte, value string) ([]byte, error) {
 	n, err := strconv.ParseInt(value, 10, 64)
 	return protowire.AppendVarint(to, uint64(n)), err
 }
 
-func unsigned(to []byte, value string) ([]byte, error) {
+func appendUint(to []byte, value string) ([]byte, error) {
 	n, err := strconv.ParseUint(value, 10, 64)
 	return protowire.AppendVarint(to, n), err
 }
 
-func float(to []byte, value string) ([]byte, error) {
+func appendFloat(to []byte, value string) ([]byte, error) {
 	f, err := strconv.ParseFloat(value, 32)
 	return protowire.AppendFixed32(to, math.Float32bits(float32(f))), err
 }
 
-func double(to []byte, value string) ([]byte, error) {
+func appendDouble(to []byte, value string) ([]byte, error) {
 	f, err := strconv.ParseFloat(value, 64)
 	return protowire.AppendFixed64(to, math.Float64bits(f)), err
 }
