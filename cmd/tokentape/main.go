@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/formats/printable"
-	"github.com/tokentape/tokentape/formats/version"
 )
 
 // An exitStatus is returned by a command that has already said all there is to say.
@@ -57,7 +56,7 @@ func rootCommand() *cobra.Command {
 		Example: `  tokentape demo
   tokentape record --upstream http://127.0.0.1:8000 --out tapes
   tokentape analyze tapes`,
-		Version:            version.Full(),
+		Version:            fullVersion(),
 		SilenceErrors:      true,
 		SilenceUsage:       true,
 		DisableSuggestions: true,

@@ -20,7 +20,7 @@ import (
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/compare"
 	"github.com/tokentape/tokentape/analyze/tally"
-	"github.com/tokentape/tokentape/formats/version"
+	"github.com/tokentape/tokentape/formats/tape"
 )
 
 //go:embed assets
@@ -63,7 +63,7 @@ func (p *page) addGroup(g groupData) {
 
 // write takes a collector and a summary for each run.
 func (p *page) write(w io.Writer, collectors []*collector, summaries ...*analyze.Summary) error {
-	p.Version, p.Checks = version.Number(), analyze.Checks()
+	p.Version, p.Checks = tape.Release(), analyze.Checks()
 	var names []string
 	for i, c := range collectors {
 		data, err := c.data(summaries[i], detailBudget/len(collectors))

@@ -17,7 +17,6 @@ import (
 
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/formats/version"
 	"github.com/tokentape/tokentape/record/internal/spool"
 )
 
@@ -54,7 +53,7 @@ func New(s *spool.Spool, config Config) *Tap {
 	host, _ := os.Hostname() // unknown is null
 	return &Tap{
 		config: config, spool: s, include: pathPattern(config.Include), exclude: pathPattern(config.Exclude),
-		source: "tokentape/" + version.Number(), host: host,
+		source: "tokentape/" + tape.Release(), host: host,
 		open: map[*Exchange]struct{}{}, outcomes: map[tape.Outcome]int64{},
 	}
 }
