@@ -5,15 +5,14 @@ import (
 	"sync"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/match"
-	"github.com/tokentape/tokentape/replay/internal/play"
 	"github.com/tokentape/tokentape/replay/internal/shelf"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // An entry is what a recording asks of a request. A zero field asks nothing.
 type entry struct {
 	route string
-	key   match.Key
+	key   requestKey
 }
 
 // entry loosens the match where a recording cannot support it.
@@ -24,7 +23,7 @@ func (m Match) entry(x *tape.Exchange) (entry, bool) {
 	if m == MatchSequence || x.Request.Method == "" || x.Target() == "" || x.Request.Labels[play.MatchLabel] == string(MatchSequence) {
 		return entry{}, true
 	}
-	e := entry{route: match.Route(x.Request.Method, x.Target())}
+	e := entry{route: play.Route(x.Request.Method, x.Target())}
 	if m == MatchBody && bodyIsKnown(x) {
 		e.key = recordedRequest(x).Key()
 	}
@@ -58,7 +57,7 @@ func newIndex(items []shelf.Item[entry]) *index {
 			queues[item.Note] = &queue{}
 		}
 		queues[item.Note].items = append(queues[item.Note].items, i)
-		if alias := match.UnderV1(item.Note.route); routes[alias] == "" {
+		if alias := play.UnderV1(item.Note.route); routes[alias] == "" {
 			routes[alias] = item.Note.route
 		}
 		routes[item.Note.route] = item.Note.route
@@ -70,7 +69,7 @@ func newIndex(items []shelf.Item[entry]) *index {
 func (ix *index) recordedRoute(asked string) string { return cmp.Or(ix.routes[asked], asked) }
 
 // next chooses among the recordings that fit best. Exact means that the body matched.
-func (ix *index) next(r match.Request) (item int, exact, found bool) {
+func (ix *index) next(r request) (item int, exact, found bool) {
 	for i, e := range []entry{{r.Route, r.Key()}, {route: r.Route}, {}} {
 		if q := ix.queues[e]; q != nil {
 			ix.mu.Lock()

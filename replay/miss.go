@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/tokentape/tokentape/replay/internal/match"
-	"github.com/tokentape/tokentape/replay/internal/play"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // maxCompared bounds the work of explaining a miss on a large tape.
 const maxCompared = 1000
 
-func (h *Handler) miss(w http.ResponseWriter, r *http.Request, asked match.Request) {
+func (h *Handler) miss(w http.ResponseWriter, r *http.Request, asked request) {
 	err := h.explainMiss(asked)
 	if h.options.OnMiss != nil {
 		h.options.OnMiss(err)
@@ -20,13 +19,13 @@ func (h *Handler) miss(w http.ResponseWriter, r *http.Request, asked match.Reque
 	refuse(w, r, http.StatusNotFound, err)
 }
 
-func (h *Handler) explainMiss(asked match.Request) error {
+func (h *Handler) explainMiss(asked request) error {
 	looser, candidates := MatchPath, h.firstItems(func(e entry) bool { return e.route == asked.Route })
 	if len(candidates) == 0 {
 		looser, candidates = MatchSequence, h.firstItems(func(entry) bool { return true })
 	}
 	var nearest string
-	var least *match.Diff
+	var least *difference
 	for _, at := range candidates {
 		x, err := h.shelf.Load(at)
 		if err != nil {

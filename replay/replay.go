@@ -14,9 +14,9 @@ import (
 
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/play"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
 	"github.com/tokentape/tokentape/replay/internal/shelf"
-	"github.com/tokentape/tokentape/replay/internal/stream"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // Match tells which recordings may answer a request. Those that may take turns
@@ -117,7 +117,7 @@ func (o *Options) settle() error {
 		o.Gap = time.Millisecond
 	}
 	o.Gap = max(o.Gap, 0)
-	return stream.CheckNames(o.Shapes, o.Faults)
+	return reshape.CheckNames(o.Shapes, o.Faults)
 }
 
 // Len returns the number of exchanges that h can serve.
@@ -162,7 +162,7 @@ func (h *Handler) load(at int) (*tape.Exchange, error) {
 	if len(changes) == 0 {
 		return x, nil
 	}
-	s, err := stream.Parse(x)
+	s, err := reshape.Parse(x)
 	if err != nil {
 		return nil, fmt.Errorf("exchange %s cannot be re-shaped: %w", x.ID, err)
 	}

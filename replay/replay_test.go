@@ -18,7 +18,7 @@ import (
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay"
-	"github.com/tokentape/tokentape/replay/listen"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 func newHandler(t testing.TB, options replay.Options, exchanges ...*tape.Exchange) *replay.Handler {
@@ -39,7 +39,7 @@ func newHandler(t testing.TB, options replay.Options, exchanges ...*tape.Exchang
 
 func serve(t testing.TB, options replay.Options, exchanges ...*tape.Exchange) string {
 	t.Helper()
-	server, err := listen.Start(listen.FreePort, newHandler(t, options, exchanges...))
+	server, err := play.Listen(play.FreePort, newHandler(t, options, exchanges...))
 	if err != nil {
 		t.Fatal(err)
 	}

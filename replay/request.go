@@ -1,72 +1,113 @@
 package replay
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
+	"mime"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
-	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/match"
-	"github.com/tokentape/tokentape/replay/internal/play"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
-const maxRequestBytes = 1 << 30
+// A request is what matters of a request in choosing its response.
+type request struct {
+	// Route is the method and path.
+	Route string
+	query url.Values
+	// body is a tree of maps, slices and scalars, as JSON decodes to.
+	body any
+}
 
-// receive reads as much of a request as choosing its response takes. That is
-// one message of a gRPC call, whose client may wait for a reply before the next.
-func (h *Handler) receive(w http.ResponseWriter, r *http.Request, call *play.Call) (match.Request, error) {
-	target := r.URL.RequestURI()
-	if play.IsGRPC(r.Header.Get("Content-Type")) {
-		call.Inbox = play.NewInbox(r.Context(), r.Body)
-		var first []byte
-		if h.options.Match == MatchBody {
-			first = call.Inbox.First(r.Context())
+// A requestKey is equal for requests that mean the same.
+type requestKey [sha256.Size]byte
+
+// describeHTTP describes a request by its whole body, decompressed.
+func describeHTTP(method, target, contentType string, body []byte) request {
+	if _, params, _ := mime.ParseMediaType(contentType); params["boundary"] != "" {
+		body = bytes.ReplaceAll(body, []byte(params["boundary"]), nil) // it is random
+	}
+	return request{play.Route(method, target), publicQuery(target), parseBody(body)}
+}
+
+// publicQuery leaves out credentials, which no tape has.
+func publicQuery(target string) url.Values {
+	_, raw, _ := strings.Cut(redact.URL(target), "?")
+	query, _ := url.ParseQuery(raw)
+	for name, values := range query {
+		if slices.Contains(values, tape.Redacted) {
+			delete(query, name)
 		}
-		return grpcRequest(target, r.Header.Get, first), nil
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
-	if err != nil {
-		return match.Request{}, fmt.Errorf("reading the request, which may have up to 1 GiB: %w", err)
-	}
-	return httpRequest(r.Method, target, r.Header.Get, body), nil
+	return query
 }
 
-func recordedRequest(x *tape.Exchange) match.Request {
-	header := x.Request.Headers.Get
-	if play.IsGRPC(header("content-type")) {
-		return grpcRequest(x.Target(), header, play.FirstMessage(x))
-	}
-	return httpRequest(x.Request.Method, x.Target(), header, x.RequestBody())
+// opaque stands for bytes that are only ever equal or not.
+type opaque struct {
+	Size int
+	Sum  [sha256.Size]byte
 }
 
-func httpRequest(method, target string, header func(string) string, body []byte) match.Request {
-	return match.HTTP(method, target, header("content-type"), decompressed(header("content-encoding"), body))
+func parseBytes(data []byte) any {
+	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		return string(data)
+	}
+	return opaque{len(data), sha256.Sum256(data)}
 }
 
-func grpcRequest(target string, header func(string) string, framed []byte) match.Request {
-	switch {
-	case framed == nil:
-		return match.GRPC(target, nil)
-	case framed[0] == 0:
-		return match.GRPC(target, framed[5:])
-	default:
-		return match.GRPC(target, decompressed(header("grpc-encoding"), framed[5:]))
+func parseBody(body []byte) any {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return parseBytes(body)
 	}
+	value = normalNumbers(value)
+	// KServe puts binary tensors after the JSON.
+	if rest := body[decoder.InputOffset():]; len(bytes.TrimSpace(rest)) > 0 {
+		return map[string]any{"json": value, "rest": parseBytes(rest)}
+	}
+	return value
 }
 
-// decompressed leaves data that it cannot decode to be compared as it is.
-func decompressed(encoding string, data []byte) []byte {
-	if plain, err := framing.Decompress(encoding, []tape.Chunk{{Data: data}}); err == nil {
-		return plain[0].Data
+// normalNumbers gives 1, 1.0 and 1e0 one spelling, and keeps all digits of an integer.
+func normalNumbers(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for name, member := range v {
+			v[name] = normalNumbers(member)
+		}
+	case []any:
+		for i, element := range v {
+			v[i] = normalNumbers(element)
+		}
+	case json.Number:
+		if f, err := v.Float64(); err == nil && strings.ContainsAny(string(v), ".eE") {
+			return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
+		}
 	}
-	return data
+	return value
 }
 
-// messageDiffer compares the later messages of a gRPC call with those of x.
-func messageDiffer(r *http.Request, x *tape.Exchange) func(sent, recorded []byte) string {
-	return func(sent, recorded []byte) string {
-		target := x.Target()
-		return grpcRequest(target, r.Header.Get, sent).Compare(grpcRequest(target, x.Request.Headers.Get, recorded)).String()
-	}
+// Key covers the method, path, query and body.
+func (r request) Key() (key requestKey) {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %q ", r.Route, r.query.Encode())
+	writeJSON(hash, r.body)
+	hash.Sum(key[:0])
+	return key
+}
+
+func writeJSON(w io.Writer, value any) {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // the tree holds only what JSON can spell
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/replay"
-	"github.com/tokentape/tokentape/replay/listen"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 const (
@@ -54,7 +54,7 @@ place of {url} in its arguments.`,
 			}
 			defer handler.Close()
 			if len(command) > 0 && !cmd.Flags().Changed("listen") {
-				address = listen.FreePort
+				address = play.FreePort
 			}
 			if err := serve(cmd.Context(), handler, address, command); err != nil {
 				return err
@@ -76,7 +76,7 @@ place of {url} in its arguments.`,
 
 // serve runs until the command ends or, without one, until it is interrupted.
 func serve(ctx context.Context, handler *replay.Handler, address string, command []string) error {
-	server, err := listen.Start(address, handler)
+	server, err := play.Listen(address, handler)
 	if err != nil {
 		return err
 	}

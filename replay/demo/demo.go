@@ -10,8 +10,8 @@ import (
 
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay"
-	"github.com/tokentape/tokentape/replay/internal/stream"
-	"github.com/tokentape/tokentape/replay/listen"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
+	"github.com/tokentape/tokentape/replay/play"
 	"github.com/tokentape/tokentape/replay/resend"
 )
 
@@ -32,7 +32,7 @@ func Record(ctx context.Context, dir string) error {
 		return err
 	}
 	defer handler.Close()
-	server, err := listen.Start(listen.FreePort, handler)
+	server, err := play.Listen(play.FreePort, handler)
 	if err != nil {
 		return err
 	}
@@ -47,8 +47,8 @@ func exchanges(yield func(*tape.Exchange, error) bool) {
 		data, _ := tapes.ReadFile(name) // it was just listed
 		for x, err := range tape.ReadText(bytes.NewReader(data)) {
 			if err == nil && name == faulty {
-				var s stream.Stream
-				s, err = stream.Parse(x)
+				var s reshape.Stream
+				s, err = reshape.Parse(x)
 				x = s.Apply([]string{"cumulative"}, 0).Exchange()
 			}
 			if !yield(x, err) {

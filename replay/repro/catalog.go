@@ -11,9 +11,8 @@ import (
 
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/match"
-	"github.com/tokentape/tokentape/replay/internal/play"
-	"github.com/tokentape/tokentape/replay/internal/stream"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // A kind is a sort of response. A client need not understand every kind on a tape.
@@ -62,10 +61,10 @@ func (s *search) catalog(x *tape.Exchange) (card, bool) {
 	}
 	x = play.Prepare(x.Clone())
 	v := judge(x)
-	parsed, _ := stream.Parse(x) // a body that does not parse is still tried as it is
+	parsed, _ := reshape.Parse(x) // a body that does not parse is still tried as it is
 	c := card{kind: kind{v.dialect, len(parsed.Events) > 1 || parsed.Framing == framing.SSE}}
 	if x.Request.Method == http.MethodGet && !c.kind.streamed {
-		if route := match.UnderV1(match.Route(http.MethodGet, x.Target())); s.asides[route] == nil && len(s.asides) < maxAsides {
+		if route := play.UnderV1(play.Route(http.MethodGet, x.Target())); s.asides[route] == nil && len(s.asides) < maxAsides {
 			s.asides[route] = &aside{x: x}
 		}
 		return card{}, false

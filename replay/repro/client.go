@@ -14,9 +14,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/match"
-	"github.com/tokentape/tokentape/replay/internal/play"
-	"github.com/tokentape/tokentape/replay/listen"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // An outcome is how one run of the client went.
@@ -43,7 +41,7 @@ type stand struct {
 
 func (s *stand) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	call, x := play.Call{Arrived: time.Now()}, s.x
-	if side := s.asides[match.UnderV1(match.Route(r.Method, r.URL.RequestURI()))]; side != nil {
+	if side := s.asides[play.UnderV1(play.Route(r.Method, r.URL.RequestURI()))]; side != nil {
 		x = side.x
 		side.used.Store(true)
 	} else {
@@ -61,7 +59,7 @@ func (s *stand) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // command's, and not a failure of the client.
 func (s *search) run(ctx context.Context, x *tape.Exchange, meant string) (outcome, error) {
 	stand := &stand{player: &play.Player{Speed: s.Speed, Gap: gapFor(x)}, x: x, asides: s.asides}
-	server, err := listen.Start(listen.FreePort, stand)
+	server, err := play.Listen(play.FreePort, stand)
 	if err != nil {
 		return outcome{}, err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/stream"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
 )
 
 // explain names what the client trips over. Shrinking showed that the odd
@@ -28,7 +28,7 @@ func (k *shrinker) explain() string {
 	return strings.Join(causes, ", and ")
 }
 
-func boundaryCauses(s stream.Stream) (causes []string) {
+func boundaryCauses(s reshape.Stream) (causes []string) {
 	for _, b := range oddBoundaries(s) {
 		raw, n := s.Events[b.event].Raw, b.event+1
 		var cause string
@@ -71,7 +71,7 @@ var spellings = []struct {
 func (k *shrinker) syntaxCauses() (causes []string) {
 	for _, spelling := range spellings {
 		changed := false
-		usual := k.best.Map(func(_ int, e *stream.Event) {
+		usual := k.best.Map(func(_ int, e *reshape.Event) {
 			for _, at := range slices.Backward(spelling.pattern.FindAllSubmatchIndex(e.Raw, -1)) {
 				e.Replace(at[2], at[3], []byte(spelling.usual))
 				changed = true
@@ -84,7 +84,7 @@ func (k *shrinker) syntaxCauses() (causes []string) {
 	return causes
 }
 
-func (k *shrinker) passes(s stream.Stream) bool {
+func (k *shrinker) passes(s reshape.Stream) bool {
 	o, _ := k.test(s)
 	return k.err == nil && o.failure == ""
 }
@@ -92,7 +92,7 @@ func (k *shrinker) passes(s stream.Stream) bool {
 func (k *shrinker) contentCauses() []string {
 	s, meanings := k.best, k.best.Meanings()
 	v := judge(s.Exchange())
-	outputs := countRole(meanings, stream.Output)
+	outputs := countRole(meanings, reshape.Output)
 	switch status := s.Head.Response.Status; {
 	case status >= http.StatusBadRequest:
 		return []string{fmt.Sprint("the server answers with status ", status)}
@@ -102,14 +102,14 @@ func (k *shrinker) contentCauses() []string {
 		return []string{"each event repeats all the text so far, instead of only adding to it"}
 	}
 	for i, m := range meanings {
-		if m.Role != stream.Output && m.Role != stream.Frame && k.passes(s.Only(func(j int) bool { return j != i })) {
+		if m.Role != reshape.Output && m.Role != reshape.Frame && k.passes(s.Only(func(j int) bool { return j != i })) {
 			return []string{describeEvent(i, s.Events[i], m)}
 		}
 	}
 	if len(v.faults) > 0 {
 		return []string{fmt.Sprintf("the stream has the fault %s (%s)", v.faults[0].Check, strings.TrimSuffix(printable.Line(v.faults[0].Message), "."))}
 	}
-	first := slices.IndexFunc(meanings, func(m stream.Meaning) bool { return m.Role == stream.Output })
+	first := slices.IndexFunc(meanings, func(m reshape.Meaning) bool { return m.Role == reshape.Output })
 	switch {
 	case outputs > 1:
 		return []string{fmt.Sprintf("the output comes in %d pieces", outputs)}
@@ -124,9 +124,9 @@ func (k *shrinker) contentCauses() []string {
 
 var emptyChoices = regexp.MustCompile(`"choices"\s*:\s*\[\s*\]`)
 
-func describeEvent(i int, e stream.Event, m stream.Meaning) string {
+func describeEvent(i int, e reshape.Event, m reshape.Meaning) string {
 	switch {
-	case emptyChoices.Match(e.Raw) && m.Role == stream.Usage:
+	case emptyChoices.Match(e.Raw) && m.Role == reshape.Usage:
 		return fmt.Sprintf(`event %d reports usage and its "choices" list is empty`, i+1)
 	case emptyChoices.Match(e.Raw):
 		return fmt.Sprintf(`the "choices" list of event %d is empty`, i+1)
@@ -138,7 +138,7 @@ func describeEvent(i int, e stream.Event, m stream.Meaning) string {
 	}
 }
 
-func countRole(meanings []stream.Meaning, role stream.Role) (n int) {
+func countRole(meanings []reshape.Meaning, role reshape.Role) (n int) {
 	for _, m := range meanings {
 		if m.Role == role {
 			n++
@@ -150,7 +150,7 @@ func countRole(meanings []stream.Meaning, role stream.Role) (n int) {
 // size counts the events, and apart from them the ones that no stream can do without.
 func (k *shrinker) size() string {
 	meanings := k.best.Meanings()
-	fixed := countRole(meanings, stream.Frame) + countRole(meanings, stream.Closing)
+	fixed := countRole(meanings, reshape.Frame) + countRole(meanings, reshape.Closing)
 	if fixed == 0 {
 		return fmt.Sprint(len(meanings))
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/play"
-	"github.com/tokentape/tokentape/replay/internal/stream"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 const (
@@ -86,7 +86,7 @@ func (s *search) tryHarmless(ctx context.Context, k kind) (first outcome, err er
 		if err != nil {
 			return first, err
 		}
-		if parsed, err := stream.Parse(x); err == nil {
+		if parsed, err := reshape.Parse(x); err == nil {
 			x = parsed.Tidy().Exchange()
 		}
 		o, err := s.run(ctx, x, s.meant(x))
@@ -123,7 +123,7 @@ func (s *search) plan() (recorded, changed []trial) {
 	}
 
 	var sets [][]string
-	for _, name := range stream.Names(stream.Shapes) {
+	for _, name := range reshape.Names(reshape.Shapes) {
 		if len(s.Shapes) == 0 || slices.Contains(s.Shapes, name) {
 			sets = append(sets, []string{name})
 		}
@@ -192,7 +192,7 @@ func (s *search) tryAll(ctx context.Context, trials []trial) (*failure, error) {
 
 // change returns nil if the changes cannot be made, or would take too long.
 func (s *search) change(x *tape.Exchange, t trial) *tape.Exchange {
-	parsed, err := stream.Parse(x)
+	parsed, err := reshape.Parse(x)
 	if err != nil || len(s.Shapes) == 0 && slices.Contains(t.changes, "bytes") && len(x.Body()) > maxBytewise {
 		return nil
 	}

@@ -14,9 +14,9 @@ import (
 
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/play"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
 	"github.com/tokentape/tokentape/replay/internal/shelf"
-	"github.com/tokentape/tokentape/replay/internal/stream"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // Options describe the client, and bound the search.
@@ -76,7 +76,7 @@ type search struct {
 
 // Run searches the exchanges for one that the client fails on.
 func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], options Options) (*Result, error) {
-	if err := stream.CheckNames(options.Shapes, options.Faults); err != nil {
+	if err := reshape.CheckNames(options.Shapes, options.Faults); err != nil {
 		return nil, err
 	}
 	if isRate := options.Speed >= 0; !isRate || options.Timeout <= 0 || options.Budget <= 0 {

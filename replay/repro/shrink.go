@@ -10,14 +10,14 @@ import (
 
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/stream"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
 )
 
 // A shrinker holds the smallest stream so far on which the client fails in the same way.
 type shrinker struct {
 	*search
 	ctx     context.Context
-	best    stream.Stream
+	best    reshape.Stream
 	outcome outcome
 	// found is the verdict on the whole stream. Shrinking may add no fault to it.
 	found verdict
@@ -31,7 +31,7 @@ func (s *search) reduce(ctx context.Context, found *failure) (*Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Budget)
 	defer cancel()
 	k := &shrinker{search: s, ctx: ctx, outcome: found.outcome, found: judge(found.x), sure: 1}
-	whole, err := stream.Parse(found.x)
+	whole, err := reshape.Parse(found.x)
 	x, trigger := found.x, "it gets the response exactly as recorded"
 	if err == nil && k.shrinkFrom(whole) {
 		x, trigger = k.render(k.best), k.explain()
@@ -65,7 +65,7 @@ func (s *search) reduce(ctx context.Context, found *failure) (*Result, error) {
 
 // shrinkFrom reports whether it reached a stream that fails reliably. If a
 // chance failure led it astray, it starts again and asks for more proof.
-func (k *shrinker) shrinkFrom(whole stream.Stream) bool {
+func (k *shrinker) shrinkFrom(whole reshape.Stream) bool {
 	if !k.try(whole) {
 		return false
 	}
@@ -73,8 +73,8 @@ func (k *shrinker) shrinkFrom(whole stream.Stream) bool {
 		k.best = whole
 		for before := -1; before != weight(k.best); {
 			before = weight(k.best)
-			k.dropEvents(func(s stream.Stream, _ []stream.Meaning, keep func(int) bool) stream.Stream { return s.Only(keep) })
-			k.dropEvents(stream.Stream.Fuse)
+			k.dropEvents(func(s reshape.Stream, _ []reshape.Meaning, keep func(int) bool) reshape.Stream { return s.Only(keep) })
+			k.dropEvents(reshape.Stream.Fuse)
 			k.dropBoundaries()
 		}
 		if k.sure = confirmations; k.fails(k.best) || k.err != nil {
@@ -84,10 +84,10 @@ func (k *shrinker) shrinkFrom(whole stream.Stream) bool {
 	return false
 }
 
-func weight(s stream.Stream) int { return len(s.Events) + len(oddBoundaries(s)) }
+func weight(s reshape.Stream) int { return len(s.Events) + len(oddBoundaries(s)) }
 
 // try takes a stream as the best so far, if it fails and has no fault of its own.
-func (k *shrinker) try(s stream.Stream) bool {
+func (k *shrinker) try(s reshape.Stream) bool {
 	x := k.render(s)
 	if k.err != nil || len(s.Events) == 0 && len(k.best.Events) > 0 || k.passed[digest(x)] || judge(x).addsFaultTo(k.found) {
 		return false
@@ -100,12 +100,12 @@ func (k *shrinker) try(s stream.Stream) bool {
 	return fails
 }
 
-func (k *shrinker) fails(s stream.Stream) bool {
+func (k *shrinker) fails(s reshape.Stream) bool {
 	_, fails := k.test(s)
 	return fails
 }
 
-func (k *shrinker) test(s stream.Stream) (o outcome, fails bool) {
+func (k *shrinker) test(s reshape.Stream) (o outcome, fails bool) {
 	if k.err != nil {
 		return o, false
 	}
@@ -115,10 +115,10 @@ func (k *shrinker) test(s stream.Stream) (o outcome, fails bool) {
 }
 
 // dropEvents leaves alone the events that open and close a stream's parts.
-func (k *shrinker) dropEvents(drop func(s stream.Stream, meanings []stream.Meaning, keep func(int) bool) stream.Stream) {
+func (k *shrinker) dropEvents(drop func(s reshape.Stream, meanings []reshape.Meaning, keep func(int) bool) reshape.Stream) {
 	from := k.best
 	meanings := from.Meanings()
-	isFixed := func(i int) bool { return meanings[i].Role == stream.Frame || meanings[i].Role == stream.Closing }
+	isFixed := func(i int) bool { return meanings[i].Role == reshape.Frame || meanings[i].Role == reshape.Closing }
 	var loose []int
 	for i := range from.Events {
 		if !isFixed(i) {
@@ -136,7 +136,7 @@ func (k *shrinker) dropEvents(drop func(s stream.Stream, meanings []stream.Meani
 // A boundary is a read that ends inside an event or, if at is 0, one that does not end with it.
 type boundary struct{ event, at int }
 
-func oddBoundaries(s stream.Stream) (odd []boundary) {
+func oddBoundaries(s reshape.Stream) (odd []boundary) {
 	for i, e := range s.Events {
 		for _, at := range e.Splits {
 			odd = append(odd, boundary{i, at})
@@ -165,7 +165,7 @@ func (k *shrinker) dropBoundaries() {
 
 // render keeps the recorded times only if they are played. Otherwise it spaces
 // the reads widely, so that they hold under any replay.
-func (k *shrinker) render(s stream.Stream) *tape.Exchange {
+func (k *shrinker) render(s reshape.Stream) *tape.Exchange {
 	x := s.Exchange()
 	x.Request.Fidelity = tape.Rebuilt
 	if k.Speed > 0 || len(x.RequestChunks) > 1 && x.Request.Protocol == "HTTP/2.0" {

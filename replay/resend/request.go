@@ -18,7 +18,7 @@ import (
 	"github.com/tokentape/tokentape/formats/jsonview"
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/play"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // staleHeaders were true only of the first sending. A repeated idempotency key would fetch the old answer.

@@ -20,9 +20,8 @@ import (
 	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record"
-	"github.com/tokentape/tokentape/replay/internal/play"
 	"github.com/tokentape/tokentape/replay/internal/shelf"
-	"github.com/tokentape/tokentape/replay/listen"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // Options say where and how to send.
@@ -113,7 +112,7 @@ func (o *Options) startProxy(report *Report) (origin string, stop func() error, 
 	if err != nil {
 		return "", nil, errors.Join(err, recorder.Close(context.Background()))
 	}
-	listener, err := net.Listen("tcp", listen.FreePort)
+	listener, err := net.Listen("tcp", play.FreePort)
 	if err != nil {
 		return "", nil, errors.Join(err, recorder.Close(context.Background()))
 	}

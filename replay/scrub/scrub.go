@@ -11,7 +11,7 @@ import (
 	"github.com/tokentape/tokentape/formats/measured"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record"
-	"github.com/tokentape/tokentape/replay/internal/play"
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // A Scrubber gives ids, hosts and labels the same pseudonyms in every exchange.

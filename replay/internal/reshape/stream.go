@@ -1,6 +1,6 @@
-// Package stream takes a response apart into events and read boundaries, so
+// Package reshape takes a response apart into events and read boundaries, so
 // that either can be changed, and puts it together again.
-package stream
+package reshape
 
 import (
 	"errors"

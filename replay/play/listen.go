@@ -1,6 +1,4 @@
-// Package listen runs a handler on a port that speaks HTTP/1.1 and, for gRPC,
-// unencrypted HTTP/2. It is shared between tokentape's folders and is not API.
-package listen
+package play
 
 import (
 	"fmt"
@@ -21,8 +19,9 @@ type Server struct {
 	server *http.Server
 }
 
-// Start serves handler at address until Close. A bare port means loopback.
-func Start(address string, handler http.Handler) (*Server, error) {
+// Listen serves handler at address until Close, over HTTP/1.1 and, for gRPC,
+// unencrypted HTTP/2. A bare port means loopback.
+func Listen(address string, handler http.Handler) (*Server, error) {
 	if !strings.Contains(address, ":") {
 		address = "127.0.0.1:" + address
 	}

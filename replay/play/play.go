@@ -1,4 +1,5 @@
-// Package play sends one recorded response to one client.
+// Package play serves recorded responses: it listens, and sends each client its
+// chunks at the right times. It is shared between tokentape's folders and is not API.
 package play
 
 import (

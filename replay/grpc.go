@@ -1,4 +1,4 @@
-package match
+package replay
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tokentape/tokentape/replay/play"
 )
 
 // A field of a known message. Protobuf fixes neither the order of fields nor
@@ -30,13 +32,13 @@ var inferRequest = schema{
 	7: {name: "raw_input_contents"},
 }
 
-// GRPC describes a call by one message, decompressed and without its prefix.
-func GRPC(target string, message []byte) Request {
+// describeGRPC describes a call by one message, decompressed and without its prefix.
+func describeGRPC(target string, message []byte) request {
 	known := schema{}
 	if strings.HasSuffix(target, "/ModelInfer") || strings.HasSuffix(target, "/ModelStreamInfer") {
 		known = inferRequest
 	}
-	return Request{Route: Route("POST", target), body: known.parse(message)}
+	return request{Route: play.Route("POST", target), body: known.parse(message)}
 }
 
 func (s schema) parse(message []byte) any {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/stream"
+	"github.com/tokentape/tokentape/replay/internal/reshape"
 )
 
 // MatchLabel is the label by which an exchange asks to answer any request: its value is then "sequence".
@@ -38,7 +38,7 @@ func Prepare(x *tape.Exchange) *tape.Exchange {
 	if !wholeBody && x.End.Outcome != tape.ClientClosed {
 		return x
 	}
-	s, err := stream.Parse(x)
+	s, err := reshape.Parse(x)
 	if err != nil {
 		return x
 	}

@@ -1,4 +1,4 @@
-package stream
+package reshape
 
 import (
 	"math/rand/v2"

@@ -1,4 +1,4 @@
-package match
+package replay
 
 import (
 	"fmt"
@@ -10,8 +10,8 @@ import (
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
-// A Diff lists how a request differs from a recorded one.
-type Diff struct {
+// A difference lists how a request differs from a recorded one.
+type difference struct {
 	// Distance is about the number of values that differ; it is 0 only if none does.
 	Distance float64
 	first    []string
@@ -21,8 +21,8 @@ type Diff struct {
 const listed = 3
 
 // Compare tells how r differs from recorded.
-func (r Request) Compare(recorded Request) *Diff {
-	d := &Diff{}
+func (r request) Compare(recorded request) *difference {
+	d := &difference{}
 	if r.Route != recorded.Route {
 		d.add(1, "the request is %s, recorded %s", r.Route, recorded.Route)
 	}
@@ -33,7 +33,7 @@ func (r Request) Compare(recorded Request) *Diff {
 	return d
 }
 
-func (d *Diff) String() string {
+func (d *difference) String() string {
 	text := strings.Join(d.first, "; ")
 	if d.count > listed {
 		text += fmt.Sprintf("; and %d more", d.count-listed)
@@ -41,7 +41,7 @@ func (d *Diff) String() string {
 	return text
 }
 
-func (d *Diff) add(distance float64, format string, args ...any) {
+func (d *difference) add(distance float64, format string, args ...any) {
 	d.Distance += distance
 	if d.count++; d.count <= listed {
 		d.first = append(d.first, fmt.Sprintf(format, args...))
@@ -51,7 +51,7 @@ func (d *Diff) add(distance float64, format string, args ...any) {
 // absent is the value of a member or element that is not there.
 type absent struct{}
 
-func (d *Diff) compare(path string, sent, recorded any) {
+func (d *difference) compare(path string, sent, recorded any) {
 	switch a := sent.(type) {
 	case map[string]any:
 		if b, ok := recorded.(map[string]any); ok {
@@ -73,7 +73,7 @@ func (d *Diff) compare(path string, sent, recorded any) {
 	d.addValues(path, sent, recorded)
 }
 
-func (d *Diff) compareMembers(path string, sent, recorded map[string]any) {
+func (d *difference) compareMembers(path string, sent, recorded map[string]any) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(sent)), maps.Keys(recorded))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -96,7 +96,7 @@ func element(list []any, i int) any {
 }
 
 // addValues shows long values from just before the point where they part.
-func (d *Diff) addValues(path string, sent, recorded any) {
+func (d *difference) addValues(path string, sent, recorded any) {
 	if path == "" {
 		path = "the body"
 	}
