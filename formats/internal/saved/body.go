@@ -28,8 +28,12 @@ var BinaryBody = source.Format{
 }
 
 func isBinaryBody(body string) bool {
-	return isEventStream(body) || isGRPC(body) ||
-		strings.HasPrefix(body, "{") && len(gjson.Get(body, "outputs.#.parameters.binary_data_size").Array()) > 0
+	return isEventStream(body) || isGRPC(body) || hasBinaryTensors(body)
+}
+
+// hasBinaryTensors recognises a KServe reply whose JSON is followed by raw bytes.
+func hasBinaryTensors(body string) bool {
+	return strings.HasPrefix(body, "{") && len(gjson.Get(body, "outputs.#.parameters.binary_data_size").Array()) > 0
 }
 
 // isEventStream recognises Bedrock's framing by the checksum of its first prelude.
@@ -43,11 +47,20 @@ func isEventStream(body string) bool {
 
 // isGRPC recognises an uncompressed message that starts as an inference response does.
 func isGRPC(body string) bool {
-	if len(body) < 7 || body[0] != 0 || body[5] != 0x0a && body[5] != 0x12 {
+	const (
+		prefixSize = 5    // a flag for compression, and the length
+		firstField = 0x0a // protobuf's tags for fields that have a length
+		nextField  = 0x12
+	)
+	if len(body) < prefixSize+2 || body[0] != 0 {
 		return false
 	}
-	next := 5 + int64(binary.BigEndian.Uint32([]byte(body[1:5])))
-	return next == int64(len(body)) || next > 6 && next < int64(len(body)) && body[next] == 0
+	if tag := body[prefixSize]; tag != firstField && tag != nextField {
+		return false
+	}
+	end := prefixSize + int64(binary.BigEndian.Uint32([]byte(body[1:prefixSize])))
+	anotherFollows := end > prefixSize+1 && end < int64(len(body)) && body[end] == 0
+	return end == int64(len(body)) || anotherFollows
 }
 
 func newExchange(format string) *tape.Exchange {
@@ -67,12 +80,14 @@ func setBody(x *tape.Exchange, body string) {
 	if x.Request.Method != http.MethodHead {
 		headers = source.WithLength(headers, len(body))
 	}
-	claimed, actual := strings.ToLower(headers.Get("content-encoding")), source.Compression(body)
+	claimed := strings.ToLower(headers.Get("content-encoding"))
+	actual := source.Compression(body)
 	switch {
 	case actual != "" && claimed != actual && !strings.Contains(headers.Get("content-type"), actual):
 		headers = append(source.Without(headers, "content-encoding"), tape.Header{Name: "content-encoding", Value: actual})
 	case actual == "" && claimed != "" && claimed != "identity" && !mayBeCompressed(body, claimed):
-		headers, x.Request.Fidelity = source.Without(headers, "content-encoding"), tape.Rebuilt
+		headers = source.Without(headers, "content-encoding")
+		x.Request.Fidelity = tape.Rebuilt
 	}
 	if strings.HasPrefix(headers.Get("content-type"), "application/json") && (strings.HasPrefix(body, "data:") || strings.HasPrefix(body, "event:")) {
 		headers = append(source.Without(headers, "content-type"), tape.Header{Name: "content-type", Value: "text/event-stream"})
@@ -85,25 +100,28 @@ func mayBeCompressed(body, encoding string) bool {
 	return (encoding == "br" || encoding == "deflate") && !isBinaryBody(body) && !isText(body)
 }
 
-// isText allows for the odd bad byte that a server or a cut leaves.
+// isText judges by the start of a body. One character in twenty may be bad, since
+// servers send invalid UTF-8 and a cut can fall inside a character.
 func isText(body string) bool {
-	start, odd := body[:min(len(body), 512)], 0
+	start := body[:min(len(body), 512)]
+	bad := 0
 	for _, r := range start {
 		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
-			odd++
+			bad++
 		}
 	}
-	return odd*20 <= len(start)
+	return bad*20 <= len(start)
 }
 
 // setRequestBody stores a request's body, if the file has it.
 func setRequestBody(x *tape.Exchange, body string) {
-	if body != "" {
-		x.Request.Data = []byte(body)
-		x.Request.Headers = source.WithLength(x.Request.Headers, len(body))
-		if isText(body) {
-			x.Request.Headers = source.Without(x.Request.Headers, "content-encoding")
-		}
+	if body == "" {
+		return
+	}
+	x.Request.Data = []byte(body)
+	x.Request.Headers = source.WithLength(x.Request.Headers, len(body))
+	if isText(body) {
+		x.Request.Headers = source.Without(x.Request.Headers, "content-encoding")
 	}
 }
 

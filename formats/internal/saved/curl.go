@@ -24,6 +24,7 @@ var (
 	gluedLine = regexp.MustCompile(`[}\]>](` + clockPattern + `\* (?:Connection #\d+ to host|Closing connection).*|HTTP/\d(?:\.\d)? \d{3}(?: [A-Za-z ]*)?)$`)
 )
 
+// longestGlued is how far from the end of a line gluedLine is looked for.
 const longestGlued = 400
 
 // splitAtHeads divides the output of curl -i or -v into responses.
@@ -42,7 +43,9 @@ func splitAtHeads(text string) []part {
 		if strings.Contains(line, "HTTP/") || strings.Contains(line, "* C") {
 			tail := max(len(line)-longestGlued, 0)
 			if m := gluedLine.FindStringSubmatchIndex(line[tail:]); m != nil {
-				line, rest = line[:tail+m[2]], text[tail+m[2]:]
+				bodyEnd := tail + m[2]
+				line = line[:bodyEnd]
+				rest = text[bodyEnd:]
 			}
 		}
 		if !s.take(strings.TrimLeft(line, " \t")) {
@@ -53,6 +56,7 @@ func splitAtHeads(text string) []part {
 	return s.parts
 }
 
+// A headSplitter takes the lines of heads, and curl's own, out of a text.
 type headSplitter struct {
 	parts   []part
 	verbose bool
@@ -63,7 +67,7 @@ type headSplitter struct {
 
 func (s *headSplitter) last() part { return s.parts[len(s.parts)-1] }
 
-// begin starts the next exchange, in place of one that only led up to it.
+// begin starts the next exchange. If the last one was a preamble, it is dropped.
 func (s *headSplitter) begin(x *tape.Exchange) {
 	if previous := s.last().heads; previous != nil && isPreamble(previous) {
 		s.parts = s.parts[:len(s.parts)-1]
@@ -85,7 +89,8 @@ func (s *headSplitter) take(line string) bool {
 		if !isField(line) && addHeader(s.headers, line) {
 			return true
 		}
-		if s.headers = nil; strings.TrimSpace(line) == "" {
+		s.headers = nil
+		if strings.TrimSpace(line) == "" {
 			return true
 		}
 	}
@@ -107,8 +112,10 @@ func (s *headSplitter) take(line string) bool {
 	return true
 }
 
+// takeVerbose takes a line of curl -v: ">" is sent, "<" is received and "*" is a remark.
 func (s *headSplitter) takeVerbose(clock, direction, line string) {
-	x, next := s.last().heads, newExchange("curl")
+	x := s.last().heads
+	next := newExchange("curl")
 	switch {
 	case direction == ">" && setRequestLine(next, line):
 		s.begin(next)
@@ -120,7 +127,7 @@ func (s *headSplitter) takeVerbose(clock, direction, line string) {
 		}
 		setStatusLine(x, line)
 		x.Response.Offset = s.watch.offset(clock)
-	case x == nil:
+	case x == nil: // remarks on connecting
 	case direction == ">":
 		addHeader(&x.Request.Headers, line)
 	case direction == "<":

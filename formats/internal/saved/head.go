@@ -20,7 +20,9 @@ var (
 func setRequestLine(x *tape.Exchange, line string) bool {
 	m := requestLine.FindStringSubmatch(line)
 	if m != nil {
-		x.Request.Method, x.Request.Target, x.Request.Protocol = m[1], m[2], protocol(m[3])
+		x.Request.Method = m[1]
+		x.Request.Target = m[2]
+		x.Request.Protocol = protocol(m[3])
 	}
 	return m != nil
 }
@@ -30,7 +32,8 @@ func setStatusLine(x *tape.Exchange, line string) bool {
 	m := statusLine.FindStringSubmatch(line)
 	if m != nil {
 		status, _ := strconv.Atoi(m[2])
-		x.Request.Protocol, x.Response = protocol(m[1]), tape.Response{Status: status}
+		x.Request.Protocol = protocol(m[1])
+		x.Response = tape.Response{Status: status}
 	}
 	return m != nil
 }
@@ -44,7 +47,8 @@ func addHeader(headers *tape.Headers, line string) bool {
 	return m != nil
 }
 
-// isPreamble reports whether x only prepares for the exchange that follows it.
+// isPreamble reports whether x is a proxy's CONNECT or an interim response, which
+// only prepare for the exchange that follows.
 func isPreamble(x *tape.Exchange) bool {
 	return x.Request.Method == http.MethodConnect || x.Response.Status >= 100 && x.Response.Status < 200
 }
@@ -64,7 +68,8 @@ func (s *stopwatch) offset(clock string) tape.Offset {
 		return tape.Offset{}
 	}
 	if !s.begun {
-		s.start, s.begun = now, true
+		s.start = now
+		s.begun = true
 	}
 	if now.Before(s.start) { // midnight has passed
 		now = now.AddDate(0, 0, 1)

@@ -11,6 +11,7 @@ var Markdown = source.Format{Recognises: hasFencedRecording, Read: readFences}
 
 func recordings() []source.Format { return []source.Format{TextTape, HAR, Cassette} }
 
+// formatOf returns the position of the first format that recognises f, or -1.
 func formatOf(f *source.File, formats []source.Format) int {
 	return slices.IndexFunc(formats, func(format source.Format) bool { return format.Recognises(f) })
 }
@@ -29,10 +30,13 @@ func readFences(f *source.File, sink *source.Sink) error {
 	sink.Notef("mended what pasting did: left out the text around the code fences")
 	formats := append(recordings(), CurlTrace, Grpcurl, Paste)
 	for block := range source.Fenced(text) {
-		if i := formatOf(block, formats); i >= 0 {
-			if err := formats[i].Read(block, sink); err != nil && !sink.Damage(err) {
-				break
-			}
+		i := formatOf(block, formats)
+		if i < 0 {
+			continue
+		}
+		damage := formats[i].Read(block, sink)
+		if damage != nil && !sink.Damage(damage) {
+			break
 		}
 	}
 	return err

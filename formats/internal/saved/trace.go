@@ -32,17 +32,24 @@ var (
 
 // A dump is the bytes of one read or write.
 type dump struct {
-	clock, what string
-	size        int
-	data        []byte
+	clock string
+	// kind is curl's name for it, such as "Send header" or "Recv data".
+	kind string
+	size int
+	data []byte
 }
 
 const hexRowBytes = 16
 
+func (d *dump) isEncrypted() bool { return strings.Contains(d.kind, "SSL") }
+
 // addRow reads a row of either kind, and reports whether it was one of --trace-ascii.
 func (d *dump) addRow(offset int, row string) (ascii bool) {
-	if count := min(d.size-offset, hexRowBytes); count > 0 && offset == len(d.data) && len(row) >= 3*count-1 {
-		if data, err := hex.DecodeString(strings.ReplaceAll(row[:3*count-1], " ", "")); err == nil && len(data) == count {
+	count := min(d.size-offset, hexRowBytes)
+	hexWidth := 3*count - 1
+	if count > 0 && offset == len(d.data) && len(row) >= hexWidth {
+		data, err := hex.DecodeString(strings.ReplaceAll(row[:hexWidth], " ", ""))
+		if err == nil && len(data) == count {
 			d.data = append(d.data, data...)
 			return false
 		}
@@ -82,8 +89,10 @@ type tracer struct {
 
 func (t *tracer) read(line string) {
 	if m := traceRow.FindStringSubmatch(line); m != nil {
-		if offset, err := strconv.ParseInt(m[1], 16, 32); err == nil && t.dump != nil && !strings.Contains(t.dump.what, "SSL") {
-			t.ascii = t.dump.addRow(int(offset), m[2]) || t.ascii
+		offset, err := strconv.ParseInt(m[1], 16, 32)
+		if err == nil && t.dump != nil && !t.dump.isEncrypted() {
+			ascii := t.dump.addRow(int(offset), m[2])
+			t.ascii = t.ascii || ascii
 		}
 		return
 	}
@@ -94,7 +103,7 @@ func (t *tracer) read(line string) {
 	t.endDump()
 	if m[2] != "" {
 		size, _ := strconv.Atoi(m[3])
-		t.dump = &dump{clock: m[1], what: m[2], size: size}
+		t.dump = &dump{clock: m[1], kind: m[2], size: size}
 	} else if t.transfer != nil {
 		t.remark(m[1], m[4])
 	}
@@ -102,13 +111,16 @@ func (t *tracer) read(line string) {
 
 func (t *tracer) endDump() {
 	d := t.dump
-	if t.dump = nil; d == nil || strings.Contains(d.what, "SSL") {
+	t.dump = nil
+	if d == nil || d.isEncrypted() {
 		return
 	}
 	if t.ascii && len(d.data) == d.size-2 {
 		d.data = append(d.data, "\r\n"...)
 	}
-	if first, _, _ := cutLine(string(d.data)); d.what == "Send header" && requestLine.MatchString(first) || t.transfer == nil {
+	firstLine, _, _ := cutLine(string(d.data))
+	startsRequest := d.kind == "Send header" && requestLine.MatchString(firstLine)
+	if startsRequest || t.transfer == nil {
 		t.endExchange()
 		t.transfer = &transfer{x: newExchange("curl-trace")}
 	}
@@ -145,11 +157,11 @@ type transfer struct {
 
 func (t *transfer) take(d *dump) {
 	x := t.x
-	if d.what == "Send header" || t.watch.begun {
+	if d.kind == "Send header" || t.watch.begun {
 		x.End.Offset = t.watch.offset(d.clock)
 	}
 	now := x.End.Offset
-	switch d.what {
+	switch d.kind {
 	case "Send header":
 		head, body, _ := strings.Cut(string(d.data), "\r\n\r\n")
 		for line := range strings.SplitSeq(head, "\r\n") {
@@ -161,7 +173,8 @@ func (t *transfer) take(d *dump) {
 		}
 		setRequestBody(x, body)
 	case "Send data":
-		x.Request.Data, x.End.Sent = append(x.Request.Data, d.data...), now
+		x.Request.Data = append(x.Request.Data, d.data...)
+		x.End.Sent = now
 	case "Recv header":
 		t.takeHeader(strings.TrimSpace(string(d.data)), now)
 	case "Recv data":
@@ -182,31 +195,49 @@ func (t *transfer) takeHeader(line string, now tape.Offset) {
 		addHeader(&x.End.Trailers, line)
 	case setStatusLine(x, line):
 		x.Response.Offset = now
-	case addHeader(&x.Response.Headers, line) && strings.EqualFold(x.Response.Headers.Get("transfer-encoding"), "chunked"):
-		t.chunked, x.Response.Headers = new(dechunker), source.Without(x.Response.Headers, "transfer-encoding")
+	default:
+		addHeader(&x.Response.Headers, line)
+		if strings.EqualFold(x.Response.Headers.Get("transfer-encoding"), "chunked") {
+			t.chunked = new(dechunker)
+			x.Response.Headers = source.Without(x.Response.Headers, "transfer-encoding")
+		}
 	}
 }
 
 var (
-	gaveUp = regexp.MustCompile(`^(Operation timed out|Failure writing output|Failed writing)`)
-	broke  = regexp.MustCompile(`^(transfer closed with|end of response with|Recv failure|Empty reply|OpenSSL SSL_read|HTTP/\d stream \d+ (was not closed|reset))`)
+	curlGaveUp      = regexp.MustCompile(`^(Operation timed out|Failure writing output|Failed writing)`)
+	connectionBroke = regexp.MustCompile(`^(transfer closed with|end of response with|Recv failure|Empty reply|OpenSSL SSL_read|HTTP/\d stream \d+ (was not closed|reset))`)
 )
+
+// curlOutcome returns how a transfer ended if a message of curl's says that it went wrong, or else "".
+func curlOutcome(message string) tape.Outcome {
+	switch {
+	case curlGaveUp.MatchString(message):
+		return tape.ClientClosed
+	case connectionBroke.MatchString(message):
+		return tape.UpstreamError
+	}
+	return ""
+}
 
 // remark takes what curl says of how the transfer went.
 func (t *transfer) remark(clock, text string) {
-	switch end := &t.x.End; {
-	case end.Error != "":
-	case gaveUp.MatchString(text):
-		end.Outcome, end.Error, end.Offset = tape.ClientClosed, text, t.watch.offset(clock)
-	case broke.MatchString(text):
-		end.Outcome, end.Error, end.Offset = tape.UpstreamError, text, t.watch.offset(clock)
+	end := &t.x.End
+	outcome := curlOutcome(text)
+	if outcome == "" || end.Error != "" {
+		return
 	}
+	end.Outcome = outcome
+	end.Error = text
+	end.Offset = t.watch.offset(clock)
 }
 
 func (t *transfer) finish() *tape.Exchange {
 	x := t.x
 	length, _ := strconv.Atoi(cmp.Or(x.Response.Headers.Get("content-length"), "0"))
-	unfinished := x.Response.Status == 0 || t.chunked != nil && t.chunked.unfinished() || len(x.Body()) < length && x.Request.Method != http.MethodHead
+	lacksLastChunk := t.chunked != nil && t.chunked.unfinished()
+	isShort := len(x.Body()) < length && x.Request.Method != http.MethodHead
+	unfinished := x.Response.Status == 0 || lacksLastChunk || isShort
 	if unfinished && x.End.Error == "" {
 		x.End = tape.End{Outcome: tape.Interrupted, Error: "the trace stops before the response does"}
 	}

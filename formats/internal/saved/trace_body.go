@@ -19,6 +19,7 @@ type dechunker struct {
 	unframed bool
 }
 
+// take returns the bytes of the body that are in one read.
 func (d *dechunker) take(data []byte) (body []byte) {
 	for len(data) > 0 && !d.ended {
 		if d.unframed {
@@ -26,24 +27,39 @@ func (d *dechunker) take(data []byte) (body []byte) {
 		}
 		if d.remaining > 0 {
 			n := min(d.remaining, int64(len(data)))
-			body, data, d.remaining = append(body, data[:n]...), data[n:], d.remaining-n
+			body = append(body, data[:n]...)
+			data = data[n:]
+			d.remaining -= n
 			continue
 		}
 		line, rest, whole := bytes.Cut(data, []byte("\n"))
-		d.sizeLine, data = append(d.sizeLine, line...), rest
+		d.sizeLine = append(d.sizeLine, line...)
+		data = rest
 		if !whole {
 			break
 		}
-		if digits, _, _ := strings.Cut(strings.TrimSpace(string(d.sizeLine)), ";"); digits != "" {
-			size, err := strconv.ParseUint(digits, 16, 62)
-			if d.unframed = err != nil; d.unframed {
-				body = append(append(body, d.sizeLine...), '\n')
-			}
-			d.remaining, d.ended = int64(size), size == 0 && err == nil
+		d.readSize()
+		if d.unframed {
+			body = append(body, d.sizeLine...)
+			body = append(body, '\n')
 		}
 		d.sizeLine = d.sizeLine[:0]
 	}
 	return body
+}
+
+func (d *dechunker) readSize() {
+	digits, _, _ := strings.Cut(strings.TrimSpace(string(d.sizeLine)), ";")
+	if digits == "" { // the line ending after a chunk's data
+		return
+	}
+	size, err := strconv.ParseUint(digits, 16, 62)
+	if err != nil {
+		d.unframed = true
+		return
+	}
+	d.remaining = int64(size)
+	d.ended = size == 0
 }
 
 func (d *dechunker) unfinished() bool { return !d.ended && !d.unframed }
@@ -54,7 +70,8 @@ var beforeField = regexp.MustCompile(`^\.+($|data:|event:|id:|retry:|:|\{)`)
 // that are outside JSON's strings and numbers, or that end a line of SSE.
 func restoreLineFeeds(chunks []tape.Chunk) {
 	body := bytes.Clone((&tape.Exchange{Chunks: chunks}).Body())
-	depth, inString := 0, false
+	depth := 0
+	inString := false
 	for i := 0; i < len(body); i++ {
 		switch c := body[i]; {
 		case inString && c == '\\':
@@ -66,12 +83,21 @@ func restoreLineFeeds(chunks []tape.Chunk) {
 			depth++
 		case c == '}' || c == ']':
 			depth = max(depth-1, 0)
-		case c != '.':
-		case depth > 0 && (i+1 == len(body) || body[i+1] < '0' || body[i+1] > '9'), depth == 0 && beforeField.Match(body[i:min(len(body), i+64)]):
+		case c == '.' && isLineFeed(body[i:], depth > 0):
 			body[i] = '\n'
 		}
 	}
 	for _, c := range chunks {
-		body = body[copy(c.Data, body):]
+		copied := copy(c.Data, body)
+		body = body[copied:]
 	}
+}
+
+// isLineFeed judges the dot that text starts with, which is in no string.
+func isLineFeed(text []byte, inJSON bool) bool {
+	if !inJSON {
+		return beforeField.Match(text[:min(len(text), 64)])
+	}
+	isDecimalPoint := len(text) > 1 && text[1] >= '0' && text[1] <= '9'
+	return !isDecimalPoint
 }
