@@ -56,7 +56,7 @@ func requireHolds(t *testing.T, name string, want, got any) {
 }
 
 func TestFixturesGiveTheirExpectedValues(t *testing.T) {
-	exchanges := fixtureExchanges(t, false)
+	exchanges := fixtureExchanges(t)
 	for _, folder := range []string{"servers", "faults", "metrics"} {
 		expected, err := os.ReadFile("../testdata/" + folder + "/expected.jsonl")
 		if err != nil {

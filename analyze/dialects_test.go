@@ -1,30 +1,18 @@
 package analyze
 
 import (
-	"encoding/base64"
-	"encoding/binary"
-	"fmt"
-	"hash/crc32"
 	"strings"
 	"testing"
 
+	"github.com/tokentape/tokentape/analyze/internal/streamtest"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-func awsFrame(messageType, name, payload string) string {
-	var headers []byte
-	for _, h := range [][2]string{{":message-type", messageType}, {":" + messageType + "-type", name}} {
-		headers = fmt.Appendf(headers, "%c%s\x07\x00%c%s", len(h[0]), h[0], len(h[1]), h[1])
-	}
-	frame := binary.BigEndian.AppendUint32(nil, uint32(16+len(headers)+len(payload)))
-	frame = binary.BigEndian.AppendUint32(frame, uint32(len(headers)))
-	frame = append(append(binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(frame)), headers...), payload...)
-	return string(binary.BigEndian.AppendUint32(frame, crc32.ChecksumIEEE(frame)))
-}
-
-func invokeFrame(payload string) string {
-	return awsFrame("event", "chunk", `{"bytes":"`+base64.StdEncoding.EncodeToString([]byte(payload))+`"}`)
-}
+var (
+	awsFrame    = streamtest.AWSFrame
+	invokeFrame = streamtest.InvokeFrame
+	geminiText  = streamtest.GeminiText
+)
 
 // dialectCases are shapes that the fixtures lack. Want is some of the row's JSON.
 var dialectCases = []struct {
@@ -211,4 +199,16 @@ func TestPastALimitTheRequestIsNotJudged(t *testing.T) {
 	if r.Result != Interrupted || !strings.Contains(*r.Error, "limit of 512") || len(r.Findings) > 0 {
 		t.Error(asJSON(t, r))
 	}
+}
+
+func TestBinaryTensorsOverREST(t *testing.T) {
+	const head = `{"model_name":"m","outputs":[{"name":"t","datatype":"UINT8","shape":[3],"parameters":{"binary_data_size":3}}]}`
+	r := analyse(t, recorded("/v2/models/m/infer", "", head+"{", "\n}"))
+	requireHolds(t, "row", map[string]any{"result": "ok", "findings": []string{}, "tensors": []any{map[string]any{"values": []int{'{', '\n', '}'}}}}, r)
+}
+
+func TestTensorValuesThatJSONLacks(t *testing.T) {
+	const head = `{"outputs":[{"name":"t","datatype":"FP16","shape":[2],"parameters":{"binary_data_size":4}}]}`
+	r := analyse(t, recorded("/v2/models/m/infer", "", head+"\x00\xfc\x00\x7e"))
+	requireHolds(t, "row", map[string]any{"tensors": []any{map[string]any{"values": []string{"-Infinity", "NaN"}}}}, r)
 }

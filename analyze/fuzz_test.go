@@ -6,21 +6,25 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tokentape/tokentape/analyze/internal/streamtest"
+	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // fuzzDialect requires that no body panics, that every result can be written as
 // JSON, and that the shortcut changes nothing.
-func fuzzDialect(f *testing.F, dialect string) {
+func fuzzDialect(f *testing.F, name string) {
 	const smallEnough = 6000
 	recogniser := newAnalyzer(f, Options{})
-	exchanges := fixtureExchanges(f, false)
+	exchanges := fixtureExchanges(f)
 	for _, x := range append(dialectSamples(), slices.Collect(maps.Values(exchanges))...) {
-		if body := x.Body(); recogniser.Requests(x)[0].Dialect == dialect {
+		if recogniser.Requests(x)[0].Dialect == name {
+			body := x.Body()
 			f.Add(x.RequestBody()[:min(len(x.RequestBody()), smallEnough)], body[:min(len(body), smallEnough)])
 		}
 	}
-	checker := newShortcutChecker(f, dialect)
+	analyzer := newAnalyzer(f, Options{Dialect: name, Text: true, Evidence: true})
+	checker := streamtest.NewShortcutChecker(dialect.Named(name))
 	f.Fuzz(func(t *testing.T, request, body []byte) {
 		var chunks []string
 		for event := range bytes.SplitAfterSeq(body, []byte("\n\n")[:1+len(request)%2]) {
@@ -28,7 +32,8 @@ func fuzzDialect(f *testing.F, dialect string) {
 		}
 		x := recorded("/ModelStreamInfer", string(request), chunks...)
 		x.End.Outcome = []tape.Outcome{tape.Complete, tape.Complete, tape.ClientClosed}[len(request)%3]
-		checker.compare(t, x)
+		asJSON(t, analyzer.Requests(x))
+		checker.Compare(t, x)
 	})
 }
 

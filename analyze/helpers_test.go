@@ -3,15 +3,23 @@ package analyze
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/tokentape/tokentape/analyze/internal/streamtest"
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
+)
+
+var (
+	recorded   = streamtest.Recorded
+	sse        = streamtest.SSE
+	chatDelta  = streamtest.ChatDelta
+	chatFinish = streamtest.ChatFinish
+	chatPieces = streamtest.ChatPieces
+	chatStream = streamtest.ChatStream
 )
 
 func newAnalyzer(t testing.TB, options Options) *Analyzer {
@@ -28,56 +36,6 @@ func analyse(t testing.TB, x *tape.Exchange) Request {
 	return newAnalyzer(t, Options{Text: true, Evidence: true}).Requests(x)[0]
 }
 
-// recorded returns an exchange whose chunks come 10 ms apart, from 100 ms.
-func recorded(path, request string, chunks ...string) *tape.Exchange {
-	x := &tape.Exchange{
-		ID: "e", Start: time.Unix(1e9, 0),
-		Request:  tape.Request{Offset: tape.At(0), Method: "POST", Target: path, Data: []byte(request)},
-		Response: tape.Response{Offset: tape.At(time.Millisecond), Status: 200},
-	}
-	at := 90 * time.Millisecond
-	for _, chunk := range chunks {
-		at += 10 * time.Millisecond
-		x.Chunks = append(x.Chunks, tape.Chunk{Offset: tape.At(at), Data: []byte(chunk)})
-	}
-	x.End = tape.End{Offset: tape.At(at + time.Millisecond), Outcome: tape.Complete}
-	return x
-}
-
-// sse frames each payload as an event.
-func sse(payloads ...string) []string {
-	events := make([]string, len(payloads))
-	for i, payload := range payloads {
-		events[i] = "data: " + payload + "\n\n"
-	}
-	return events
-}
-
-func quoted(text string) string {
-	encoded, _ := json.Marshal(text)
-	return string(encoded)
-}
-
-func chatDelta(delta string) string { return `{"choices":[{"index":0,"delta":` + delta + `}]}` }
-
-func chatFinish(reason string) string {
-	return `{"choices":[{"index":0,"delta":{},"finish_reason":"` + reason + `"}]}`
-}
-
-// chatPieces returns a payload for each piece of text.
-func chatPieces(pieces ...string) []string {
-	payloads := make([]string, len(pieces))
-	for i, piece := range pieces {
-		payloads[i] = chatDelta(`{"content":` + quoted(piece) + `}`)
-	}
-	return payloads
-}
-
-// chatStream ends the payloads properly.
-func chatStream(request string, payloads ...string) *tape.Exchange {
-	return recorded("/v1/chat/completions", request, sse(slices.Concat(payloads, []string{chatFinish("stop"), "[DONE]"})...)...)
-}
-
 // faults returns the findings above the level of a note.
 func faults(r Request) string {
 	var ids []string
@@ -89,15 +47,10 @@ func faults(r Request) string {
 	return strings.Join(ids, " ")
 }
 
-const publicCases = "../../shared/cases/public"
-
-// fixtureExchanges returns every exchange in testdata, and the public cases too if they are at hand.
-func fixtureExchanges(t testing.TB, withPublic bool) map[string]*tape.Exchange {
+// fixtureExchanges returns every exchange in testdata.
+func fixtureExchanges(t testing.TB) map[string]*tape.Exchange {
 	t.Helper()
 	paths := []string{"../testdata/servers", "../testdata/faults", "../testdata/metrics"}
-	if _, err := os.Stat(publicCases); err == nil && withPublic {
-		paths = append(paths, filepath.Join(publicCases, "streams"))
-	}
 	exchanges := map[string]*tape.Exchange{}
 	for e, err := range input.Read(t.Context(), paths, input.Options{}) {
 		if err != nil {

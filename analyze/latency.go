@@ -22,28 +22,43 @@ func (r *Request) measure(s *stream.Stream) {
 	if s.Produced(dialect.ChannelType.IsReasoning) {
 		answer = s.Pace(false, nil)
 	}
-	r.TTFT, r.TTFO = new(milliseconds(all.First)), ifKnown(milliseconds(answer.First), answer.Events > 0)
-	// With several choices the claim may be another's, and hidden reasoning is no wait.
+	r.TTFT = new(milliseconds(all.First))
+	r.TTFO = ifKnown(milliseconds(answer.First), answer.Events > 0)
+	// With several choices the server's prefill time may be another choice's,
+	// and time that went into hidden reasoning was not spent waiting.
 	if t := s.Timings; t != nil && t.Prefill != nil && len(s.Choices) <= 1 && !s.HidesReasoning() {
 		r.Wait = new(*r.TTFT - *t.Prefill)
 	}
 
-	if r.OutputTokens == nil || s.Lossy || s.Request.Resumes {
+	tokens, known := r.tokensSent(s)
+	if !known {
 		return
 	}
-	pace, tokens, basis := all, *r.OutputTokens, "output"
 	if s.HidesReasoning() {
-		pace, basis = answer, "visible"
-		// Only the server's count has the hidden tokens in it.
-		if *r.TokenSource == fromUsage {
-			hidden, known := s.ReasoningTokens()
-			if !known {
-				return
-			}
-			tokens -= hidden
-		}
+		r.setTPOT(answer, tokens, "visible")
+	} else {
+		r.setTPOT(all, tokens, "output")
 	}
-	if steps := tokens - int64(pace.Choices); steps > 0 && pace.Events > pace.Choices && !pace.OneChunk {
-		r.TPOT, r.TPOTBasis = new(milliseconds(pace.Spans)/float64(steps)), &basis
+}
+
+// tokensSent returns how many of the output tokens were streamed as they were generated.
+func (r *Request) tokensSent(s *stream.Stream) (tokens int64, known bool) {
+	if r.OutputTokens == nil || s.Lossy || s.Request.Resumes {
+		return 0, false
+	}
+	tokens = *r.OutputTokens
+	// Only the server's count has tokens in it that were not sent.
+	if *r.TokenSource != fromUsage || !s.HidesReasoning() {
+		return tokens, true
+	}
+	hidden, known := s.ReasoningTokens()
+	return tokens - hidden, known
+}
+
+func (r *Request) setTPOT(pace stream.Pace, tokens int64, basis string) {
+	steps := tokens - int64(pace.Choices)
+	if steps > 0 && pace.Events > pace.Choices && !pace.OneChunk {
+		r.TPOT = new(milliseconds(pace.Spans) / float64(steps))
+		r.TPOTBasis = &basis
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/tokentape/tokentape/analyze/internal/check"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
-	"github.com/tokentape/tokentape/formats/jsonview"
 )
 
 // A Recount sets a named tokenizer's count of a reply beside the server's.
@@ -33,11 +32,11 @@ func (r *Request) recount(s *stream.Stream, t *Tokenizers) {
 	if t == nil {
 		return
 	}
-	with := t.chooser.Given(t.modelOf(s))
-	if with == nil || !r.isRecountable(s) {
+	tokenizer := t.chooser.Given(t.modelOf(s))
+	if tokenizer == nil || !r.isRecountable(s) {
 		return
 	}
-	server, unseen, share := *r.OutputTokens, float64(stopTokens), retokenizedShare
+	server := *r.OutputTokens
 	if s.HidesReasoning() {
 		if r.ReasoningTokens == nil {
 			return
@@ -49,19 +48,21 @@ func (r *Request) recount(s *stream.Stream, t *Tokenizers) {
 	if server <= 0 || slices.ContainsFunc(texts, func(text string) bool { return strings.ContainsRune(text, utf8.RuneError) }) {
 		return
 	}
-	counted, ok := t.count(with, texts...)
-	if !ok {
-		return
+	if counted, ok := t.count(tokenizer, texts...); ok {
+		r.Recount = &Recount{tokenizer.Name, server, counted, recountDiffers(s, float64(server), float64(counted))}
 	}
+}
+
+func recountDiffers(s *stream.Stream, server, counted float64) bool {
+	unseen := float64(stopTokens)
 	if s.HidesReasoning() || s.Produced(dialect.ChannelType.IsReasoning) {
 		unseen += reasoningMarkup
 	}
-	if body := s.Request.Body; body.Get("ignore_eos").Or(body.Get("sampling_params").Get("ignore_eos")).Kind() == jsonview.True {
+	share := retokenizedShare
+	if s.Request.IgnoresEOS() {
 		share = ignoredEOSShare
 	}
-	missing := float64(server - counted)
-	differs := missing > unseen+share*float64(server) || -missing > 1+retokenizedShare*float64(server)
-	r.Recount = &Recount{with.Name, server, counted, differs}
+	return server-counted > unseen+share*server || counted-server > 1+retokenizedShare*server
 }
 
 // isRecountable reports whether the server's count is of the text on the tape and nothing else.

@@ -1,7 +1,6 @@
 package analyze
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze/stream"
@@ -19,7 +18,8 @@ const (
 
 func (a *Analyzer) countTokens(r *Request, s *stream.Stream) {
 	r.Reported = Reported{ifKnown(s.Usage.Get(dialect.Input)), ifKnown(s.Usage.Get(dialect.Output))}
-	r.CachedTokens, r.ReasoningTokens = ifKnown(s.CachedTokens()), ifKnown(s.ReasoningTokens())
+	r.CachedTokens = ifKnown(s.CachedTokens())
+	r.ReasoningTokens = ifKnown(s.ReasoningTokens())
 	if tokens, source := a.inputTokens(s); source != "" {
 		r.InputTokens, r.InputTokenSource = &tokens, &source
 	}
@@ -34,9 +34,9 @@ func (a *Analyzer) inputTokens(s *stream.Stream) (tokens int64, source string) {
 	}
 	if t := a.options.Tokenizers; t != nil && hasOwnWords(s) {
 		if prompt := wholePrompt(s); prompt != "" {
-			with := t.find(t.modelOf(s))
-			if tokens, ok := t.count(with, prompt); ok {
-				return tokens + int64(with.Framing), fromTokenizer
+			tokenizer := t.find(t.modelOf(s))
+			if tokens, ok := t.count(tokenizer, prompt); ok {
+				return tokens + int64(tokenizer.Framing), fromTokenizer
 			}
 		}
 	}
@@ -51,8 +51,8 @@ func (a *Analyzer) outputTokens(s *stream.Stream) (tokens int64, source string) 
 		return tokens, fromStream
 	}
 	if t := a.options.Tokenizers; t != nil && hasOwnWords(s) && !s.Has(stream.Opaque) {
-		if with := t.find(t.modelOf(s)); with != nil {
-			if tokens, ok := t.count(with, generatedTexts(s)...); ok && tokens > 0 {
+		if tokenizer := t.find(t.modelOf(s)); tokenizer != nil {
+			if tokens, ok := t.count(tokenizer, generatedTexts(s)...); ok && tokens > 0 {
 				return tokens, fromTokenizer
 			}
 		}
@@ -73,9 +73,7 @@ func hasOwnWords(s *stream.Stream) bool {
 // wholePrompt returns the prompt if the model reads it as it is on the wire.
 // A conversation goes through a template that only the server knows.
 func wholePrompt(s *stream.Stream) string {
-	untemplated := []string{"openai-completions", "llamacpp", "tgi", "sglang", "vllm-generate", "triton-generate"}
-	if !slices.Contains(untemplated, s.Dialect.Name) || slices.ContainsFunc([]string{"suffix", "input_suffix", "image_data"},
-		func(addition string) bool { return s.Request.Body.Get(addition).Exists() }) {
+	if !s.Dialect.Untemplated || s.Request.AddsToPrompt() {
 		return ""
 	}
 	prompt, _ := s.Request.RawPrompt()
@@ -86,14 +84,14 @@ func wholePrompt(s *stream.Stream) string {
 // without reasoning of which only a summary came.
 func generatedTexts(s *stream.Stream) []string {
 	var texts []string
-	echo, hidden := echoedPrompt(s), s.HidesReasoning()
+	echo := echoedPrompt(s)
 	for _, c := range s.Channels {
 		switch {
 		case c.Type == dialect.Text:
 			texts = append(texts, strings.TrimPrefix(string(c.Meant), echo))
 		case c.Type == dialect.Arguments:
 			texts = append(texts, c.Call.Name, string(c.Meant))
-		case !c.Type.IsReasoning() || !hidden:
+		case !c.Type.IsReasoning() || !s.HidesReasoning():
 			texts = append(texts, string(c.Meant))
 		}
 	}
@@ -102,7 +100,7 @@ func generatedTexts(s *stream.Stream) []string {
 
 // echoedPrompt returns the prompt if a text that starts with it is the server's echo.
 func echoedPrompt(s *stream.Stream) string {
-	if s.Request.WantsEcho() || s.Input != nil || s.Dialect.Name == "vllm-generate" || s.Dialect.Name == "triton-generate" {
+	if s.Request.WantsEcho() || s.Dialect.Echo != dialect.NoEcho {
 		return s.Prompt()
 	}
 	return ""

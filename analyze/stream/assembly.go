@@ -14,7 +14,7 @@ import (
 // assembly is what a Stream needs only while it is being put together.
 type assembly struct {
 	lastChannel *Channel
-	// These exist only where a search or a position would not do.
+	// The maps are made only for a stream with many channels, or with choices out of order.
 	channelIndex map[dialect.Channel]*Channel
 	choiceIndex  map[int32]int
 	chunkEnds    []int64
@@ -24,7 +24,9 @@ type assembly struct {
 	limit      error
 	tokenLists tokenLists
 
-	listsGrow            bool // so adding up their lengths would count tokens again
+	// listsGrow means that lists of tokens repeat their earlier entries, so their lengths must not be added up.
+	listsGrow            bool
+	hidesReasoning       bool
 	hasAttachment        bool
 	onlyBlankLineMissing bool
 	// endedAlone means that an inference got its last message while its stream went on.
@@ -36,6 +38,7 @@ type numberedEvent struct {
 	event  int
 }
 
+// searchLimit is the most channels that are searched one by one.
 const searchLimit = 16
 
 func (s *Stream) reset(x *tape.Exchange) {
@@ -52,7 +55,9 @@ func (s *Stream) reset(x *tape.Exchange) {
 func (s *Stream) addEvent(start, end int64, chunk int) int {
 	s.Events = append(s.Events, Event{})
 	e := &s.Events[len(s.Events)-1] // filling it in place is measurably quicker than copying it in
-	e.At, e.Start, e.End, e.Chunk = s.Chunks[chunk].Offset.Duration-s.Origin, start, end, int32(chunk)
+	e.At = s.Chunks[chunk].Offset.Duration - s.Origin
+	e.Start, e.End = start, end
+	e.Chunk = int32(chunk)
 	return len(s.Events) - 1
 }
 
@@ -119,7 +124,8 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 		s.Tensors = append(s.Tensors, Tensor{event, f.Tensor})
 	case dialect.Finish:
 		choice := &s.Choices[s.choice(f.Channel.Choice)]
-		if choice.Reason = f.Text; choice.FinishEvent == NoEvent {
+		choice.Reason = f.Text
+		if choice.FinishEvent == NoEvent {
 			choice.FinishEvent = event
 		}
 	case dialect.End:
@@ -136,9 +142,11 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 var marksOfFacts = map[dialect.FactKind]MarkKind{
 	dialect.Failure: Failure, dialect.Malformed: Malformed,
 	dialect.BadCallIndex: BadCallIndex, dialect.Opaque: Opaque, dialect.HiddenReasoning: HiddenReasoning,
+	dialect.Signature: Signature,
 }
 
-// isAfterEnd lets one [DONE] follow another terminator, as gateways add it to any dialect.
+// isAfterEnd reports whether the terminator has come, and marks the event as a fault.
+// A [DONE] after another terminator is none, since gateways add it to any dialect.
 func (s *Stream) isAfterEnd(event int) bool {
 	if s.Terminator == NoEvent {
 		return false
@@ -151,21 +159,16 @@ func (s *Stream) isAfterEnd(event int) bool {
 
 // isDuplicate finds an event that has the number and the bytes of an earlier one.
 func (s *Stream) isDuplicate(event int, facts []dialect.Fact, sseID []byte) bool {
-	number, isSequence := int64(0), false
-	for i := range facts {
-		if facts[i].Kind == dialect.Sequence {
-			number, isSequence = facts[i].Number()
-			break
-		}
-	}
+	number, isSequence := sequenceNumber(facts)
 	if !isSequence {
 		if len(sseID) == 0 {
 			return false
 		}
-		var err error
-		if number, err = strconv.ParseInt(string(sseID), 10, 64); err != nil {
+		id, err := strconv.ParseInt(string(sseID), 10, 64)
+		if err != nil {
 			return false
 		}
+		number = id
 	}
 	if len(s.numbered) == 0 || number > s.numbered[len(s.numbered)-1].number {
 		s.numbered = append(s.numbered, numberedEvent{number, event})
@@ -175,16 +178,25 @@ func (s *Stream) isDuplicate(event int, facts []dialect.Fact, sseID []byte) bool
 	if len(s.numbered) == 1 {
 		return false
 	}
-	highest := s.numbered[len(s.numbered)-1].number
 	at, found := slices.BinarySearchFunc(s.numbered, number, func(n numberedEvent, number int64) int { return cmp.Compare(n.number, number) })
 	if found && s.sameBytes(s.numbered[at].event, event) {
 		s.mark(Duplicate, event, fmt.Sprintf("the event numbered %d comes again, byte for byte", number))
 		return true
 	}
-	if isSequence && number < highest && len(s.Choices) <= 1 && s.Dialect.Name == "openai-responses" {
+	highest := s.numbered[len(s.numbered)-1].number
+	if isSequence && number < highest && s.Dialect.SequenceRises {
 		s.mark(OutOfOrder, event, fmt.Sprintf("sequence_number falls from %d to %d", highest, number))
 	}
 	return false
+}
+
+func sequenceNumber(facts []dialect.Fact) (int64, bool) {
+	for i := range facts {
+		if facts[i].Kind == dialect.Sequence {
+			return facts[i].Number()
+		}
+	}
+	return 0, false
 }
 
 func (s *Stream) sameBytes(a, b int) bool {
@@ -213,18 +225,23 @@ func (s *Stream) addOutput(event int, c *Channel, piece int) {
 }
 
 // addSnapshot takes a snapshot of a channel that had no deltas as its one piece.
+// Otherwise it keeps the snapshot if that differs from the deltas.
 func (s *Stream) addSnapshot(event int, f *dialect.Fact) {
 	c := s.findChannel(f.Channel)
-	switch {
-	case c == nil || c.Pieces.Len() == 0:
+	if c == nil || c.Pieces.Len() == 0 {
 		if f.Value.HasText() {
 			s.addPiece(event, f)
 			s.lastChannel.fromSnapshot = true
 		}
-	case !c.fromSnapshot:
-		if text := f.Value.Bytes(); !bytes.Equal(text, c.Pieces.Joined) && (!s.Request.Resumes || !bytes.HasSuffix(text, c.Pieces.Joined)) {
-			c.Restatements = append(c.Restatements, Restatement{event, bytes.Clone(text), f.N == dialect.LooseEdges})
-		}
+		return
+	}
+	if c.fromSnapshot {
+		return
+	}
+	text := f.Value.Bytes()
+	agrees := bytes.Equal(text, c.Pieces.Joined) || s.Request.Resumes && bytes.HasSuffix(text, c.Pieces.Joined)
+	if !agrees {
+		c.Restatements = append(c.Restatements, Restatement{event, bytes.Clone(text), f.N == dialect.LooseEdges})
 	}
 }
 
@@ -242,11 +259,13 @@ func (s *Stream) findChannel(key dialect.Channel) *Channel {
 
 // channel finds or adds a channel. It reuses the buffers of the last exchange's.
 func (s *Stream) channel(key dialect.Channel) *Channel {
-	if s.lastChannel = s.findChannel(key); s.lastChannel != nil {
+	s.lastChannel = s.findChannel(key)
+	if s.lastChannel != nil {
 		return s.lastChannel
 	}
 	n := len(s.Channels)
-	if s.Channels = slices.Grow(s.Channels, 1)[:n+1]; s.Channels[n] == nil {
+	s.Channels = slices.Grow(s.Channels, 1)[:n+1]
+	if s.Channels[n] == nil {
 		s.Channels[n] = new(Channel)
 	}
 	c := s.Channels[n]

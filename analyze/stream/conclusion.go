@@ -43,6 +43,7 @@ func (s *Stream) conclude() {
 		s.Ending = dialect.Ending{}
 	}
 	s.undoRepetition()
+	s.hidesReasoning = s.findHiddenReasoning()
 	s.Result, s.Error = s.judge()
 }
 
@@ -57,7 +58,7 @@ func (s *Stream) undoRepetition() {
 		default:
 			c.Verdict = repetition.OfSnapshots(c.Pieces)
 		}
-		if s.Dialect == dialect.VLLMGenerate {
+		if s.Dialect.Echo == dialect.AlwaysEcho {
 			c.Meant = bytes.TrimPrefix(c.Meant, []byte(s.Prompt()))
 		}
 	}
@@ -69,6 +70,7 @@ func (s *Stream) undoRepetition() {
 	}
 }
 
+// judge returns the result and its reason. It also sets Lossy, Refused, Whole and Truncated.
 func (s *Stream) judge() (Result, string) {
 	x := s.Exchange
 	refusal := s.errorStatus()
@@ -80,7 +82,8 @@ func (s *Stream) judge() (Result, string) {
 	s.Lossy = loss != ""
 	switch {
 	case outcome == tape.ClientClosed && refusal == "" && !s.Has(Failure) && !s.Lossy:
-		if s.Whole = s.Concluded(); s.Whole {
+		s.Whole = s.Concluded()
+		if s.Whole {
 			return OK, ""
 		}
 		return Cancelled, "the client left before the end"
@@ -102,7 +105,8 @@ func (s *Stream) judge() (Result, string) {
 		return OK, ""
 	}
 	s.Whole = true
-	if s.Truncated = s.truncation(outcome); s.Truncated != "" {
+	s.Truncated = s.truncation(outcome)
+	if s.Truncated != "" {
 		return Failed, s.Truncated
 	}
 	if s.decodable == 0 && s.Has(Malformed) {
@@ -165,12 +169,13 @@ func (s *Stream) Concluded() bool {
 	}
 }
 
+// truncation says how a stream that was recorded in full is cut short, or returns "".
 func (s *Stream) truncation(outcome tape.Outcome) string {
 	finished := s.Ending.Finish != "" && s.Finished()
 	switch {
 	case outcome == tape.UpstreamError:
 		return "the connection to the server failed: " + cmp.Or(s.Exchange.End.Error, "no cause was recorded")
-	case s.Dialect == dialect.Unknown || s.Terminator != NoEvent:
+	case !s.Dialect.IsKnown() || s.Terminator != NoEvent:
 		return ""
 	case s.Has(Unfinished) && (!finished || !s.onlyBlankLineMissing):
 		return "the body ends in the middle of an event"

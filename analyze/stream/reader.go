@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/formats/dialect"
@@ -33,34 +31,38 @@ type Reader struct {
 	streams  []*Stream
 }
 
-// Read returns the exchange's generations: one, except on a gRPC stream. They
-// are valid until the next call, and for as long as the exchange is.
+// Read returns the exchange's generations: one, except in a dialect that has
+// sessions. They are valid until the next call, and for as long as the exchange is.
 func (r *Reader) Read(x *tape.Exchange) []*Stream {
 	s := &r.stream
 	s.reset(x)
-	var err error
-	s.Chunks, err = framing.Decompress(x.Response.Headers.Get("content-encoding"), x.Chunks)
+	chunks, bodyErr := framing.Decompress(x.Response.Headers.Get("content-encoding"), x.Chunks)
+	s.Chunks = chunks
 	requestBody := r.readRequest(s)
 	r.recognise(s)
-	if s.Dialect == dialect.KServeGRPC {
-		return r.readInferences(s)
-	}
 
 	r.events.ParseEvery = r.ParseEvery
-	r.events.Parsed = func(event jsonview.Value) { r.shapes.walk(s, event, 0) }
+	r.events.Parsed = nil
 	r.events.Reset(s.Dialect)
+	if s.Dialect.Split != nil {
+		return r.readSession(s)
+	}
+	r.events.Parsed = func(event jsonview.Value) { r.shapes.walk(s, event, 0) }
 	r.shapes.reset()
+	isSavedBody := x.Request.Method == "" // it may be an error in no dialect
 	switch {
-	case s.Dialect == dialect.KServeREST:
-		s.Input = kserve.FromJSON(s.Request.Body, "inputs", attachment(x.Request.Headers, requestBody))
+	case s.Dialect.ParseInput != nil:
+		s.Input = s.Dialect.ParseInput(s.Request.Body, attachment(x.Request.Headers, requestBody))
 		r.readTensorReply(s)
-	case s.Dialect != dialect.Unknown || x.Request.Method == "":
+	case s.Dialect.IsKnown() || isSavedBody:
 		r.split(s, func(e *framing.Event, chunk int) { r.take(s, e, chunk) })
 	}
 	r.shapes.report(s)
-	s.noteBodyError(err)
+	s.noteBodyError(bodyErr)
 	s.noteLimit(r.events.Err())
-	s.Model, s.ResponseID, s.Ending = r.events.Model, r.events.ResponseID, r.events.Ending()
+	s.Model = r.events.Model
+	s.ResponseID = r.events.ResponseID
+	s.Ending = r.events.Ending()
 	s.conclude()
 	r.streams = append(r.streams[:0], s)
 	return r.streams
@@ -73,7 +75,8 @@ func (r *Reader) readRequest(s *Stream) (body []byte) {
 		body = plain[0].Data
 	}
 	text := body[:len(body)-len(attachment(request.Headers, body))]
-	if r.request.Clear(); bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	r.request.Clear()
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		_ = r.request.Parse(text) // a request that is not JSON tells nothing
 	}
 	s.Request = dialect.NewRequest(s.Exchange.Target(), r.request.Root())
@@ -90,80 +93,10 @@ func attachment(headers tape.Headers, body []byte) []byte {
 	return nil
 }
 
-// maxProbes is how many events may fail to tell the dialect before the URL decides.
-const maxProbes = 64
-
-// recognise sets the framing and the dialect, by the bytes if they tell.
-func (r *Reader) recognise(s *Stream) {
-	x := s.Exchange
-	if isGRPC(x.Response.Headers) || len(s.Chunks) == 0 && isGRPC(x.Request.Headers) {
-		s.Framing = framing.GRPC
-	}
-	told, first := r.probe(s)
-	if s.Framing == framing.Undecided {
-		s.Framing = r.splitter.Kind()
-	}
-	switch method := x.Request.Method; {
-	case method != "" && method != http.MethodPost && told == nil,
-		method == http.MethodGet && s.Framing != framing.SSE,
-		x.Response.Status == http.StatusSwitchingProtocols:
-		s.Dialect = dialect.Unknown
-		return
-	case r.Dialect != nil:
-		s.Dialect = r.Dialect
-	default:
-		if s.Dialect = dialect.OfFraming(s.Framing, &s.Request); s.Dialect == nil {
-			s.Dialect = told
-		}
-		if s.Dialect == nil {
-			s.Dialect = dialect.OfRequest(&s.Request, first)
-		}
-	}
-	contentType := x.Response.Headers.Get("content-type")
-	s.Streamed = s.Framing == framing.SSE || s.Framing == framing.EventStream || s.Dialect.IsFragment(first) ||
-		s.Framing == framing.JSONArray && strings.HasSuffix(s.Request.Path, ":streamGenerateContent") ||
-		strings.Contains(contentType, "ndjson")
-}
-
-func isGRPC(headers tape.Headers) bool {
-	return strings.HasPrefix(headers.Get("content-type"), "application/grpc")
-}
-
-// probe looks at the first events. It returns the dialect that one of them
-// tells, and that event, or else the last that it parsed.
-func (r *Reader) probe(s *Stream) (told *dialect.Dialect, event jsonview.Value) {
-	r.splitter.Reset(s.Framing)
-	r.scratch.Clear()
-	for i, probes := 0, 0; i <= len(s.Chunks) && probes < maxProbes; i++ {
-		if i < len(s.Chunks) {
-			r.splitter.Write(s.Chunks[i].Data)
-		} else {
-			r.splitter.Close()
-		}
-		for e := r.splitter.Next(); e != nil && probes < maxProbes; e = r.splitter.Next() {
-			data := e.Data
-			if e.Multiline && r.scratch.Parse(data) != nil {
-				data, _, _ = bytes.Cut(data, []byte("\n"))
-			}
-			if e.Comment || dialect.IsDone(e) {
-				continue
-			}
-			if probes++; r.scratch.Parse(data) == nil {
-				if told = dialect.OfEvent(r.scratch.Root()); told != nil {
-					return told, r.scratch.Root()
-				}
-			}
-		}
-	}
-	return nil, r.scratch.Root()
-}
-
 // split visits every event with the chunk that completed it, and notes how chunks and events line up.
 func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
 	r.splitter.Reset(s.Framing)
-	// Only a recording has the boundaries that a client saw.
-	fidelity := s.Exchange.Request.Fidelity
-	asReceived := s.Timed && (fidelity == "" || fidelity == tape.Exact) && (s.Streamed || s.Framing == framing.JSONArray) && s.Framing != framing.GRPC
+	asReceived := s.hasClientsChunks()
 	for i := range s.Chunks {
 		chunk := &s.Chunks[i]
 		if r.takeAlike(s, i) {
@@ -192,6 +125,13 @@ func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
 		visit(e, len(s.Chunks)-1)
 	}
 	s.noteLimit(r.splitter.Err())
+}
+
+// hasClientsChunks reports whether the chunks are the reads that a client had to parse events from. Only a recording has those.
+func (s *Stream) hasClientsChunks() bool {
+	fidelity := s.Exchange.Request.Fidelity
+	isRecording := s.Timed && (fidelity == "" || fidelity == tape.Exact)
+	return isRecording && s.Framing != framing.GRPC && (s.Streamed || s.Framing == framing.JSONArray)
 }
 
 // readTensorReply reads a KServe reply, whose JSON may have bytes after it.
@@ -240,13 +180,16 @@ func (r *Reader) take(s *Stream, e *framing.Event, chunk int) {
 	switch {
 	case e.Comment:
 		s.Events[event].Role = Ping
-	case e.Unfinished && !s.Timed && r.takeTrimmed(s, e, event):
 	case e.Unfinished:
+		if !s.Timed && r.takeTrimmed(s, e, event) {
+			return
+		}
 		s.Events[event].Role = Ignored
 		s.mark(Unfinished, event, "")
 		s.onlyBlankLineMissing = s.Framing == framing.SSE && (dialect.IsDone(e) || r.scratch.Parse(e.Data) == nil)
 	default:
-		if len(e.Data) < len(dialect.Done)+4 && dialect.IsDone(e) {
+		const padding = 4
+		if len(e.Data) < len(dialect.Done)+padding && dialect.IsDone(e) {
 			s.Events[event].Role = Sentinel
 		}
 		s.apply(event, r.events.Read(e), e.ID)
@@ -268,7 +211,8 @@ func (r *Reader) takeTrimmed(s *Stream, e *framing.Event, event int) bool {
 	return concludes
 }
 
-// takeLines reads data lines that are no JSON together, but are each an event, as those events.
+// takeLines handles a server that puts one newline between events, where SSE needs two. Its
+// data lines then make one event that is not JSON, although each of them is. They are read one by one.
 func (r *Reader) takeLines(s *Stream, e *framing.Event, chunk int) bool {
 	first, _, _ := bytes.Cut(e.Data, []byte("\n"))
 	if r.scratch.Parse(e.Data) == nil || r.scratch.Parse(first) != nil {
@@ -284,7 +228,7 @@ func (r *Reader) takeLines(s *Stream, e *framing.Event, chunk int) bool {
 	return true
 }
 
-// noteBodyError takes in what went wrong in decompressing. A cut body shows by its events.
+// noteBodyError records a failure to decompress. A body that is only cut short is left to the checks of its ending.
 func (s *Stream) noteBodyError(err error) {
 	switch {
 	case errors.Is(err, framing.ErrLimit):

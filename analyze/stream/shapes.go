@@ -18,7 +18,8 @@ type shapes struct {
 	seed   maphash.Seed
 	paths  map[uint64]int
 	fields []field
-	trail  []jsonview.Value
+	// trail holds the members from the event's root down to the one being visited.
+	trail []jsonview.Value
 }
 
 type field struct {
@@ -45,6 +46,7 @@ func (w *shapes) reset() {
 	w.fields = w.fields[:0]
 }
 
+// walk visits the members of v, whose JSON path has the given hash. An array stands for its first element.
 func (w *shapes) walk(s *Stream, v jsonview.Value, path uint64) {
 	const mix = 0x9e3779b97f4a7c15
 	if len(w.trail) == maxFieldDepth {
@@ -88,7 +90,8 @@ func (w *shapes) observe(s *Stream, v jsonview.Value, path uint64) {
 	}
 	i, seen := w.paths[path]
 	if !seen {
-		if i = len(w.fields); i == maxFields {
+		i = len(w.fields)
+		if i == maxFields {
 			return
 		}
 		w.paths[path] = i
@@ -108,13 +111,19 @@ func (w *shapes) observe(s *Stream, v jsonview.Value, path uint64) {
 func (w *shapes) resized(s *Stream, f *field, array jsonview.Value) {
 	raw := array.Peek()
 	if f.length > 0 {
-		if f.shrank = array.Len() < f.length || !bytes.HasPrefix(raw, f.elements); !f.shrank {
-			if f.growths++; f.growths == 2 {
-				f.event, f.name = len(s.Events)-1, w.name()
-			}
+		f.shrank = array.Len() < f.length || !bytes.HasPrefix(raw, f.elements)
+		if f.shrank {
+			return
+		}
+		f.growths++
+		if f.growths == 2 {
+			f.event = len(s.Events) - 1
+			f.name = w.name()
 		}
 	}
-	f.length, f.elements = array.Len(), append(f.elements[:0], bytes.TrimSpace(raw[:len(raw)-1])...)
+	f.length = array.Len()
+	withoutBracket := bytes.TrimSpace(raw[:len(raw)-1])
+	f.elements = append(f.elements[:0], withoutBracket...)
 }
 
 func (w *shapes) name() string {

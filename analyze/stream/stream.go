@@ -108,6 +108,7 @@ type Channel struct {
 	// Restatements are the closing snapshots that should equal the pieces.
 	Restatements []Restatement
 
+	// index and choice are positions in the stream's Channels and Choices.
 	index, choice int32
 	// fromSnapshot means that the only piece is itself a closing snapshot.
 	fromSnapshot bool
@@ -154,6 +155,7 @@ const (
 	SplitCharacter
 	Opaque
 	HiddenReasoning
+	Signature
 	markKinds
 )
 
@@ -182,7 +184,8 @@ func (s *Stream) Raw(event int) []byte {
 		s.chunkEnds = endsOf(s.Chunks)
 	}
 	var raw []byte
-	for i := sort.Search(len(s.chunkEnds), func(i int) bool { return s.chunkEnds[i] > e.Start }); int64(len(raw)) < e.End-e.Start; i++ {
+	firstChunk := sort.Search(len(s.chunkEnds), func(i int) bool { return s.chunkEnds[i] > e.Start })
+	for i := firstChunk; int64(len(raw)) < e.End-e.Start; i++ {
 		data := s.Chunks[i].Data
 		start := s.chunkEnds[i] - int64(len(data))
 		raw = append(raw, data[max(e.Start-start, 0):min(e.End-start, int64(len(data)))]...)
@@ -190,8 +193,10 @@ func (s *Stream) Raw(event int) []byte {
 	return raw
 }
 
+// endsOf returns where in the body each chunk ends.
 func endsOf(chunks []tape.Chunk) []int64 {
-	ends, end := make([]int64, len(chunks)), int64(0)
+	ends := make([]int64, len(chunks))
+	var end int64
 	for i, c := range chunks {
 		end += int64(len(c.Data))
 		ends[i] = end

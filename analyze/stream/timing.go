@@ -18,29 +18,35 @@ type Pace struct {
 // milliseconds between each two consecutive output events of one choice are appended to it.
 func (s *Stream) Pace(withReasoning bool, gaps *[]float64) Pace {
 	var pace Pace
-	var few [4]int32
-	latest := few[:] // for each choice, 1 + its last output event
-	if len(s.Choices) > len(few) {
+	var onStack [4]int32
+	latest := onStack[:] // for each choice, 1 + its last output event
+	if len(s.Choices) > len(onStack) {
 		latest = make([]int32, len(s.Choices))
 	}
 	var firstChunk int32
 	for _, o := range s.Outputs {
-		c, e := s.Channels[o.Channel], &s.Events[o.Event]
-		before := latest[c.choice] - 1
-		if before == o.Event || !withReasoning && c.Type.IsReasoning() {
+		c := s.Channels[o.Channel]
+		previous := latest[c.choice] - 1
+		if previous == o.Event || !withReasoning && c.Type.IsReasoning() {
 			continue
 		}
-		if pace.Events++; pace.Events == 1 {
-			pace.First, firstChunk = e.At, e.Chunk
+		latest[c.choice] = o.Event + 1
+		e := &s.Events[o.Event]
+		if pace.Events == 0 {
+			pace.First = e.At
+			firstChunk = e.Chunk
 		}
-		pace.Last, pace.OneChunk, latest[c.choice] = e.At, e.Chunk == firstChunk, o.Event+1
-		if before == NoEvent {
+		pace.Events++
+		pace.Last = e.At
+		pace.OneChunk = e.Chunk == firstChunk
+		if previous == NoEvent {
 			pace.Choices++
 			continue
 		}
-		d := e.At - s.Events[before].At
-		if pace.Spans += d; gaps != nil {
-			*gaps = append(*gaps, float64(d)/float64(time.Millisecond))
+		gap := e.At - s.Events[previous].At
+		pace.Spans += gap
+		if gaps != nil {
+			*gaps = append(*gaps, float64(gap)/float64(time.Millisecond))
 		}
 	}
 	return pace

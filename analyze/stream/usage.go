@@ -1,10 +1,6 @@
 package stream
 
-import (
-	"strings"
-
-	"github.com/tokentape/tokentape/formats/dialect"
-)
+import "github.com/tokentape/tokentape/formats/dialect"
 
 // Usage is the server's token counts.
 type Usage struct {
@@ -14,7 +10,7 @@ type Usage struct {
 	Event int
 	// Rises is how often that count went up.
 	Rises int
-	// input outlasts a later zero, which is a placeholder: no prompt is empty.
+	// input is the last count of input that was not 0. No prompt is empty, so a 0 is a placeholder.
 	input int64
 
 	// llama.cpp reports each choice apart.
@@ -36,7 +32,8 @@ func (u *Usage) Sum(counters ...dialect.Counter) (sum int64) {
 func (u *Usage) set(c dialect.Counter, n int64, event int) {
 	switch {
 	case c == dialect.Output:
-		if u.Event = event; u.known[c] && n > u.last[c] {
+		u.Event = event
+		if u.known[c] && n > u.last[c] {
 			u.Rises++
 		}
 	case c == dialect.Input && n > 0:
@@ -47,7 +44,7 @@ func (u *Usage) set(c dialect.Counter, n int64, event int) {
 
 func (s *Stream) addTimings(t *dialect.Timings) {
 	s.Timings = t
-	if t.Source == dialect.LlamaCpp && t.DecodeTokens != nil {
+	if t.CountOneChoice() && t.DecodeTokens != nil {
 		s.Usage.choiceReports++
 		s.Usage.choiceTokens += *t.DecodeTokens
 	}
@@ -62,7 +59,7 @@ func (s *Stream) InputTokens() (int64, bool) {
 	if n := u.input + u.Sum(dialect.ExtraCacheRead, dialect.ExtraCacheWrite); n > 0 {
 		return n, true
 	}
-	if t := s.Timings; t != nil && t.Source == dialect.LlamaCpp && t.PrefillTokens != nil && t.CachedTokens != nil {
+	if t := s.Timings; t != nil && t.CountOneChoice() && t.PrefillTokens != nil && t.CachedTokens != nil {
 		return int64(*t.PrefillTokens + *t.CachedTokens), true
 	}
 	return 0, false
@@ -135,24 +132,6 @@ func (s *Stream) repeats() bool {
 	return false
 }
 
-// HidesReasoning reports whether the model reasoned in tokens that were not
-// streamed as they were made.
-func (s *Stream) HidesReasoning() bool {
-	shown := s.Produced(func(t dialect.ChannelType) bool { return t == dialect.Reasoning })
-	switch tokens, known := s.ReasoningTokens(); {
-	case s.Produced(func(t dialect.ChannelType) bool { return t == dialect.Summary }):
-		return true
-	case s.Has(HiddenReasoning):
-		return !known || tokens > 0
-	case shown:
-		// Gemini, GPT-5 and every Claude after 3.7 summarise their thinking, in events that may look the same.
-		model := strings.ReplaceAll(s.Model, ".", "-")
-		return strings.Contains(model, "claude") && !strings.Contains(model, "3-7") || strings.Contains(model, "gemini") || strings.Contains(model, "gpt-5")
-	default:
-		return tokens > 0 && !strings.Contains(s.Text(0, IsText), "think>")
-	}
-}
-
 // tokenLists counts the tokens that events list one by one: ids or log probabilities.
 type tokenLists struct {
 	events []int32
@@ -166,7 +145,8 @@ func (t *tokenLists) add(event int, f *dialect.Fact) {
 	if f.Kind == dialect.TokensSoFar {
 		t.soFar, t.soFarEvent = int64(f.N), event
 	} else {
-		t.events, t.sum = append(t.events, int32(event)), t.sum+int64(f.N)
+		t.events = append(t.events, int32(event))
+		t.sum += int64(f.N)
 	}
 }
 

@@ -3,9 +3,11 @@ package dialect
 import "strings"
 
 var anthropic = &Dialect{
-	Name:       "anthropic",
-	ending:     Ending{Finish: "stop_reason", Terminator: "message_stop"},
-	recognises: isAnthropic,
+	Name:         "anthropic",
+	MaySummarise: true,
+	errorEvent:   "event: error\n" + `data: {"type":"error","error":{"type":"overloaded_error","message":%s}}`,
+	ending:       Ending{Finish: "stop_reason", Terminator: "message_stop"},
+	recognises:   isAnthropic,
 	serves: func(r *Request) bool {
 		return endsIn("/v1/messages")(r) || strings.Contains(r.Path, "/publishers/anthropic/") && strings.HasSuffix(r.Path, "awPredict")
 	},
@@ -113,7 +115,8 @@ func (d *anthropicDecoder) block(body value, out *facts) *anthropicBlock {
 
 func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
 	out.steady = true
-	block, kind := d.open[index], delta.Get("type").Text()
+	block := d.open[index]
+	kind := delta.Get("type").Text()
 	if block == nil || !block.isOpen {
 		out.say(OutOfOrder, "%s is for block %d, which is not open", kind, index)
 	}
@@ -146,9 +149,10 @@ func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
 	}
 }
 
-// thinking takes a signature with no words before it for thinking that was left out.
+// thinking reads a thinking block or one of its deltas. A signature with no words before it means that they were withheld.
 func (d *anthropicDecoder) thinking(c Channel, holder value, out *facts) {
 	out.piece(c.as(Reasoning), holder.Get("thinking"))
+	out.signature(c, holder.Get("signature"))
 	d.sawThought = d.sawThought || holder.Get("thinking").HasText()
 	if !d.sawThought && holder.Get("signature").HasText() {
 		out.mark(HiddenReasoning)

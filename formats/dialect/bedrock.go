@@ -9,7 +9,8 @@ import (
 )
 
 var bedrock = &Dialect{
-	Name: "bedrock",
+	Name:         "bedrock",
+	MaySummarise: true,
 	recognises: func(event value) bool {
 		return event.Has("stopReason") && event.Get("output").Has("message") ||
 			event.Has("messageStart") || event.Has("contentBlockDelta") || event.Has(invocationMetrics) ||
@@ -64,17 +65,10 @@ func (d *bedrockDecoder) decode(event value, out *facts) {
 	}
 }
 
+// model reads an event or a whole reply in the format of the model that was invoked.
 func (d *bedrockDecoder) model(event value, out *facts) {
 	if d.wrapped == nil {
-		for _, model := range [...]*Dialect{anthropic, openaiChat, openaiCompletions, cohere} {
-			if model.recognises(event) {
-				d.wrapped, d.hasUsage = model.newDecoder(), model == anthropic
-				if out.ending = model.ending; out.ending.Terminator == Done {
-					out.ending.Terminator = ""
-				}
-				break
-			}
-		}
+		d.recogniseWrapped(event, out)
 	}
 	if d.wrapped != nil {
 		d.wrapped(event, out)
@@ -92,6 +86,21 @@ func (d *bedrockDecoder) model(event value, out *facts) {
 		}
 	}
 	decodeBedrockText(event, out)
+}
+
+func (d *bedrockDecoder) recogniseWrapped(event value, out *facts) {
+	for _, wrapped := range [...]*Dialect{anthropic, openaiChat, openaiCompletions, cohere} {
+		if !wrapped.recognises(event) {
+			continue
+		}
+		d.wrapped = wrapped.newDecoder()
+		d.hasUsage = wrapped == anthropic
+		out.ending = wrapped.ending
+		if out.ending.Terminator == Done {
+			out.ending.Terminator = "" // Bedrock does not pass it on
+		}
+		return
+	}
 }
 
 // decodeBedrockText reads Titan, Llama, Mistral, and the older Claude and Command models.

@@ -57,11 +57,13 @@ func (d *converseDecoder) content(c Channel, content value, out *facts) {
 	reasoning := content.Get("reasoningContent")
 	thought := reasoning.Get("reasoningText").Or(reasoning)
 	out.piece(c.as(Reasoning), thought.Get("text"))
+	out.signature(c, thought.Get("signature"))
 	d.sawThought = d.sawThought || thought.Get("text").HasText()
 	if reasoning.Has("redactedContent") || thought.Get("signature").HasText() && !d.sawThought {
 		out.mark(HiddenReasoning)
 	}
-	if input := content.Get("toolUse").Get("input"); d.clientCalls[c.Block] {
+	input := content.Get("toolUse").Get("input")
+	if d.clientCalls[c.Block] {
 		out.arguments(c, input)
 	} else {
 		out.piece(c.as(Aside), input)

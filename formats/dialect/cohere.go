@@ -26,7 +26,8 @@ func decodeCohere(event value, out *facts) {
 		decodeCohereV1(event, out)
 		return
 	}
-	c, delta := Channel{Block: int32(event.Get("index").IntOr(0))}, event.Get("delta")
+	c := Channel{Block: int32(event.Get("index").IntOr(0))}
+	delta := event.Get("delta")
 	message := delta.Get("message")
 	switch event.Get("type").Text() {
 	case "content-start", "content-delta":
@@ -38,7 +39,7 @@ func decodeCohere(event value, out *facts) {
 	case "message-end":
 		out.failure(delta.Get("error"))
 		out.cohereEnd(delta.Get("finish_reason"), delta.Get("usage"))
-	case "":
+	case "": // a whole reply
 		message = event.Get("message")
 		out.piece(coherePlan, message.Get("tool_plan"))
 		for i, content := range message.Get("content").Elements() {
@@ -94,7 +95,7 @@ func decodeCohereV1(event value, out *facts) {
 		return
 	case "stream-end":
 		reply = event.Get("response")
-	case "":
+	case "": // a whole reply
 	default:
 		return
 	}

@@ -7,20 +7,39 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/formats/jsonview"
+	"github.com/tokentape/tokentape/formats/kserve"
 )
 
 type value = jsonview.Value
 
-// A Dialect is one API's way of streaming a generation.
+// A Dialect is one API's way of streaming a generation. Code outside this
+// package goes by these traits, and never by which dialect it is.
 type Dialect struct {
 	Name string
+	// ListsChoices means that output comes in a list of choices, as in OpenAI's chat and completions.
+	ListsChoices bool
+	// Untemplated means that the model reads the prompt as it is on the wire, with no chat template around it.
+	Untemplated bool
+	// Echo says whether the text starts with the prompt when the request did not ask for that.
+	Echo Echo
 	// RestatesFinish means that any event may carry a finish reason, and only the last one counts.
 	RestatesFinish bool
 	// CountsPromptsApart means that in a batch each choice has the count of its own prompt alone.
 	CountsPromptsApart bool
+	// SequenceRises means that each event must have a higher number than the one before.
+	SequenceRises bool
+	// MaySummarise means that some servers send a summary of the reasoning where others send the reasoning itself.
+	MaySummarise bool
+	// ParseInput is set where a request is tensors in JSON. In the request and in the reply, binary tensors may follow the JSON.
+	ParseInput func(body jsonview.Value, binary []byte) *kserve.Message
+	// Split is set where one exchange may carry several generations. It returns at least one.
+	Split func(Session) []*Generation
+
 	// promise says what the text of an event holds. Nil means deltas.
 	promise func(*Request) Promise
 	ending  Ending
+	// errorEvent is an SSE event that reports an error, with %s for the message in JSON. The default is OpenAI's.
+	errorEvent string
 
 	// recognises reports whether an event can only be in this dialect.
 	recognises func(event value) bool
@@ -33,6 +52,16 @@ type Dialect struct {
 	// newDecoder returns the decoder for one response.
 	newDecoder func() decoder
 }
+
+// An Echo says whether a dialect's text starts with the prompt.
+type Echo uint8
+
+// The kinds of echo.
+const (
+	NoEcho     Echo = iota
+	MayEcho         // the server's configuration decides
+	AlwaysEcho      // by contract
+)
 
 // A decoder states the facts of each event of one response in turn.
 type decoder func(event value, out *facts)
@@ -48,12 +77,15 @@ func stateless(decode decoder) func() decoder {
 
 // all is in the order in which dialects are tried.
 var all = []*Dialect{
-	KServeGRPC, KServeREST, triton, sglang, VLLMGenerate, dashscope, tgi, ollama, llamacpp,
+	kserveGRPC, kserveREST, triton, sglang, vllmGenerate, dashscope, tgi, ollama, llamacpp,
 	openaiChat, openaiCompletions, openaiResponses, anthropic, cohere, gemini, bedrock,
 }
 
 // Unknown stands for every other kind of exchange. It finds only errors.
 var Unknown = &Dialect{Name: "unknown", newDecoder: stateless(func(value, *facts) {})}
+
+// IsKnown reports whether the exchange is a generation in some dialect.
+func (d *Dialect) IsKnown() bool { return d != Unknown }
 
 // Names lists the dialects.
 func Names() []string {

@@ -41,6 +41,7 @@ const (
 	Sequence                        // Value: the event's number
 	ServerTimings                   // Timings
 	OutputTensor                    // Tensor
+	Signature                       // Channel: a block of reasoning is signed
 	Finish                          // Channel.Choice, Text: a choice is finished, for this reason if any
 	End                             // the terminator
 	Ping                            // a sign of life
@@ -131,9 +132,9 @@ type facts struct {
 	list []Fact
 	// name is the event's, from its framing.
 	name []byte
-	// steady is the decoder's word that decoding an event of the same shape, with
-	// the same values wherever it looked, would give these facts again and change
-	// nothing more. Such an event is then not decoded at all.
+	// steady lets the Reader skip decoding the next event and reuse these facts, if that
+	// event has the same shape and the same values wherever the decoder read one. A decoder
+	// sets it when decoding such an event would give the same facts and change no state.
 	steady bool
 	// attachment is what follows the JSON of a reply that has binary tensors.
 	attachment []byte
@@ -161,6 +162,12 @@ func (out *facts) piece(c Channel, text value) {
 func (out *facts) snapshot(c Channel, text value) {
 	if is(text, jsonview.String) {
 		out.add(Fact{Kind: Snapshot, Channel: c, Value: text})
+	}
+}
+
+func (out *facts) signature(c Channel, signature value) {
+	if signature.HasText() {
+		out.add(Fact{Kind: Signature, Channel: c.as(Reasoning)})
 	}
 }
 

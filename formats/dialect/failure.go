@@ -2,11 +2,25 @@ package dialect
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"github.com/tokentape/tokentape/formats/jsonview"
 )
+
+// Errors in a stream, for [Dialect.errorEvent].
+const (
+	openaiErrorEvent = `data: {"error":{"message":%s,"type":"server_error","code":500}}`
+	plainErrorEvent  = `data: {"error":%s}`
+)
+
+// ErrorEvent returns the SSE event by which a server of this dialect reports an error midway.
+func (d *Dialect) ErrorEvent(message string) string {
+	quoted, _ := json.Marshal(message) // a string always can be
+	return fmt.Sprintf(cmp.Or(d.errorEvent, openaiErrorEvent), quoted) + "\n\n"
+}
 
 // failure adds the error in one of the places where servers put it.
 func (out *facts) failure(problem value) {
@@ -27,12 +41,15 @@ func (out *facts) commonFailure(event value) {
 
 // gatewayFailure looks for the errors of servers that have OpenAI's choices but not its way of failing.
 func (out *facts) gatewayFailure(event value) {
-	code := event.Get("code").Or(event.Get("error_code"))
-	switch status := event.Get("base_resp"); {
-	case status.Get("status_code").IntOr(0) != 0: // MiniMax
+	if status := event.Get("base_resp"); status.Get("status_code").IntOr(0) != 0 { // MiniMax
 		out.failure(status.Get("status_msg").Or(status))
-	case event.Get("choices").Exists() || event.Get("usage").Exists():
-	case event.Get("detail").Exists() || code.IntOr(0) >= http.StatusBadRequest:
+		return
+	}
+	if event.Get("choices").Exists() || event.Get("usage").Exists() {
+		return
+	}
+	code := event.Get("code").Or(event.Get("error_code"))
+	if event.Get("detail").Exists() || code.IntOr(0) >= http.StatusBadRequest {
 		out.failure(event)
 	}
 }

@@ -38,7 +38,8 @@ type geminiDecoder struct {
 }
 
 func (d *geminiDecoder) decode(event value, out *facts) {
-	out.steady, event = true, geminiReply(event)
+	out.steady = true
+	event = geminiReply(event)
 	for position, candidate := range event.Get("candidates").Elements() {
 		c := choice(candidate.Get("index").IntOr(position))
 		for _, part := range candidate.Get("content").Get("parts").Elements() {

@@ -6,9 +6,11 @@ import (
 	"github.com/tokentape/tokentape/formats/kserve"
 )
 
-// KServeREST is the Open Inference Protocol over HTTP.
-var KServeREST = &Dialect{
+// kserveREST is the Open Inference Protocol over HTTP.
+var kserveREST = &Dialect{
 	Name:       "kserve-rest",
+	Echo:       MayEcho,
+	ParseInput: func(body value, binary []byte) *kserve.Message { return kserve.FromJSON(body, "inputs", binary) },
 	recognises: func(event value) bool { return event.Get("outputs").First().Has("datatype") && !event.Has("platform") },
 	serves: func(r *Request) bool {
 		return strings.Contains(r.Path, "/v2/models/") && endsIn("/infer", "/infer_stream")(r)
@@ -21,26 +23,17 @@ var KServeREST = &Dialect{
 	},
 }
 
-// KServeGRPC is the same protocol over gRPC. Its messages are not JSON, and
-// several inferences may share a stream: see [Reader.ReadInference].
-var KServeGRPC = &Dialect{
+// kserveGRPC is the same protocol over gRPC. Its messages are not JSON, and several inferences may share a call.
+var kserveGRPC = &Dialect{
 	Name:       "kserve-grpc",
+	Echo:       MayEcho,
+	Split:      splitInferences,
 	serves:     endsIn("GRPCInferenceService/ModelInfer", "GRPCInferenceService/ModelStreamInfer"),
 	newDecoder: Unknown.newDecoder,
 }
 
 // Attach gives the bytes that follow the JSON of a reply under the binary tensor extension.
 func (r *Reader) Attach(binary []byte) { r.out.attachment = binary }
-
-// ReadInference returns the facts of a gRPC response message, valid until the next read.
-func (r *Reader) ReadInference(message *kserve.Message) []Fact {
-	r.out.list, r.out.steady = r.out.list[:0], false
-	if message.Error != "" {
-		r.out.say(Failure, "%s", message.Error)
-	}
-	r.out.inference(message)
-	return r.out.list
-}
 
 // inference reads the tensors that Triton's LLM backends give a meaning to.
 func (out *facts) inference(message *kserve.Message) {

@@ -3,13 +3,14 @@ package dialect
 import "github.com/tokentape/tokentape/formats/jsonview"
 
 var llamacpp = &Dialect{
-	Name:       "llamacpp",
-	ending:     Ending{Finish: `"stop":true`},
-	recognises: func(event value) bool { return is(event.Get("content"), jsonview.String) && isBool(event.Get("stop")) },
-	serves:     endsIn("/completion", "/infill"),
-	isFragment: func(event value) bool { return is(event.Get("stop"), jsonview.False) },
-	identify:   modelAndID,
-	newDecoder: stateless(decodeLlamacpp),
+	Name:        "llamacpp",
+	Untemplated: true,
+	ending:      Ending{Finish: `"stop":true`},
+	recognises:  func(event value) bool { return is(event.Get("content"), jsonview.String) && isBool(event.Get("stop")) },
+	serves:      endsIn("/completion", "/infill"),
+	isFragment:  func(event value) bool { return is(event.Get("stop"), jsonview.False) },
+	identify:    modelAndID,
+	newDecoder:  stateless(decodeLlamacpp),
 }
 
 func decodeLlamacpp(event value, out *facts) {

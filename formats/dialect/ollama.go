@@ -23,7 +23,8 @@ func (d *ollamaDecoder) decode(event value, out *facts) {
 	out.steady = message.Get("tool_calls").Len() == 0
 	for _, call := range message.Get("tool_calls").Elements() {
 		d.calls++
-		c, function := Channel{Block: d.calls}, call.Get("function")
+		c := Channel{Block: d.calls}
+		function := call.Get("function")
 		out.call(c, call.Get("id"), function.Get("name"))
 		out.arguments(c, function.Get("arguments"))
 	}

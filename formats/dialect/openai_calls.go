@@ -38,10 +38,12 @@ func (calls *chatCalls) begin(slot callSlot) *chatCall {
 }
 
 func (calls *chatCalls) add(c Channel, position int, fragment value, whole bool, out *facts) {
-	function, arguments := fragment.Get("function"), fragment.Get("function").Get("arguments")
+	function := fragment.Get("function")
+	arguments := function.Get("arguments")
 	custom := fragment.Get("custom")
 	if custom.Exists() {
-		function, arguments = custom, custom.Get("input")
+		function = custom
+		arguments = custom.Get("input")
 	}
 	head := Call{ID: fragment.Get("id").Text(), Name: function.Get("name").Text(), FreeText: custom.Exists()}
 	if head.ID == "" && head.Name == "" && !arguments.HasText() && arguments.Len() == 0 && !head.FreeText {

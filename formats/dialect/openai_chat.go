@@ -7,10 +7,12 @@ import (
 )
 
 var openaiChat = &Dialect{
-	Name:       "openai-chat",
-	ending:     Ending{Finish: "finish_reason", Terminator: Done},
-	recognises: isChat,
-	serves:     endsIn("/chat/completions"),
+	Name:         "openai-chat",
+	ListsChoices: true,
+	MaySummarise: true,
+	ending:       Ending{Finish: "finish_reason", Terminator: Done},
+	recognises:   isChat,
+	serves:       endsIn("/chat/completions"),
 	isFragment: func(event value) bool {
 		first := event.Get("choices").First()
 		return first.Has("delta") && !first.Has("message")
@@ -31,16 +33,17 @@ func isChat(event value) bool {
 
 type chatDecoder struct {
 	// sawDelta means that some delta had something in it.
-	sawDelta   bool
-	sawSummary bool
-	sawChoices bool // more than one
-	calls      chatCalls
+	sawDelta       bool
+	sawSummary     bool
+	severalChoices bool
+	calls          chatCalls
 }
 
 func (d *chatDecoder) decode(event value, out *facts) {
 	out.steady = true
 	decodeChoices(event, out, func(c Channel, entry value) {
-		delta, before := entry.Get("delta"), len(out.list)
+		delta := entry.Get("delta")
+		before := len(out.list)
 		d.message(c, delta, false, out)
 		d.sawDelta = d.sawDelta || len(out.list) > before
 		// A message beside or after deltas only restates them, but Perplexity's whole replies have an empty delta.
@@ -53,8 +56,8 @@ func (d *chatDecoder) decode(event value, out *facts) {
 			out.tokens(entry.Get("logprobs").Get("content"))
 		}
 		// Moonshot's usage is inside the choice, so it is the response's only if there is no other.
-		d.sawChoices = d.sawChoices || c.Choice > 0
-		if usage := entry.Get("usage"); usage.Exists() && !d.sawChoices && event.Get("choices").Len() == 1 {
+		d.severalChoices = d.severalChoices || c.Choice > 0
+		if usage := entry.Get("usage"); usage.Exists() && !d.severalChoices && event.Get("choices").Len() == 1 {
 			out.openaiUsage(usage)
 		}
 	})
@@ -147,18 +150,22 @@ func (d *chatDecoder) reasoning(c Channel, message value, out *facts) {
 		} else if detail.Get("data").HasText() {
 			out.mark(HiddenReasoning)
 		}
+		out.signature(c, detail.Get("signature"))
 	}
-	sort := Reasoning
+	for _, block := range message.Get("thinking_blocks").Elements() { // LiteLLM
+		out.signature(c, block.Get("signature"))
+	}
+	c.Type = Reasoning
 	if d.sawSummary {
-		sort = Summary
+		c.Type = Summary
 	}
 	for _, key := range [...]string{"reasoning_content", "reasoning", "reasoning_text"} {
 		if words := message.Get(key); words.HasText() {
-			out.piece(c.as(sort), words)
+			out.piece(c, words)
 			return
 		}
 	}
 	for _, detail := range details.Elements() {
-		out.piece(c.as(sort), detail.Get("text").Or(detail.Get("summary")))
+		out.piece(c, detail.Get("text").Or(detail.Get("summary")))
 	}
 }

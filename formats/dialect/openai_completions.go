@@ -1,12 +1,14 @@
 package dialect
 
 var openaiCompletions = &Dialect{
-	Name:       "openai-completions",
-	ending:     Ending{Finish: "finish_reason", Terminator: Done},
-	recognises: func(event value) bool { return event.Get("choices").First().Has("text") },
-	serves:     endsIn("/completions"),
-	identify:   modelAndID,
-	newDecoder: stateless(decodeCompletion),
+	Name:         "openai-completions",
+	ListsChoices: true,
+	Untemplated:  true,
+	ending:       Ending{Finish: "finish_reason", Terminator: Done},
+	recognises:   func(event value) bool { return event.Get("choices").First().Has("text") },
+	serves:       endsIn("/completions"),
+	identify:     modelAndID,
+	newDecoder:   stateless(decodeCompletion),
 }
 
 func decodeCompletion(event value, out *facts) {

@@ -14,7 +14,9 @@ func (item *responseItem) restate(summary, content value, out *facts) {
 	_, streamedRaw := item.firstParts[Reasoning]
 	_, streamedSummary := item.firstParts[Summary]
 	// A gateway may stream reasoning as one sort and file the same words under the other.
-	if streamedRaw && !streamedSummary && content.Len() == 0 || streamedSummary && !streamedRaw && summary.Len() == 0 && content.Len() > 0 {
+	filedAsSummary := streamedRaw && !streamedSummary && content.Len() == 0
+	filedAsRaw := streamedSummary && !streamedRaw && summary.Len() == 0 && content.Len() > 0
+	if filedAsSummary || filedAsRaw {
 		return
 	}
 	item.restateParts(summary, out)

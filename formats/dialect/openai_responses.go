@@ -7,8 +7,11 @@ import (
 )
 
 var openaiResponses = &Dialect{
-	Name:   "openai-responses",
-	ending: Ending{Terminator: "response.completed"},
+	Name:          "openai-responses",
+	SequenceRises: true,
+	MaySummarise:  true,
+	errorEvent:    "event: error\n" + `data: {"type":"error","code":"server_error","message":%s}`,
+	ending:        Ending{Terminator: "response.completed"},
 	recognises: func(event value) bool {
 		return strings.HasPrefix(event.Get("type").Text(), "response.") || event.Get("object").Is("response")
 	},
@@ -61,7 +64,7 @@ func (d *responsesDecoder) decode(event value, out *facts) {
 		out.say(OutOfOrder, "a second response.created")
 	} else if !d.started && needsStart(kind) {
 		out.say(OutOfOrder, "response.%s comes before response.created", kind)
-		defer func() { out.steady = false }()
+		defer func() { out.steady = false }() // a like event would not be out of order again
 	}
 	d.started = d.started || kind == "created" || needsStart(kind)
 
@@ -72,8 +75,8 @@ func (d *responsesDecoder) decode(event value, out *facts) {
 		item := event.Get("item")
 		d.whole(d.find(event, item.Get("id")), item, kind == "output_item.done", out)
 	case "content_part.done":
-		item, part := d.find(event, event.Get("item_id")), event.Get("part")
-		if sort, words, known := responsePart(part); known {
+		item := d.find(event, event.Get("item_id"))
+		if sort, words, known := responsePart(event.Get("part")); known {
 			out.snapshot(Channel{Type: sort, Block: item.channel.Block, Part: int32(event.Get("content_index").IntOr(0))}, words)
 		}
 	default:
@@ -86,13 +89,17 @@ func needsStart(kind string) bool {
 	return kind == "in_progress" || kind == "completed" || kind == "incomplete" || strings.Contains(kind, ".")
 }
 
-// find needs both position and id: some gateways give every event a new item id, and others give all items the same.
+// find returns the item that an event is about, or adds one.
+// It needs both position and id: some gateways give every event a new item id, and others give all items the same.
 func (d *responsesDecoder) find(event, id value) *responseItem {
 	index := event.Get("output_index").IntOr(-1)
 	item := d.byIndex[index]
 	isAdded := event.Get("type").Is("response.output_item.added")
-	if item != nil && id.HasText() && id.Is(item.id) && (!isAdded || item.isOpen && event.Get("item").Get("type").Is(item.kind)) {
-		return item
+	if item != nil && id.HasText() && id.Is(item.id) {
+		addedTwice := isAdded && item.isOpen && event.Get("item").Get("type").Is(item.kind)
+		if !isAdded || addedTwice {
+			return item
+		}
 	}
 	if other := d.byID[id.Text()]; other != nil && id.HasText() && !isAdded {
 		return other
@@ -145,7 +152,8 @@ func (d *responsesDecoder) stream(event value, kind string, out *facts) {
 
 // whole reads an item as it opens or closes.
 func (d *responsesDecoder) whole(item *responseItem, body value, done bool, out *facts) {
-	item.kind, item.isOpen = body.Get("type").Text(), !done
+	item.kind = body.Get("type").Text()
+	item.isOpen = !done
 	switch item.kind {
 	case "function_call", "custom_tool_call":
 		call := &Call{ID: body.Get("call_id").Text(), Name: body.Get("name").Text(), FreeText: item.kind == "custom_tool_call"}
@@ -175,8 +183,11 @@ func (d *responsesDecoder) conclude(response value, out *facts) {
 	}
 	for position, body := range response.Get("output").Elements() {
 		item := d.byID[body.Get("id").Text()]
-		if at := d.byIndex[position]; at != nil && body.Get("type").Is(at.kind) && (item == nil || !body.Get("id").HasText() || item.id == at.id) {
-			item = at
+		if placed := d.byIndex[position]; placed != nil && body.Get("type").Is(placed.kind) {
+			idNamesAnother := item != nil && body.Get("id").HasText() && item.id != placed.id
+			if !idNamesAnother {
+				item = placed
+			}
 		}
 		if !streamed[""] && !streamed[body.Get("type").Text()] {
 			item = d.newItem()

@@ -31,7 +31,10 @@ type Reader struct {
 
 // Reset prepares for a response in the dialect.
 func (r *Reader) Reset(d *Dialect) {
-	r.dialect, r.decode, r.Model, r.ResponseID, r.err = d, d.newDecoder(), "", "", nil
+	r.dialect = d
+	r.decode = d.newDecoder()
+	r.Model, r.ResponseID = "", ""
+	r.err = nil
 	r.out = facts{list: r.out.list[:0], ending: d.ending}
 }
 
@@ -54,11 +57,13 @@ func (r *Reader) Read(e *framing.Event) []Fact {
 		}
 	}
 	r.lastName = append(r.lastName[:0], e.Name...)
-	out.list, out.name, out.steady = out.list[:0], r.lastName, false
+	out.list = out.list[:0]
+	out.name = r.lastName
+	out.steady = false
 	if e.Defect != "" {
 		out.say(Malformed, "%s", e.Defect)
 	}
-	if r.readWithoutJSON(e) {
+	if !r.parse(e) {
 		return out.list
 	}
 	if defect := r.doc.Defect(); defect != "" {
@@ -70,7 +75,8 @@ func (r *Reader) Read(e *framing.Event) []Fact {
 		out.say(Failure, "%s: %s", e.Name, ErrorMessage(event))
 		return out.list
 	}
-	if out.commonFailure(event); e.Defect != "" && out.has(Failure) {
+	out.commonFailure(event)
+	if e.Defect != "" && out.has(Failure) {
 		out.list = out.list[1:] // servers drop the framing when they fail, and the failure is the cause
 	}
 	r.decode(event, out)
@@ -92,25 +98,26 @@ func (r *Reader) ReadAlike(payload []byte) ([]Fact, bool) {
 	return r.out.list, r.out.steady && !r.ParseEvery && r.doc.Match(payload)
 }
 
-// readWithoutJSON parses the event, or else handles it and reports true.
-func (r *Reader) readWithoutJSON(e *framing.Event) bool {
-	out, data := &r.out, bytes.TrimSpace(e.Data)
+// parse reports whether the event is JSON. If it is not, parse states its facts.
+func (r *Reader) parse(e *framing.Event) bool {
+	out := &r.out
 	r.doc.Clear()
+	data := bytes.TrimSpace(e.Data)
 	isError := e.Exception || string(e.Name) == "error"
 	switch {
 	case string(data) == Done:
 		if out.ending.Terminator == Done {
 			out.mark(End)
 		}
-		return true
+		return false
 	case len(data) == 0 && !isError:
 		out.mark(Ping)
-		return true
+		return false
 	}
 	err := r.doc.Parse(e.Data)
 	switch {
 	case err == nil:
-		return false
+		return true
 	case errors.Is(err, jsonview.ErrTooDeep):
 		r.err = err
 	case isError:
@@ -120,7 +127,7 @@ func (r *Reader) readWithoutJSON(e *framing.Event) bool {
 	case e.Defect == "":
 		out.say(Malformed, "it is not JSON: %v", err)
 	}
-	return true
+	return false
 }
 
 func (r *Reader) identify(event value) {

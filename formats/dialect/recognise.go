@@ -12,8 +12,8 @@ func OfFraming(kind framing.Kind, r *Request) *Dialect {
 		return Unknown
 	case kind == framing.EventStream || bedrock.serves(r):
 		return bedrock
-	case kind == framing.GRPC && (r.Path == "" || KServeGRPC.serves(r)):
-		return KServeGRPC
+	case kind == framing.GRPC && (r.Path == "" || kserveGRPC.serves(r)):
+		return kserveGRPC
 	case kind == framing.GRPC:
 		return Unknown
 	default:
@@ -37,8 +37,8 @@ func OfEvent(event jsonview.Value) *Dialect {
 	return nil
 }
 
-// OfRequest returns the dialect of the endpoint that was called, for a response
-// none of whose events tells. The first of them settles what it can.
+// OfRequest returns the dialect of the endpoint that was called. It is for a response whose
+// events do not tell, such as an error. At an unknown endpoint, a list of choices means chat.
 func OfRequest(r *Request, firstEvent jsonview.Value) *Dialect {
 	for _, d := range all {
 		if d.serves(r) {

@@ -9,7 +9,7 @@ import (
 )
 
 // A Request is what a client asked for, as far as it bears on the response.
-// Dialects spell the same wishes in a few ways, and its methods accept them all.
+// Dialects spell the same settings in a few ways, and its methods accept them all.
 type Request struct {
 	// Path has no query and no trailing slash.
 	Path string
@@ -76,6 +76,12 @@ func (r *Request) Generations() int {
 	return max(prompts, 1) * max(r.setting("n", "candidateCount", "n_cmpl").IntOr(1), r.setting("best_of").IntOr(1), 1)
 }
 
+// StreamsByPath reports whether the endpoint is one that always streams.
+func (r *Request) StreamsByPath() bool {
+	return endsIn(":streamGenerateContent", ":streamRawPredict", "/generate_stream", "/infer_stream",
+		"/converse-stream", "/invoke-with-response-stream")(r)
+}
+
 // WantsUsage reports whether the client asked for a usage event.
 func (r *Request) WantsUsage() bool {
 	return is(r.Body.Get("stream_options").Get("include_usage"), jsonview.True)
@@ -85,6 +91,17 @@ func (r *Request) WantsUsage() bool {
 func (r *Request) WantsExtras() bool {
 	return r.setting("reasoning_effort", "reasoning", "thinking", "thinkingConfig", "web_search_options", "search_parameters").Exists()
 }
+
+// WantsReasoningSummary reports whether the client asked for a summary of the reasoning.
+func (r *Request) WantsReasoningSummary() bool {
+	thinking := r.Body.Get("thinking").Or(r.Body.Get("additionalModelRequestFields").Get("thinking"))
+	google := r.Body.Get("extra_body").Get("google").Get("thinking_config")
+	return thinking.Get("display").Is("summarized") || is(google.Get("include_thoughts"), jsonview.True) ||
+		r.Body.Get("reasoning").Get("summary").HasText() || r.Body.Get("reasoning_effort").Get("summary").HasText()
+}
+
+// IgnoresEOS reports whether the client forbade the model to stop, as benchmarks do.
+func (r *Request) IgnoresEOS() bool { return is(r.setting("ignore_eos"), jsonview.True) }
 
 // WantsEcho reports whether the client asked to get the prompt back.
 func (r *Request) WantsEcho() bool {
@@ -105,6 +122,11 @@ func (r *Request) RawPrompt() (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// AddsToPrompt reports whether the model reads more than the raw prompt: a suffix or an image.
+func (r *Request) AddsToPrompt() bool {
+	return r.Body.Get("suffix").Exists() || r.Body.Get("input_suffix").Exists() || r.Body.Get("image_data").Exists()
 }
 
 // HasOnePrompt reports whether the request is known to give the model a single text or list of token ids.

@@ -3,17 +3,17 @@ package dialect
 import "strings"
 
 var sglang = &Dialect{
-	Name:       "sglang",
-	promise:    func(*Request) Promise { return Either },
-	ending:     Ending{Finish: "finish_reason", Terminator: Done},
-	recognises: func(event value) bool { return event.Has("meta_info") && !event.Has("embedding") },
+	Name:               "sglang",
+	Untemplated:        true,
+	CountsPromptsApart: true,
+	promise:            func(*Request) Promise { return Either },
+	ending:             Ending{Finish: "finish_reason", Terminator: Done},
+	recognises:         func(event value) bool { return event.Has("meta_info") && !event.Has("embedding") },
 	serves: func(r *Request) bool {
 		return strings.HasSuffix(r.Path, "/generate") && (r.Body.Has("text") || r.Body.Has("input_ids"))
 	},
 	identify:   func(event value) (model, id value) { return value{}, event.Get("meta_info").Get("id") },
 	newDecoder: func() decoder { return new(sglangDecoder).decode },
-
-	CountsPromptsApart: true,
 }
 
 // An sglangDecoder adds up output tokens, which SGLang counts for each choice alone.
@@ -28,16 +28,20 @@ type sglangDecoder struct {
 func (d *sglangDecoder) decode(event value, out *facts) {
 	meta := event.Get("meta_info")
 	if d.finishedID != "" && !meta.Get("id").Is(d.finishedID) {
-		d.position, d.finishedID = d.position+1, ""
+		d.position++
+		d.finishedID = ""
 	}
-	c, reason := choice(event.Get("index").IntOr(d.position)), meta.Get("finish_reason")
+	c := choice(event.Get("index").IntOr(d.position))
+	reason := meta.Get("finish_reason")
 	if reason.Exists() {
 		d.finishedID = meta.Get("id").Text()
 	}
 	out.piece(c, event.Get("text"))
 	out.count(Input, meta.Get("prompt_tokens"))
 	out.count(Cached, meta.Get("cached_tokens"))
-	if tokens := meta.Get("completion_tokens"); !event.Has("index") && d.position == 0 && !reason.Exists() {
+	tokens := meta.Get("completion_tokens")
+	isOnlyChoice := !event.Has("index") && d.position == 0
+	if isOnlyChoice && !reason.Exists() {
 		out.steady = true
 		out.count(Output, tokens)
 	} else if n := tokens.IntOr(-1); n >= 0 {

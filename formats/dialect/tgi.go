@@ -7,9 +7,11 @@ import (
 )
 
 var tgi = &Dialect{
-	Name:       "tgi",
-	ending:     Ending{Terminator: "generated_text"},
-	recognises: func(event value) bool { return event.Get("token").Has("text") || event.Has("generated_text") },
+	Name:        "tgi",
+	Untemplated: true,
+	errorEvent:  plainErrorEvent,
+	ending:      Ending{Terminator: "generated_text"},
+	recognises:  func(event value) bool { return event.Get("token").Has("text") || event.Has("generated_text") },
 	serves: func(r *Request) bool {
 		return strings.HasSuffix(r.Path, "/generate_stream") || strings.HasSuffix(r.Path, "/generate") && r.Body.Has("inputs")
 	},
@@ -18,8 +20,7 @@ var tgi = &Dialect{
 }
 
 func decodeTGI(event value, out *facts) {
-	token, whole := event.Get("token"), event.Get("generated_text")
-	if token.Exists() {
+	if token := event.Get("token"); token.Exists() {
 		if index := event.Get("index"); is(index, jsonview.Number) {
 			out.add(Fact{Kind: Sequence, Value: index})
 		}
@@ -28,6 +29,7 @@ func decodeTGI(event value, out *facts) {
 			out.piece(Channel{}, token.Get("text"))
 		}
 	}
+	whole := event.Get("generated_text")
 	if !whole.Exists() {
 		return
 	}

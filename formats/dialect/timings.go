@@ -31,8 +31,10 @@ type Timings struct {
 	SumsChoices bool
 }
 
-// LlamaCpp is the source of timings that cover one choice each.
-const LlamaCpp = "llama.cpp"
+const llamacppSource = "llama.cpp"
+
+// CountOneChoice reports whether the figures are of one choice, and their token counts can stand in for usage.
+func (t *Timings) CountOneChoice() bool { return t.Source == llamacppSource }
 
 // Multipliers to milliseconds.
 const (
@@ -72,7 +74,7 @@ func (out *facts) llamacppTimings(block value) {
 	}
 	get := func(key string) *float64 { return figure(block.Get(key), 1) }
 	out.timings(&Timings{
-		Source: LlamaCpp, Prefill: get("prompt_ms"), Decode: get("predicted_ms"), TPOT: get("predicted_per_token_ms"),
+		Source: llamacppSource, Prefill: get("prompt_ms"), Decode: get("predicted_ms"), TPOT: get("predicted_per_token_ms"),
 		PrefillTokens: get("prompt_n"), CachedTokens: get("cache_n"),
 		DecodeTokens: get("predicted_n"), DecodeSteps: lessOne(get("predicted_n")),
 		PrefillRate: get("prompt_per_second"), DecodeRate: get("predicted_per_second"), PrefillPerToken: get("prompt_per_token_ms"),
@@ -116,7 +118,8 @@ func phaseTimings(source string, block, usage value) *Timings {
 // webLLMTimings reads usage.extra. WebLLM's completion_tokens counts decode
 // steps, and its older versions give nothing but the two rates.
 func webLLMTimings(extra, usage value, severalChoices bool) *Timings {
-	steps, prompt := figure(usage.Get("completion_tokens"), 1), figure(usage.Get("prompt_tokens"), 1)
+	steps := figure(usage.Get("completion_tokens"), 1)
+	prompt := figure(usage.Get("prompt_tokens"), 1)
 	t := &Timings{
 		Source: "webllm", SumsChoices: severalChoices, Total: figure(extra.Get("e2e_latency_s"), seconds),
 		TPOT:          figure(extra.Get("time_per_output_token_s"), seconds),
@@ -125,13 +128,16 @@ func webLLMTimings(extra, usage value, severalChoices bool) *Timings {
 		GrammarInit:     either(figure(extra.Get("grammar_init_s"), seconds), figure(extra.Get("grammar_init_ms"), 1)),
 		GrammarPerToken: either(figure(extra.Get("grammar_per_token_s"), seconds), figure(extra.Get("grammar_per_token_ms"), 1)),
 	}
-	t.Prefill, t.Decode = either(figure(extra.Get("time_to_first_token_s"), seconds), timeAt(prompt, t.PrefillRate)), timeAt(steps, t.DecodeRate)
+	firstToken := figure(extra.Get("time_to_first_token_s"), seconds)
+	t.Prefill = either(firstToken, timeAt(prompt, t.PrefillRate))
+	t.Decode = timeAt(steps, t.DecodeRate)
 	if !severalChoices {
-		t.TTFT = figure(extra.Get("time_to_first_token_s"), seconds)
+		t.TTFT = firstToken
 	}
 	return t
 }
 
+// timeAt returns the milliseconds that the tokens take at a rate.
 func timeAt(tokens, perSecond *float64) *float64 {
 	if tokens == nil || perSecond == nil {
 		return nil
@@ -153,7 +159,12 @@ func tensorRTTimings(instant func(name string) (int64, bool)) *Timings {
 		}
 		return new(float64(end-start) * nanoseconds)
 	}
-	const arrival, scheduled, first, last = "arrival_time_ns", "first_scheduled_time_ns", "first_token_time_ns", "last_token_time_ns"
+	const (
+		arrival   = "arrival_time_ns"
+		scheduled = "first_scheduled_time_ns"
+		first     = "first_token_time_ns"
+		last      = "last_token_time_ns"
+	)
 	if _, ok := instant(arrival); !ok {
 		return nil
 	}

@@ -8,8 +8,11 @@ import (
 
 // Triton's protocol makes no promise, but its clients append, so deltas are what is expected.
 var triton = &Dialect{
-	Name:       "triton-generate",
-	recognises: func(event value) bool { return event.Has("text_output") },
+	Name:        "triton-generate",
+	Untemplated: true,
+	Echo:        MayEcho,
+	errorEvent:  plainErrorEvent,
+	recognises:  func(event value) bool { return event.Has("text_output") },
 	serves: func(r *Request) bool {
 		return strings.Contains(r.Path, "/v2/models/") && endsIn("/generate", "/generate_stream")(r)
 	},
@@ -25,13 +28,15 @@ type tritonDecoder struct {
 
 // decode reads tensors as keys. One with a single element is a scalar, any other an array.
 func (d *tritonDecoder) decode(event value, out *facts) {
-	c, text := choice(only(event.Get("sequence_index")).IntOr(0)), event.Get("text_output")
+	c := choice(only(event.Get("sequence_index")).IntOr(0))
+	text := event.Get("text_output")
 	out.piece(c, text)
 	for i, each := range text.Elements() {
 		out.piece(choice(i), each)
 	}
 
-	details, reasons := event.Get("details"), event.Get("finish_reason")
+	details := event.Get("details")
+	reasons := event.Get("finish_reason")
 	for i, each := range reasons.Elements() {
 		out.finish(choice(i), each)
 	}
@@ -61,11 +66,13 @@ func (d *tritonDecoder) countLogProbs(list value, out *facts) {
 		length = 1
 	}
 	if d.logProbs < 0 || length <= d.logProbs {
-		d.logProbs, out.steady = -1, true
+		d.logProbs = -1
+		out.steady = true
 		return
 	}
 	d.logProbs = length
-	if d.events++; d.events >= 3 {
+	d.events++
+	if d.events >= 3 {
 		out.add(Fact{Kind: TokensSoFar, N: length})
 	}
 }

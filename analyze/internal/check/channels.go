@@ -27,7 +27,8 @@ func repeating(s *stream.Stream, wanted func(dialect.ChannelType) bool, message 
 			continue
 		}
 		evidence := at(int(c.Events[c.Witness]), message, c.Type)
-		evidence.Repeated, evidence.Excerpt = c, twoPieces(c, c.Witness)
+		evidence.Repeated = c
+		evidence.Excerpt = twoPieces(c, c.Witness)
 		return evidence
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/tokentape/tokentape/analyze/stream"
-	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -70,7 +69,7 @@ func Each(s *stream.Stream, found func(*Check, *Evidence)) {
 		return
 	}
 	for _, c := range All {
-		if c.Run == nil || s.Dialect == dialect.Unknown && c != streamError {
+		if c.Run == nil || !s.Dialect.IsKnown() && c != streamError {
 			continue
 		}
 		if evidence := c.Run(s); evidence != nil {

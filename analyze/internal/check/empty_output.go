@@ -16,8 +16,13 @@ var emptyOutput = &Check{
 	Remedy: "Check the chat template and the stop strings, and whether a parser swallowed the output. Have the client " +
 		"retry or report it.",
 	Run: func(s *stream.Stream) *Evidence {
-		if len(s.Outputs) > 0 || s.Result != stream.OK || !s.Whole || s.Has(stream.Opaque) || s.Has(stream.Malformed) || s.Input != nil || len(s.Tensors) > 0 ||
-			s.Ending.Finish != "" && !s.Finished() || slices.ContainsFunc(s.Choices, func(c stream.Choice) bool { return !c.EndedNaturally() }) {
+		if len(s.Outputs) > 0 || s.Result != stream.OK || !s.Whole {
+			return nil
+		}
+		mayHaveOtherOutput := s.Has(stream.Opaque) || s.Has(stream.Malformed) || s.Input != nil || len(s.Tensors) > 0
+		lacksFinish := s.Ending.Finish != "" && !s.Finished()
+		wasStopped := slices.ContainsFunc(s.Choices, func(c stream.Choice) bool { return !c.EndedNaturally() })
+		if mayHaveOtherOutput || lacksFinish || wasStopped {
 			return nil
 		}
 		return atEnd(s, "the reply finishes normally and is empty")

@@ -37,13 +37,16 @@ func lacksSpaces(c *stream.Channel) bool {
 	if strings.ContainsAny(text, "/=_{}<>\\@") {
 		return false // an address, an identifier or code
 	}
-	words, common := 0, map[string]bool{}
+	words := 0
+	common := map[string]bool{}
 	for i := range c.Pieces.Len() {
-		if piece := string(c.Pieces.At(i)); looksLikeWord(piece) {
-			words++
-			if piece = strings.ToLower(piece); slices.Contains(commonestWords, piece) {
-				common[piece] = true
-			}
+		piece := string(c.Pieces.At(i))
+		if !looksLikeWord(piece) {
+			continue
+		}
+		words++
+		if word := strings.ToLower(piece); slices.Contains(commonestWords, word) {
+			common[word] = true
 		}
 	}
 	var characters, letters, capitals, run, longestRun int
@@ -66,7 +69,8 @@ func lacksSpaces(c *stream.Channel) bool {
 		return false
 	}
 	isLong := longestRun >= 40 && 10*letters >= 9*characters && words >= 12 && distinctRunes(text) >= 10
-	return isLong || run == characters && 10*words >= 8*c.Pieces.Len() && len(common) >= 3
+	isPlainEnglish := run == characters && 10*words >= 8*c.Pieces.Len() && len(common) >= 3
+	return isLong || isPlainEnglish
 }
 
 func looksLikeWord(piece string) bool {

@@ -14,7 +14,11 @@ var missingUsage = &Check{
 	Blame:  server,
 	Remedy: "Check that every gateway passes stream_options on, and keeps the last event, which has no choices.",
 	Run: func(s *stream.Stream) *Evidence {
-		if _, sent := s.Usage.Get(dialect.Output); sent || s.Usage.Sum(dialect.Input) > 0 || !s.Streamed || !s.Whole || s.Truncated != "" || s.Has(stream.Malformed) || !s.Request.WantsUsage() {
+		_, hasOutputCount := s.Usage.Get(dialect.Output)
+		if hasOutputCount || s.Usage.Sum(dialect.Input) > 0 {
+			return nil
+		}
+		if !s.Streamed || !s.Whole || s.Truncated != "" || s.Has(stream.Malformed) || !s.Request.WantsUsage() {
 			return nil
 		}
 		return atEnd(s, "the request set include_usage, and no event has usage")

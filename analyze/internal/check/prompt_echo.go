@@ -24,7 +24,8 @@ var promptEcho = &Check{
 		if i < 0 || len(s.Channels[i].Meant) < least {
 			return nil
 		}
-		c, prompt := s.Channels[i], strings.TrimSpace(s.Prompt())
+		c := s.Channels[i]
+		prompt := strings.TrimSpace(s.Prompt())
 		if !bytes.HasPrefix(bytes.TrimSpace(c.Meant), []byte(prompt)) || utf8.RuneCountInString(prompt) < least || s.Request.WantsEcho() {
 			return nil
 		}

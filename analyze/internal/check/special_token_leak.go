@@ -78,10 +78,11 @@ func (f *leakFinder) find(text []byte) (position int, marker string) {
 	return 0, ""
 }
 
-// isTemplated reports a raw prompt that starts with a marker: its markers are its template, not its subject.
+// isTemplated reports whether the client applied the chat template itself. The
+// markers in such a prompt are no sign that the conversation is about them.
 func isTemplated(s *stream.Stream) bool {
 	prompt, _ := s.Request.RawPrompt()
-	return strings.HasPrefix(prompt, "<|") && !s.Request.WantsEcho() && s.Dialect != dialect.VLLMGenerate
+	return strings.HasPrefix(prompt, "<|") && !s.Request.WantsEcho() && s.Dialect.Echo != dialect.AlwaysEcho
 }
 
 func isQuoted(text []byte, start, end int) bool {

@@ -25,17 +25,7 @@ func findStall(s *stream.Stream) *Evidence {
 	if !s.Timed || !s.Streamed || len(s.Outputs) == 0 || max(s.End.Duration, s.Events[len(s.Events)-1].At) < least {
 		return nil
 	}
-	var longest time.Duration
-	var after int
-	for i := int(s.Outputs[0].Event); i < len(s.Events); i++ {
-		next := stream.Event{At: s.End.Duration}
-		if i+1 < len(s.Events) {
-			next = s.Events[i+1]
-		}
-		if gap := next.At - s.Events[i].At; gap > longest && next.Role != stream.Ping && s.Events[i].Role != stream.Ping {
-			longest, after = gap, i
-		}
-	}
+	longest, after := longestSilence(s)
 	if longest < least || s.Has(stream.Opaque) || s.HidesReasoning() || isHeldByClient(s) {
 		return nil
 	}
@@ -46,4 +36,19 @@ func findStall(s *stream.Stream) *Evidence {
 		return nil
 	}
 	return at(after, "nothing arrives for %.1f s after this event", longest.Seconds())
+}
+
+// longestSilence finds the longest gap from the first output on that has no ping at either end, and the event before it.
+func longestSilence(s *stream.Stream) (longest time.Duration, after int) {
+	for i := int(s.Outputs[0].Event); i < len(s.Events); i++ {
+		next := stream.Event{At: s.End.Duration}
+		if i+1 < len(s.Events) {
+			next = s.Events[i+1]
+		}
+		if gap := next.At - s.Events[i].At; gap > longest && next.Role != stream.Ping && s.Events[i].Role != stream.Ping {
+			longest = gap
+			after = i
+		}
+	}
+	return longest, after
 }

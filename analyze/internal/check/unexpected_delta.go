@@ -22,7 +22,8 @@ var unexpectedDelta = &Check{
 		for _, c := range s.Channels {
 			if isWords(c.Type) && c.Pattern == repetition.Deltas && c.Pieces.Len() >= 3 {
 				evidence := at(int(c.Events[1]), "the pieces of %s do not extend each other", c.Type)
-				evidence.Excerpt, evidence.Repeated = twoPieces(c, 1), c
+				evidence.Repeated = c
+				evidence.Excerpt = twoPieces(c, 1)
 				return evidence
 			}
 		}

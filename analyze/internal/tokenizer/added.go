@@ -51,7 +51,8 @@ func (a *addedTokens) add(token addedToken) {
 func (a *addedTokens) longest(text string) (token addedToken, found bool) {
 	node := 0
 	for i := range len(text) {
-		if node = a.edges[trieEdge{node, text[i]}]; node == 0 {
+		node = a.edges[trieEdge{node, text[i]}]
+		if node == 0 {
 			break
 		}
 		if end, ok := a.ends[node]; ok {

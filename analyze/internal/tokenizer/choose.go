@@ -75,7 +75,8 @@ func NewChooser(ctx context.Context, options Options) (*Chooser, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--tokenizer %s: %w", printable.Argument(value), err)
 		}
-		c.choices[model], loaded[source] = chosen, chosen.given
+		c.choices[model] = chosen
+		loaded[source] = chosen.given
 	}
 	c.choices[""] = cmp.Or(c.choices[""], &choice{})
 	return c, nil
@@ -192,14 +193,16 @@ func (c *Chooser) automatic(model string) (*Tokenizer, error) {
 		if t, err := c.hub.cached(repo); t != nil || err != nil {
 			return t, err
 		}
-		if c.downloads++; c.downloads > maxDownloads {
+		c.downloads++
+		if c.downloads > maxDownloads {
 			return nil, fmt.Errorf("%s would be one more than the %d downloads of a run", repo, maxDownloads)
 		}
 		return c.download(repo)
 	})
 }
 
-// once remembers what load gave, unless that is nothing and much is remembered already.
+// once calls load the first time that a key is asked for. Only a limited number of
+// keys that have no tokenizer are remembered, since a tape can name any number.
 func (c *Chooser) once(key string, load func() (*Tokenizer, error)) (*Tokenizer, error) {
 	found, ok := c.own[key]
 	if !ok {

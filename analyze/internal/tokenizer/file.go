@@ -103,13 +103,16 @@ func parse(name, text string) (*Tokenizer, error) {
 		return nil, err
 	}
 	t := &Tokenizer{Name: name}
-	if t.model, err = parseModel(file["model"].Map()); err != nil {
+	t.model, err = parseModel(file["model"].Map())
+	if err != nil {
 		return nil, err
 	}
-	if t.normalizers, err = normalizersOf(normalizer); err != nil {
+	t.normalizers, err = normalizersOf(normalizer)
+	if err != nil {
 		return nil, err
 	}
-	if t.splitters, err = splittersOf(preTokenizer); err != nil {
+	t.splitters, err = splittersOf(preTokenizer)
+	if err != nil {
 		return nil, err
 	}
 	framing, err := framingOf(postProcessor)
@@ -135,7 +138,8 @@ func (t *Tokenizer) addTokens(tokens []addedToken) (err error) {
 		case token.SingleWord:
 			return unsupported("single_word on the added token %s", quote(token.Content))
 		case token.Normalized:
-			if token.Content, err = t.normalize(token.Content); err != nil {
+			token.Content, err = t.normalize(token.Content)
+			if err != nil {
 				return err
 			}
 			t.normalizedTokens.add(token)

@@ -72,11 +72,13 @@ func (h *candidates) push(c candidate) {
 	for ; i > 0 && c.before(heap[(i-1)/2]); i = (i - 1) / 2 {
 		heap[i] = heap[(i-1)/2]
 	}
-	heap[i], *h = c, heap
+	heap[i] = c
+	*h = heap
 }
 
 func (h *candidates) pop() candidate {
-	heap, size := *h, len(*h)-1
+	heap := *h
+	size := len(heap) - 1
 	top, last := heap[0], heap[size]
 	i := 0
 	for child := 1; child < size; child = 2*i + 1 {
@@ -86,8 +88,10 @@ func (h *candidates) pop() candidate {
 		if !heap[child].before(last) {
 			break
 		}
-		heap[i], i = heap[child], child
+		heap[i] = heap[child]
+		i = child
 	}
-	heap[i], *h = last, heap[:size]
+	heap[i] = last
+	*h = heap[:size]
 	return top
 }

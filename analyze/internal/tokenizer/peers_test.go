@@ -164,7 +164,8 @@ func agree(t *testing.T, ours *Tokenizer, texts []string, program string, args .
 	wrong := 0
 	for i, text := range texts {
 		if got := encode(t, ours, text); !slices.Equal(got, want.IDs[i]) {
-			if wrong++; wrong <= 3 {
+			wrong++
+			if wrong <= 3 {
 				t.Errorf("%+.300q\n got %v\nwant %v", text, got[:min(len(got), 60)], want.IDs[i][:min(len(want.IDs[i]), 60)])
 			}
 		}

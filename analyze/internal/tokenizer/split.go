@@ -49,7 +49,8 @@ func splitBy(spec patternSpec, behavior string, invert bool) ([]splitter, error)
 		if err != nil {
 			return err
 		}
-		spans, start := withGaps(matches, len(p.text)), 0
+		spans := withGaps(matches, len(p.text))
+		start := 0
 		for i, s := range spans {
 			delimiter := s.matched != invert
 			if i+1 < len(spans) && joins(delimiter, spans[i+1].matched != invert) {
@@ -83,12 +84,14 @@ func joinRule(behavior string) func(left, right bool) bool {
 
 // withGaps adds the spans between matches, so that they cover a text of the given length.
 func withGaps(matches []span, length int) []span {
-	spans, done := make([]span, 0, len(matches)+1), 0
+	spans := make([]span, 0, len(matches)+1)
+	done := 0
 	for _, match := range matches {
 		if done < match.start {
 			spans = append(spans, span{done, match.start, false})
 		}
-		spans, done = append(spans, match), match.end
+		spans = append(spans, match)
+		done = match.end
 	}
 	if done < length {
 		spans = append(spans, span{done, length, false})

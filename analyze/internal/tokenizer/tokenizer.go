@@ -66,18 +66,21 @@ func (e *encoder) around(tokens *addedTokens, p piece, encode func(piece) error)
 	return encode(piece{p.text[done:], p.first && done == 0})
 }
 
-func (e *encoder) rawText(p piece) (err error) {
-	if p.text, err = e.normalize(p.text); err != nil {
+func (e *encoder) rawText(p piece) error {
+	text, err := e.normalize(p.text)
+	if err != nil {
 		return err
 	}
-	return e.around(&e.normalizedTokens, p, func(p piece) error { return e.split(p, e.splitters) })
+	return e.around(&e.normalizedTokens, piece{text, p.first}, func(p piece) error { return e.split(p, e.splitters) })
 }
 
-func (t *Tokenizer) normalize(text string) (_ string, err error) {
+func (t *Tokenizer) normalize(text string) (string, error) {
 	for _, normalize := range t.normalizers {
-		if text, err = normalize(text); err != nil {
+		normalized, err := normalize(text)
+		if err != nil {
 			return "", err
 		}
+		text = normalized
 	}
 	return text, nil
 }

@@ -74,17 +74,9 @@ func failInside(s Stream, random *rand.Rand) Stream {
 }
 
 func errorEvent(s Stream) string {
-	const message = `"tokentape made this error"`
-	switch name := s.Dialect().Name; {
-	case s.Framing == framing.JSON:
-		return `{"error":` + message + "}\n"
-	case name == "anthropic":
-		return "event: error\ndata: " + `{"type":"error","error":{"type":"overloaded_error","message":` + message + "}}\n\n"
-	case name == "openai-responses":
-		return "event: error\ndata: " + `{"type":"error","code":"server_error","message":` + message + "}\n\n"
-	case name == "triton-generate" || name == "tgi":
-		return `data: {"error":` + message + "}\n\n"
-	default:
-		return `data: {"error":{"message":` + message + `,"type":"server_error","code":500}}` + "\n\n"
+	const message = "tokentape made this error"
+	if s.Framing == framing.JSON {
+		return `{"error":"` + message + `"}` + "\n"
 	}
+	return s.Dialect().ErrorEvent(message)
 }

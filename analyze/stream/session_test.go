@@ -1,15 +1,19 @@
-package analyze
+package stream_test
 
 import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tokentape/tokentape/analyze/internal/check"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -47,8 +51,22 @@ func grpcStream(requests []tape.Chunk, responses ...tape.Chunk) *tape.Exchange {
 	return x
 }
 
+// outline gives a generation's id, model, start+duration, result, error, text and errors found.
+func outline(s *stream.Stream) string {
+	duration := "?"
+	if s.End.Known {
+		duration = s.End.Duration.String()
+	}
+	text := fmt.Sprintln(s.ResponseID, s.Model, s.Origin.String()+"+"+duration, s.Result, s.Error, s.Text(0, stream.IsText))
+	check.Each(s, func(c *check.Check, _ *check.Evidence) {
+		if c.Level == check.Error {
+			text += " " + c.ID
+		}
+	})
+	return strings.Join(strings.Fields(text), " ")
+}
+
 func TestInferencesOnOneStream(t *testing.T) {
-	type row = map[string]any
 	final, notFinal := flag("triton_final_response", 1), flag("triton_final_response", 0)
 	var compressed bytes.Buffer
 	w := gzip.NewWriter(&compressed)
@@ -57,60 +75,67 @@ func TestInferencesOnOneStream(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		exchange *tape.Exchange
-		want     []row
+		want     []string
 	}{
 		"interleaved, each timed from its own request": {
 			grpcStream([]tape.Chunk{ask(10, "a"), ask(500, "b")},
 				answer(520, "b", textOutput("An owl")), answer(530, "a", textOutput("x")), answer(540, "b", textOutput("An owl turns")),
 				answer(550, "a", textOutput("y")), answer(560, "b", textOutput("An owl turns its head"))),
-			[]row{
-				{"inference": 0, "response_id": "a", "model": "m", "text": "xy", "ttft_ms": 520, "e2e_ms": 540, "result": "ok"},
-				{"inference": 1, "start_unix_ns": 1e18 + 500e6, "text": "An owl turns its head", "ttft_ms": 20, "ttfb_ms": nil, "e2e_ms": 60, "findings": []string{"cumulative-text", "raw-tensor"}},
-			},
+			[]string{"a m 10ms+540ms ok xy", "b m 500ms+60ms ok An owl turns its head cumulative-text"},
 		},
 		"one fails and the stream goes on": {
 			grpcStream([]tape.Chunk{ask(0, "a"), ask(0, "b")}, grpcMessage(5, 0, protoField(1, "no memory")+protoField(2, protoField(3, "a"))), answer(9, "b", textOutput("x"))),
-			[]row{{"result": "failed", "error": "no memory", "findings": []string{"stream-error"}}, {"result": "ok", "text": "x"}},
+			[]string{"a m 0s+5ms failed no memory stream-error", "b m 0s+9ms ok x"},
 		},
 		"no ids, one answer each": {
 			grpcStream([]tape.Chunk{ask(0, ""), ask(1, "")}, answer(5, "", textOutput("x")), answer(6, "", textOutput("y"))),
-			[]row{{"text": "x"}, {"text": "y"}},
+			[]string{"m 0s+5ms ok x", "m 1ms+5ms ok y"},
 		},
 		"no ids, with final marks": {
 			grpcStream([]tape.Chunk{ask(0, "", flag("triton_enable_empty_final_response", 1)), ask(1, "")},
 				answer(5, "", notFinal, textOutput("x")), answer(6, "", notFinal, textOutput("y")), answer(7, "", final), answer(8, "", final, textOutput("z"))),
-			[]row{{"text": "xy", "e2e_ms": 7}, {"text": "z", "e2e_ms": 7}},
+			[]string{"m 0s+7ms ok xy", "m 1ms+7ms ok z"},
 		},
 		"no ids, with final marks that were not asked for": {
 			grpcStream([]tape.Chunk{ask(0, ""), ask(1, "")},
 				answer(5, "", notFinal, textOutput("x")), answer(6, "", final, textOutput("y")), answer(8, "", final, textOutput("z"))),
-			[]row{{"text": "xy"}, {"text": "z"}},
+			[]string{"m 0s+6ms ok xy", "m 1ms+7ms ok z"},
 		},
 		"no ids, one after the other": {
 			grpcStream([]tape.Chunk{ask(0, ""), ask(10, "")}, answer(5, "", textOutput("x")), answer(6, "", textOutput("y")), answer(15, "", textOutput("z"))),
-			[]row{{"text": "xy"}, {"text": "z"}},
+			[]string{"m 0s+6ms ok xy", "m 10ms+5ms ok z"},
 		},
 		"the client leaves during the second": {
 			endedBy(tape.ClientClosed, grpcStream([]tape.Chunk{ask(0, "a"), ask(10, "b")}, answer(5, "a", final, textOutput("x")), answer(15, "b", notFinal, textOutput("y")))),
-			[]row{{"result": "ok"}, {"result": "cancelled"}},
+			[]string{"a m 0s+5ms ok x", "b m 10ms+5ms cancelled the client left before the end y"},
 		},
 		"never answered": {
 			grpcStream([]tape.Chunk{ask(0, "a"), ask(10, "b")}, answer(5, "a", textOutput("x"))),
-			[]row{{"result": "ok"}, {"result": "failed", "e2e_ms": nil, "findings": []string{"truncated-stream"}}},
+			[]string{"a m 0s+5ms ok x", "b m 10ms+? failed the call ends before the inference's last response truncated-stream"},
 		},
-		"compressed, in the bare form": {grpcStream([]tape.Chunk{ask(0, "a")}, grpcMessage(5, 1, compressed.String())), []row{{"text": "zipped"}}},
-		"a shape that claims too much, and numbers that JSON lacks": {
+		"compressed, in the bare form": {
+			grpcStream([]tape.Chunk{ask(0, "a")}, grpcMessage(5, 1, compressed.String())),
+			[]string{"a m 0s+5ms ok zipped"},
+		},
+		"a shape that claims too much": {
 			grpcStream([]tape.Chunk{ask(0, "a")}, answer(5, "a",
 				protoField(5, protoField(1, "t"), protoField(2, "FP16"), protoField(3, "\xff\xff\xff\xff\x7f")), protoField(6, "\x00\xfc\x00\x7e"))),
-			[]row{{"findings": []string{"tensor-mismatch", "raw-tensor"}, "tensors": []row{{"values": []string{"-Infinity", "NaN"}}}}},
+			[]string{"a m 0s+5ms ok tensor-mismatch"},
 		},
 	} {
-		requireHolds(t, name, c.want, newAnalyzer(t, Options{Text: true}).Requests(c.exchange))
+		var got []string
+		for _, s := range readAll(c.exchange) {
+			got = append(got, outline(s))
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s:\nwant %q\n got %q", name, c.want, got)
+		}
 	}
 }
 
-func TestBinaryTensorsOverREST(t *testing.T) {
-	const head = `{"model_name":"m","outputs":[{"name":"t","datatype":"UINT8","shape":[3],"parameters":{"binary_data_size":3}}]}`
-	r := analyse(t, recorded("/v2/models/m/infer", "", head+"{", "\n}"))
-	requireHolds(t, "row", map[string]any{"result": "ok", "findings": []string{}, "tensors": []any{map[string]any{"values": []int{'{', '\n', '}'}}}}, r)
+func TestOnlyTheFirstInferenceHasTheResponsesHead(t *testing.T) {
+	streams := readAll(grpcStream([]tape.Chunk{ask(0, "a"), ask(0, "b")}, answer(5, "a"), answer(9, "b")))
+	if streams[0].Head != tape.At(time.Millisecond) || streams[1].Head.Known || *streams[1].Inference != 1 {
+		t.Errorf("heads are %v and %v", streams[0].Head, streams[1].Head)
+	}
 }

@@ -1,4 +1,4 @@
-package analyze
+package check_test
 
 import (
 	"fmt"
@@ -7,8 +7,51 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tokentape/tokentape/analyze/internal/check"
+	"github.com/tokentape/tokentape/analyze/internal/streamtest"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/tape"
 )
+
+var (
+	recorded    = streamtest.Recorded
+	sse         = streamtest.SSE
+	events      = streamtest.Events
+	quoted      = streamtest.Quoted
+	endedBy     = streamtest.EndedBy
+	chatDelta   = streamtest.ChatDelta
+	chatFinish  = streamtest.ChatFinish
+	chatPieces  = streamtest.ChatPieces
+	chatStream  = streamtest.ChatStream
+	geminiText  = streamtest.GeminiText
+	invokeFrame = streamtest.InvokeFrame
+)
+
+// A checkCase is an exchange with the ids that it must get above the level of a note, and no others.
+type checkCase struct {
+	name, want string
+	exchange   *tape.Exchange
+}
+
+// faults returns the ids of the findings above the level of a note, and their evidence.
+func faults(x *tape.Exchange) (ids string, evidence []check.Evidence) {
+	check.Each(new(stream.Reader).Read(x)[0], func(c *check.Check, found *check.Evidence) {
+		if c.Level != check.Note {
+			ids += " " + c.ID
+			evidence = append(evidence, *found)
+		}
+	})
+	return strings.TrimSpace(ids), evidence
+}
+
+func runCases(t *testing.T, cases []checkCase) {
+	t.Helper()
+	for _, c := range cases {
+		if got, evidence := faults(c.exchange); got != c.want {
+			t.Errorf("%s: want %q, got %q: %+v", c.name, c.want, got, evidence)
+		}
+	}
+}
 
 func call(fields, arguments string) string {
 	return chatDelta(`{"tool_calls":[{` + fields + `"function":{"arguments":` + quoted(arguments) + `}}]}`)
@@ -20,11 +63,6 @@ func firstCall(fields, arguments string) string {
 
 func changed(x *tape.Exchange, change func(*tape.Exchange)) *tape.Exchange {
 	change(x)
-	return x
-}
-
-func endedBy(outcome tape.Outcome, x *tape.Exchange) *tape.Exchange {
-	x.End.Outcome = outcome
 	return x
 }
 
@@ -44,10 +82,6 @@ func untimed(x *tape.Exchange) *tape.Exchange {
 	return x
 }
 
-func geminiText(text, reason string) string {
-	return `{"candidates":[{"content":{"parts":[{"text":` + quoted(text) + `}]},"finishReason":` + quoted(reason) + `}]}`
-}
-
 func said(text string) *tape.Exchange {
 	return chatStream("", chatPieces(strings.Split(text, "/")...)...)
 }
@@ -59,8 +93,6 @@ func manyWords(n int) []string {
 	}
 	return chatPieces(pieces...)
 }
-
-func events(payloads ...string) *tape.Exchange { return recorded("/", "", sse(payloads...)...) }
 
 func anthropicStream(middle ...string) *tape.Exchange {
 	return events(slices.Concat([]string{`{"type":"message_start","message":{}}`, `{"type":"content_block_start","index":0,"content_block":{"type":"text"}}`,
@@ -85,10 +117,7 @@ func llamacppReply(timings string) *tape.Exchange {
 
 func TestChecksAndTheirLookAlikes(t *testing.T) {
 	hello := chatPieces("Hello")[0]
-	for _, c := range []struct {
-		name, want string
-		exchange   *tape.Exchange
-	}{
+	runCases(t, []checkCase{
 		{"a provisional replacement character", "cumulative-text", said("Un caf/Un caf\ufffd/Un café noir/Un café noir ici")},
 		{"a trimmed stop string", "cumulative-text", said("The owl/The owl turns/The owl turns its head END/The owl turns its head")},
 		{"snapshots decoded anew", "cumulative-text", said("We/We all/We all think/We all think we/We all think we do/We all think we do n/We all think we don't/We all think we don't know")},
@@ -185,11 +214,7 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"a silence with pings", "", retimed(anthropicStream(`{"type":"ping"}`), func(i int) float64 { return []float64{0, 0, 0, 15e3, 30e3, 30e3}[i] })},
 		{"evenly slow output", "", retimed(chatStream("", manyWords(5)...), func(i int) float64 { return 12e3 * float64(i) })},
 		{"a client that blocks", "slow-client", changed(chatStream("", hello), func(x *tape.Exchange) { x.End.Blocked = new(100 * time.Millisecond) })},
-	} {
-		if r := analyse(t, c.exchange); faults(r) != c.want {
-			t.Errorf("%s: want %q, got %s", c.name, c.want, asJSON(t, r.Evidence))
-		}
-	}
+	})
 }
 
 func TestExcerptsShowTheFault(t *testing.T) {
@@ -198,15 +223,15 @@ func TestExcerptsShowTheFault(t *testing.T) {
 		"must not move": events(`{"token":{"text":"` + opening + `cannot move"},"generated_text":"` + strings.Repeat("Why is that? ", 9) + opening + `must not move"}`),
 		`"error":"no"`:  chatStream("", `{"a":`+padding+`,"error":"no","b":`+padding+`}`),
 	} {
-		if r := analyse(t, x); len(r.Evidence) == 0 || !strings.Contains(*orEmpty(r.Evidence[0].Excerpt), want) {
-			t.Errorf("want %s in %s", want, asJSON(t, r.Evidence))
+		if _, evidence := faults(x); len(evidence) == 0 || !strings.Contains(evidence[0].Excerpt, want) {
+			t.Errorf("want %s in %+v", want, evidence)
 		}
 	}
 }
 
 func TestChecksAreDocumentedAndDistinct(t *testing.T) {
 	seen := map[string]bool{}
-	for _, c := range Checks() {
+	for _, c := range check.All {
 		if seen[c.ID] || c.Summary == "" || c.Explanation == "" || c.Blame == "" || c.Remedy == "" {
 			t.Errorf("%+v", c)
 		}

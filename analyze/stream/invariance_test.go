@@ -1,43 +1,60 @@
-package analyze
+package stream_test
 
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/tokentape/tokentape/analyze/internal/streamtest"
+	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// meaning is all of an analysis that does not depend on when the bytes came.
-func meaning(t *testing.T, x *tape.Exchange) string {
-	requests := newAnalyzer(t, Options{Text: true}).Requests(x)
-	for i := range requests {
-		requests[i].TTFB, requests[i].E2E = nil, nil
+// meaning is all of a decoding that does not depend on when the bytes came.
+func meaning(x *tape.Exchange) string { return streamtest.Meaning(readAll(x)) }
+
+// fixtures returns every exchange in testdata, and the public cases too if they are at hand.
+func fixtures(t *testing.T) map[string]*tape.Exchange {
+	const publicCases = "../../../shared/cases/public/streams"
+	paths := []string{"../../testdata/servers", "../../testdata/faults", "../../testdata/metrics"}
+	if _, err := os.Stat(publicCases); err == nil && !testing.Short() {
+		paths = append(paths, publicCases)
 	}
-	return asJSON(t, requests)
+	exchanges := map[string]*tape.Exchange{}
+	for e, err := range input.Read(t.Context(), paths, input.Options{}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		exchanges[fmt.Sprint(e.File, "#", e.Index)] = e.Exchange.Clone()
+	}
+	return exchanges
 }
 
 func withBody(x *tape.Exchange, body []byte, nextSize func() int) *tape.Exchange {
 	x = x.Clone()
-	for x.Chunks = nil; len(body) > 0; {
+	x.Chunks = nil
+	for len(body) > 0 {
 		size := min(nextSize(), len(body))
-		x.Chunks, body = append(x.Chunks, tape.Chunk{Data: body[:size]}), body[size:]
+		x.Chunks = append(x.Chunks, tape.Chunk{Data: body[:size]})
+		body = body[size:]
 	}
 	return x
 }
 
 func TestDecodingIsTheSameHoweverTheBodyIsCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 0))
-	exchanges := fixtureExchanges(t, !testing.Short())
+	exchanges := fixtures(t)
 	for _, name := range slices.Sorted(maps.Keys(exchanges)) {
 		x := exchanges[name]
-		want := meaning(t, withBody(x, x.Body(), func() int { return 1 << 30 }))
+		want := meaning(withBody(x, x.Body(), func() int { return 1 << 30 }))
 		for _, most := range []int{1, 7, 300} {
-			if got := meaning(t, withBody(x, x.Body(), func() int { return 1 + random.IntN(most) })); got != want {
+			if got := meaning(withBody(x, x.Body(), func() int { return 1 + random.IntN(most) })); got != want {
 				t.Fatalf("%s in chunks of up to %d:\nwant %s\n got %s", name, most, want, got)
 			}
 		}
@@ -48,43 +65,20 @@ func TestDecodingIsTheSameHoweverTheBodyIsCut(t *testing.T) {
 		w, _ := gzip.NewWriterLevel(&compressed, gzip.HuffmanOnly)
 		_, _ = w.Write(x.Body())
 		_ = w.Close()
-		if got := meaning(t, withBody(x, compressed.Bytes(), func() int { return 1 + random.IntN(99) })); got != want {
+		if got := meaning(withBody(x, compressed.Bytes(), func() int { return 1 + random.IntN(99) })); got != want {
 			t.Fatalf("%s in gzip:\nwant %s\n got %s", name, want, got)
 		}
-	}
-}
-
-// shortcutChecker analyses with and without the shortcut for events that are alike.
-type shortcutChecker struct{ fast, slow *Analyzer }
-
-func newShortcutChecker(t testing.TB, dialect string) shortcutChecker {
-	options := Options{Dialect: dialect, Text: true, Evidence: true}
-	c := shortcutChecker{newAnalyzer(t, options), newAnalyzer(t, options)}
-	c.slow.reader.ParseEvery = true
-	return c
-}
-
-func (c shortcutChecker) compare(t *testing.T, x *tape.Exchange) {
-	t.Helper()
-	everything := func(a *Analyzer) (text string) {
-		for _, r := range a.Requests(x) {
-			text += asJSON(t, []any{r, r.ITL, r.Evidence})
-		}
-		return text
-	}
-	if fast, slow := everything(c.fast), everything(c.slow); fast != slow {
-		t.Fatalf("body %q\nfast %s\nslow %s", x.Body(), fast, slow)
 	}
 }
 
 // TestShortcutGivesTheSlowPathsAnswers repeats, drops, moves and corrupts the events of every fixture.
 func TestShortcutGivesTheSlowPathsAnswers(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 0))
-	checker := newShortcutChecker(t, "")
-	exchanges := fixtureExchanges(t, !testing.Short())
+	checker := streamtest.NewShortcutChecker(nil)
+	exchanges := fixtures(t)
 	for _, name := range slices.Sorted(maps.Keys(exchanges)) {
 		x := exchanges[name]
-		checker.compare(t, x)
+		checker.Compare(t, x)
 		body, separator := x.Body(), []byte("\n\n")
 		if !bytes.Contains(body, separator) {
 			separator = separator[:1]
@@ -107,13 +101,13 @@ func TestShortcutGivesTheSlowPathsAnswers(t *testing.T) {
 					}
 				}
 			}
-			checker.compare(t, withBody(x, bytes.Join(events, nil), func() int { return 500 }))
+			checker.Compare(t, withBody(x, bytes.Join(events, nil), func() int { return 500 }))
 			oneToAChunk := x.Clone()
 			oneToAChunk.Chunks = nil
 			for i, event := range events {
 				oneToAChunk.Chunks = append(oneToAChunk.Chunks, tape.Chunk{Offset: tape.At(time.Duration(i)), Data: event})
 			}
-			checker.compare(t, oneToAChunk)
+			checker.Compare(t, oneToAChunk)
 		}
 	}
 }

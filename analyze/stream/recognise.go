@@ -1,0 +1,99 @@
+package stream
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/jsonview"
+	"github.com/tokentape/tokentape/formats/tape"
+)
+
+// maxProbes is how many events may fail to tell the dialect before the URL decides.
+const maxProbes = 64
+
+// recognise sets the framing and the dialect, by the bytes if they tell.
+func (r *Reader) recognise(s *Stream) {
+	x := s.Exchange
+	if isGRPC(x.Response.Headers) || len(s.Chunks) == 0 && isGRPC(x.Request.Headers) {
+		s.Framing = framing.GRPC
+	}
+	ofEvents, first := r.probe(s)
+	if s.Framing == framing.Undecided {
+		s.Framing = r.splitter.Kind()
+	}
+	if !s.mayBeGeneration(ofEvents) {
+		s.Dialect = dialect.Unknown
+		return
+	}
+	s.Dialect = cmp.Or(r.Dialect, dialect.OfFraming(s.Framing, &s.Request), ofEvents)
+	if s.Dialect == nil {
+		s.Dialect = dialect.OfRequest(&s.Request, first)
+	}
+	s.Streamed = s.looksStreamed(first)
+}
+
+// mayBeGeneration rules out upgrades, and methods other than POST unless they fetch a generation's events.
+func (s *Stream) mayBeGeneration(ofEvents *dialect.Dialect) bool {
+	if s.Exchange.Response.Status == http.StatusSwitchingProtocols {
+		return false
+	}
+	switch s.Exchange.Request.Method {
+	case "", http.MethodPost:
+		return true
+	case http.MethodGet:
+		return ofEvents != nil && s.Framing == framing.SSE
+	default:
+		return ofEvents != nil
+	}
+}
+
+func (s *Stream) looksStreamed(first jsonview.Value) bool {
+	switch {
+	case s.Framing == framing.SSE || s.Framing == framing.EventStream:
+		return true
+	case s.Framing == framing.JSONArray && s.Request.StreamsByPath():
+		return true
+	default:
+		return s.Dialect.IsFragment(first) || strings.Contains(s.Exchange.Response.Headers.Get("content-type"), "ndjson")
+	}
+}
+
+func isGRPC(headers tape.Headers) bool {
+	return strings.HasPrefix(headers.Get("content-type"), "application/grpc")
+}
+
+// probe looks at the first events. It returns the dialect that one of them
+// shows, with that event; or else nil, with the last event that it parsed.
+func (r *Reader) probe(s *Stream) (*dialect.Dialect, jsonview.Value) {
+	r.splitter.Reset(s.Framing)
+	r.scratch.Clear()
+	probes := 0
+	for i := 0; i <= len(s.Chunks) && probes < maxProbes; i++ {
+		if i < len(s.Chunks) {
+			r.splitter.Write(s.Chunks[i].Data)
+		} else {
+			r.splitter.Close()
+		}
+		for e := r.splitter.Next(); e != nil && probes < maxProbes; e = r.splitter.Next() {
+			data := e.Data
+			if e.Multiline && r.scratch.Parse(data) != nil {
+				data, _, _ = bytes.Cut(data, []byte("\n"))
+			}
+			if e.Comment || dialect.IsDone(e) {
+				continue
+			}
+			probes++
+			if r.scratch.Parse(data) != nil {
+				continue
+			}
+			if found := dialect.OfEvent(r.scratch.Root()); found != nil {
+				return found, r.scratch.Root()
+			}
+		}
+	}
+	return nil, r.scratch.Root()
+}
