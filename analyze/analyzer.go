@@ -1,8 +1,10 @@
 // Package analyze derives requests, metrics and findings from recorded
 // exchanges. docs/metrics.md defines the metrics, and docs/checks.md the findings.
 //
-// An [Analyzer] turns each exchange into a [Request], and a [Summarizer] turns
-// many of those into a [Summary]. Throughout, what is not known is nil.
+// An [Analyzer] turns each exchange into a [Request], or into a [Generation],
+// which has the events too. A [Tally] turns many requests into the [Figures] that
+// "tokentape analyze" prints, and a [Summarizer] into just the [Summary] at their
+// core. Throughout, what is not known is nil.
 package analyze
 
 import (
@@ -38,35 +40,52 @@ type Analyzer struct {
 func New(options Options) (*Analyzer, error) {
 	a := &Analyzer{options: options}
 	if options.Dialect != "" {
-		if a.reader.Dialect = dialect.Named(options.Dialect); a.reader.Dialect == nil {
+		a.reader.Dialect = dialect.Named(options.Dialect)
+		if a.reader.Dialect == nil {
 			return nil, fmt.Errorf("unknown dialect %q; use one of %s", options.Dialect, strings.Join(dialect.Names(), ", "))
 		}
 	}
 	return a, nil
 }
 
-// Requests returns the exchange's generations: one, except that a gRPC stream
-// may carry several and a record of lost traffic has none. They share no memory
+// Requests returns the exchange's requests: one, except that a gRPC stream may
+// carry several and a record of lost traffic has none. They share no memory
 // with the exchange's bytes. File and Index are left for the caller to fill in.
 func (a *Analyzer) Requests(x *tape.Exchange) []Request {
+	var requests []Request
+	for _, g := range a.Generations(x) {
+		requests = append(requests, *g.Request)
+	}
+	return requests
+}
+
+// Generations is like Requests, and gives each request's events too.
+func (a *Analyzer) Generations(x *tape.Exchange) []Generation {
 	if x.OnlyLoss() {
 		return nil
 	}
-	if x.Measured != nil {
-		return []Request{a.measuredRequest(x)}
-	}
 	streams := a.reader.Read(x)
-	requests := make([]Request, len(streams))
+	shared := &decoding{exchange: x, reader: &a.reader}
+	generations := make([]Generation, len(streams))
 	for i, s := range streams {
-		r := &requests[i]
-		r.describe(s)
-		a.countTokens(r, s)
-		r.measure(s)
-		r.runChecks(s, a.options.Evidence)
-		r.recount(s, a.options.Tokenizers)
-		if a.options.Text {
-			r.Content = contentOf(s)
-		}
+		generations[i] = Generation{Request: a.requestOf(s), streamHandle: stream.HandleOf(s), decoding: shared, position: i}
 	}
-	return requests
+	return generations
+}
+
+// requestOf measures and checks a decoded stream.
+func (a *Analyzer) requestOf(s *stream.Stream) *Request {
+	if s.Exchange.Measured != nil {
+		return new(a.measuredRequest(s.Exchange))
+	}
+	r := new(Request)
+	r.describe(s)
+	a.countTokens(r, s)
+	r.measure(s)
+	r.runChecks(s, a.options.Evidence)
+	r.recount(s, a.options.Tokenizers)
+	if a.options.Text {
+		r.Content = contentOf(s)
+	}
+	return r
 }

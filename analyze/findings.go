@@ -56,7 +56,8 @@ const excerptLength = 200
 
 func (r *Request) runChecks(s *stream.Stream, withEvidence bool) {
 	check.Each(s, func(c *check.Check, found *check.Evidence) {
-		if r.Findings = append(r.Findings, c.ID); withEvidence {
+		r.Findings = append(r.Findings, c.ID)
+		if withEvidence {
 			r.Evidence = append(r.Evidence, evidenceOf(s, c, found))
 		}
 	})
@@ -65,7 +66,8 @@ func (r *Request) runChecks(s *stream.Stream, withEvidence bool) {
 func evidenceOf(s *stream.Stream, c *check.Check, found *check.Evidence) Evidence {
 	evidence := Evidence{Check: c.ID, Message: printable.Head(found.Message, 2*excerptLength), Excerpt: nonZero(found.Excerpt)}
 	if found.Event != stream.NoEvent {
-		evidence.Event, evidence.Time = &found.Event, ifKnown(milliseconds(s.Events[found.Event].At), s.Timed)
+		evidence.Event = &found.Event
+		evidence.Time = ifKnown(milliseconds(s.Events[found.Event].At), s.Timed)
 		if found.Excerpt == "" && s.Framing != framing.GRPC {
 			evidence.Excerpt = nonZero(eventExcerpt(s, found.Event))
 		}

@@ -141,7 +141,8 @@ func (r *Request) describe(s *stream.Stream) {
 		Result: Result(s.Result), Status: nonZero(x.Response.Status), Error: nonZero(s.Error), Streamed: s.Streamed,
 		FinishReason: nonZero(s.Choice(0).Reason), Mode: modeOf(s), Server: (*ServerTimings)(s.Timings), Findings: []string{},
 	}
-	if r.Path = nonZero(s.Request.Path); r.Labels == nil {
+	r.Path = nonZero(s.Request.Path)
+	if r.Labels == nil {
 		r.Labels = map[string]string{}
 	}
 	if !x.Start.IsZero() {

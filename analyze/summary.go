@@ -92,7 +92,8 @@ type total struct{ sum, requests int64 }
 
 func (t *total) add(value *int64) {
 	if value != nil {
-		t.sum, t.requests = t.sum+*value, t.requests+1
+		t.sum += *value
+		t.requests++
 	}
 }
 
@@ -111,14 +112,20 @@ func (w *window) add(r *Request) {
 	if r.StartUnixNS == nil {
 		return
 	}
-	start, end := *r.StartUnixNS, *r.StartUnixNS
+	end := *r.StartUnixNS
 	if r.E2E != nil {
 		end += int64(math.Round(*r.E2E * 1e6))
 	}
-	if w.requests++; w.requests == 1 {
+	w.cover(*r.StartUnixNS, end)
+}
+
+func (w *window) cover(start, end int64) {
+	if w.requests == 0 {
 		w.first, w.last = start, end
 	}
-	w.first, w.last = min(w.first, start), max(w.last, end)
+	w.requests++
+	w.first = min(w.first, start)
+	w.last = max(w.last, end)
 }
 
 func (w *window) seconds() *float64 {
@@ -129,7 +136,8 @@ func (w *window) seconds() *float64 {
 func (s *Summarizer) Add(r *Request) {
 	c := &s.counts
 	if c.Findings == nil {
-		c.Findings, c.TokenSources = map[string]int64{}, map[string]int64{}
+		c.Findings = map[string]int64{}
+		c.TokenSources = map[string]int64{}
 	}
 	for _, id := range r.Findings {
 		c.Findings[id]++
@@ -169,7 +177,8 @@ func (s *Summarizer) distributions() [6]*stats.Distribution {
 
 // AddLoss takes in one of an exchange's losses.
 func (s *Summarizer) AddLoss(loss tape.Loss) {
-	if s.counts.Losses++; loss.Exchanges != nil {
+	s.counts.Losses++
+	if loss.Exchanges != nil {
 		s.counts.Lost += *loss.Exchanges
 	}
 }
@@ -177,18 +186,25 @@ func (s *Summarizer) AddLoss(loss tape.Loss) {
 // Summary describes what has been added so far.
 func (s *Summarizer) Summary() Summary {
 	out := s.counts
-	out.Version, out.Findings, out.TokenSources = 1, map[string]int64{}, map[string]int64{}
+	out.Version = 1
+	out.Findings = map[string]int64{}
 	maps.Copy(out.Findings, s.counts.Findings)
+	out.TokenSources = map[string]int64{}
 	maps.Copy(out.TokenSources, s.counts.TokenSources)
-	out.InputTokens, out.OutputTokens = ifKnown(s.input.sum, s.input.requests > 0), ifKnown(s.output.sum, s.output.requests > 0)
-	out.TokenCoverage = ifKnown(float64(s.output.requests)/float64(out.Requests.OK), out.Requests.OK > 0)
-	if out.Duration = s.window.seconds(); out.Duration != nil {
-		out.RequestThroughput = new(float64(out.Requests.OK) / *out.Duration)
-		out.OutputThroughput = ifKnown(float64(s.output.sum) / *out.Duration, s.output.requests > 0)
-	}
-	for i, d := range [...]*Distribution{&out.TTFB, &out.TTFT, &out.TTFO, &out.TPOT, &out.ITL, &out.E2E} {
-		*d = distributionOf(s.distributions()[i], s.Percentiles...)
-	}
+
+	out.InputTokens = ifKnown(s.input.sum, s.input.requests > 0)
+	out.OutputTokens = ifKnown(s.output.sum, s.output.requests > 0)
+	out.TokenCoverage = ratio{float64(s.output.requests), float64(out.Requests.OK)}.times(1)
+	out.Duration = s.window.seconds()
+	out.RequestThroughput = out.perSecond(&out.Requests.OK)
+	out.OutputThroughput = out.perSecond(out.OutputTokens)
+
+	out.TTFB = distributionOf(&s.ttfb, s.Percentiles...)
+	out.TTFT = distributionOf(&s.ttft, s.Percentiles...)
+	out.TTFO = distributionOf(&s.ttfo, s.Percentiles...)
+	out.TPOT = distributionOf(&s.tpot, s.Percentiles...)
+	out.ITL = distributionOf(&s.itl, s.Percentiles...)
+	out.E2E = distributionOf(&s.e2e, s.Percentiles...)
 	s.benchmarks.complete(&out)
 	return out
 }

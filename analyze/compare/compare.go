@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/group"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 )
 
@@ -21,7 +20,7 @@ const confidence = 0.95
 type Options struct {
 	// Percentiles are compared beside the mean. The default is 50 and 99.
 	Percentiles []float64
-	GroupBy     group.By
+	GroupBy     query.GroupBy
 	Gates       []Gate
 }
 
@@ -53,7 +52,7 @@ type Comparison struct {
 
 // A Group is the comparison of the requests that share a key.
 type Group struct {
-	group.Identity
+	query.Identity
 	Comparison
 }
 
@@ -76,40 +75,49 @@ const (
 
 // Runs compares the runs of b with those of a. Each source is one run.
 func Runs(ctx context.Context, a, b []run.Source, options Options) (*Result, error) {
-	c := newComparer(options)
-	result := &Result{Version: 1, Confidence: confidence, GroupBy: options.GroupBy.Names()}
-	names := [...]*[]string{&result.RunsA, &result.RunsB}
+	c := New(options)
 	for side, sources := range [...][]run.Source{a, b} {
-		for i, source := range sources {
-			name := strings.Join(source.Paths, ", ")
-			if err := c.read(ctx, source, side, i); err != nil {
+		for _, source := range sources {
+			if err := c.readRun(ctx, Side(side), source); err != nil {
 				return nil, err
 			}
-			if len(c.all[side].runs) <= i {
-				return nil, fmt.Errorf("%s: there are no requests to compare; check the path, and any filters and --skip", name)
-			}
-			*names[side] = append(*names[side], name)
 		}
 	}
-	result.Comparison = c.compare(&c.all)
-	for _, g := range c.groups.Sorted() {
-		result.Groups = append(result.Groups, Group{g.Identity(), c.compare(&g.Value)})
-	}
-	for _, gate := range options.Gates {
-		result.Gates = append(result.Gates, gate.judgeAll(result)...)
-	}
-	return result, nil
+	return c.Result(), nil
 }
 
-type comparer struct {
+func (c *Comparer) readRun(ctx context.Context, side Side, source run.Source) error {
+	for item, err := range run.Items(ctx, c.BeginRun(side, source)) {
+		if err != nil {
+			return err
+		}
+		if err := c.Add(item); err != nil {
+			return err
+		}
+	}
+	return c.EndRun()
+}
+
+// A Side is 0 for A, and 1 for B.
+type Side int
+
+// A Comparer builds a Result from the items of one run after another, for a consumer that wants more of them besides.
+type Comparer struct {
+	gates       []Gate
 	figures     []figure
 	percentiles []float64
-	all         [2]side
-	groups      group.Set[[2]side]
+
+	all      [2]side
+	groups   query.Groups[[2]side]
+	runNames [2][]string
+	// current is the side whose last run is being read.
+	current Side
 }
 
-func newComparer(options Options) *comparer {
-	c := &comparer{figures: figuresFor(options), groups: group.Set[[2]side]{By: options.GroupBy}}
+// New returns a Comparer that has no runs yet.
+func New(options Options) *Comparer {
+	c := &Comparer{gates: options.Gates, figures: figuresFor(options)}
+	c.groups.By = options.GroupBy
 	for _, f := range c.figures {
 		if f.percent != nil && !slices.Contains(c.percentiles, *f.percent) {
 			c.percentiles = append(c.percentiles, *f.percent)
@@ -118,29 +126,72 @@ func newComparer(options Options) *comparer {
 	return c
 }
 
-func (c *comparer) read(ctx context.Context, source run.Source, side, run int) error {
-	var start time.Time
-	if c.groups.By.NeedsStart() {
-		source.Start = &start
-	}
-	return source.Each(ctx, func(r *analyze.Request) error {
-		if r.Dialect == analyze.UnknownDialect {
-			c.all[side].pooled.Add(r)
-			return nil
-		}
-		if c.all[side].add(r, run, maxSampleSize); c.groups.By == nil {
-			return nil
-		}
-		g, err := c.groups.Of(r, start)
-		if err == nil {
-			g.Value[side].pooled.SampleLimit = c.groups.SampleLimit()
-			g.Value[side].add(r, run, c.groups.SampleLimit())
-		}
-		return err
-	}, c.all[side].pooled.AddLoss)
+// BeginRun starts another run of a side. It returns the source as it must be read.
+func (c *Comparer) BeginRun(side Side, source run.Source) run.Source {
+	c.current = side
+	c.runNames[side] = append(c.runNames[side], strings.Join(source.Paths, ", "))
+	source.NeedsOutline = c.groups.By.NeedsOutline()
+	return source
 }
 
-func (c *comparer) compare(sides *[2]side) Comparison {
+// Add takes in an item of the current run. It fails if there get to be too many groups.
+func (c *Comparer) Add(item run.Item) error {
+	all := &c.all[c.current]
+	for _, loss := range item.Losses {
+		all.pooled.AddLoss(loss)
+	}
+	r := item.Request
+	if r == nil {
+		return nil
+	}
+	if r.Dialect == analyze.UnknownDialect {
+		all.pooled.Add(r)
+		return nil
+	}
+	position := len(c.runNames[c.current]) - 1
+	all.add(r, position, maxSampleSize)
+	if c.groups.By == nil {
+		return nil
+	}
+	g, err := c.groups.Of(r, item.Outline)
+	if err != nil {
+		return err
+	}
+	group := &g.Value[c.current]
+	group.pooled.SampleLimit = c.groups.SampleLimit()
+	group.add(r, position, c.groups.SampleLimit())
+	return nil
+}
+
+// EndRun fails if the current run had no requests.
+func (c *Comparer) EndRun() error {
+	names := c.runNames[c.current]
+	if len(c.all[c.current].runs) < len(names) {
+		return fmt.Errorf("%s: there are no requests to compare; check the path, and any filters and --skip", names[len(names)-1])
+	}
+	return nil
+}
+
+// Result compares the sides. It may be called only once.
+func (c *Comparer) Result() *Result {
+	result := &Result{
+		Version:    1,
+		Confidence: confidence,
+		RunsA:      c.runNames[0],
+		RunsB:      c.runNames[1],
+		Comparison: c.compare(&c.all),
+		GroupBy:    c.groups.By.Names(),
+	}
+	for _, g := range c.groups.Sorted() {
+		result.Groups = append(result.Groups, Group{g.Identity(), c.compare(&g.Value)})
+	}
+	for _, gate := range c.gates {
+		result.Gates = append(result.Gates, gate.judgeAll(result)...)
+	}
+	return result
+}
+
+func (c *Comparer) compare(sides *[2]side) Comparison {
 	a, b := sides[0].finish(c.percentiles), sides[1].finish(c.percentiles)
 	out := Comparison{A: a.summary, B: b.summary, Changes: []Change{}, Findings: []Finding{}}
 	for _, f := range c.figures {

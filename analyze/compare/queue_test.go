@@ -38,7 +38,7 @@ var watched = []string{"ttft.mean", "ttft.p50", "ttft.p99", "request_throughput"
 func alarms(a, b queue, trials int) map[string]float64 {
 	random, shares := rand.New(rand.NewPCG(1, 2)), map[string]float64{}
 	for range trials {
-		c := newComparer(Options{})
+		c := New(Options{})
 		a.fill(&c.all[0], random)
 		b.fill(&c.all[1], random)
 		result := c.compare(&c.all)

@@ -6,13 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/run"
-	"github.com/tokentape/tokentape/analyze/stream"
-	"github.com/tokentape/tokentape/formats/dialect"
-	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // A Tool is one benchmark's rules.
@@ -20,11 +15,13 @@ type Tool struct {
 	Name string
 	// Rules say in a line where it departs from tokentape.
 	Rules string
-	// ByToken means that TPOT and ITL are weighted by tokens, and that no percentile is interpolated.
-	ByToken bool
-	// OwnWindow means that throughput is over its ok requests alone, up to its own E2E.
-	OwnWindow bool
 
+	// weighsByToken means that TPOT and ITL are weighted by tokens, and that no percentile is interpolated.
+	weighsByToken bool
+	// hasOwnWindow means that throughput is over its ok requests alone, up to its own E2E.
+	hasOwnWindow bool
+	// hasOwnPeak means that the busiest second goes by its own times.
+	hasOwnPeak bool
 	// measure is given a copy of the request that has no TTFT, TPOT or ITL.
 	measure func(*analyze.Request, *view)
 }
@@ -32,21 +29,30 @@ type Tool struct {
 // Own names tokentape's definitions.
 const Own = "tokentape"
 
-// Parse reads a list of names, or "all". More than one name asks for a table of them beside tokentape's own.
-func Parse(list string) (tools []*Tool, sideBySide bool, err error) {
+// A Choice is what --definitions asked for. The zero value is tokentape's own definitions.
+type Choice struct {
+	Tools []*Tool
+	// SideBySide shows the tools' figures beside tokentape's. Otherwise the one tool's replace them.
+	SideBySide bool
+}
+
+// Parse reads a list of names, or "all". More than one name asks for them side by side.
+func Parse(list string) (Choice, error) {
 	names := strings.Split(list, ",")
+	choice := Choice{SideBySide: len(names) > 1}
 	for _, name := range names {
 		name = strings.ToLower(strings.TrimSpace(name))
-		switch i := slices.IndexFunc(all, func(t *Tool) bool { return t.Name == name }); {
+		i := slices.Index(Names(), name)
+		switch {
 		case name == "all":
-			return all, true, nil
+			return Choice{Tools: all, SideBySide: true}, nil
 		case i < 0 && name != Own:
-			return nil, false, fmt.Errorf("use %s; or several of them, or all", strings.Join(Names(), ", "))
-		case i >= 0 && !slices.Contains(tools, all[i]):
-			tools = append(tools, all[i])
+			return Choice{}, fmt.Errorf("use %s; or several of them, or all", strings.Join(Names(), ", "))
+		case i >= 0 && !slices.Contains(choice.Tools, all[i]):
+			choice.Tools = append(choice.Tools, all[i])
 		}
 	}
-	return tools, len(names) > 1, nil
+	return choice, nil
 }
 
 // Names lists the tools.
@@ -57,55 +63,41 @@ func Names() (names []string) {
 	return names
 }
 
-// Observe makes a source measure each request by every tool's rules too. Just
-// before a request is visited, seen is given it as tokentape and as the tools
-// measure it. With replace, the request that is visited is the first tool's.
-func Observe(source *run.Source, tools []*Tool, replace bool, seen func(own *analyze.Request, theirs []analyze.Request)) {
-	if len(tools) == 0 {
-		return
+// Replacing returns the tool whose figures replace tokentape's, or nil.
+func (c Choice) Replacing() *Tool {
+	if c.SideBySide || len(c.Tools) == 0 {
+		return nil
 	}
-	forced, next := dialect.Named(source.Analyze.Dialect), source.Observe
-	readers := &sync.Pool{New: func() any { return &stream.Reader{Dialect: forced} }}
-	source.NeedsBytes = true
-	source.Observe = func(r *analyze.Request, x *tape.Exchange) func() {
-		reader := readers.Get().(*stream.Reader)
-		own, theirs := *r, measure(tools, r, viewOf(reader, r, x))
-		if readers.Put(reader); replace {
-			*r = theirs[0]
-		}
-		var visited func()
-		if next != nil {
-			visited = next(r, x)
-		}
-		return func() {
-			if seen(&own, theirs); visited != nil {
-				visited()
-			}
-		}
-	}
+	return c.Tools[0]
 }
 
-// Apply makes a source give its requests as the named tool measures them.
-func Apply(source *run.Source, name string) {
-	tools, _, _ := Parse(name)
-	Observe(source, tools, true, func(*analyze.Request, []analyze.Request) {})
+// Measure returns a generation's request as each of the tools measures it.
+func (c Choice) Measure(g analyze.Generation) []*analyze.Request {
+	if len(c.Tools) == 0 {
+		return nil
+	}
+	v := viewOf(g)
+	measured := make([]*analyze.Request, len(c.Tools))
+	for i, tool := range c.Tools {
+		measured[i] = tool.apply(g.Request, v)
+	}
+	return measured
 }
 
-// measure leaves alone what has no view: the tools have no rules for it.
-func measure(tools []*Tool, r *analyze.Request, v *view) []analyze.Request {
-	theirs := make([]analyze.Request, len(tools))
-	for i, tool := range tools {
-		t := &theirs[i]
-		if *t = *r; v == nil {
-			continue
-		}
-		t.TTFT, t.TPOT, t.TPOTBasis, t.ITL, t.Wait = nil, nil, nil, nil, nil
-		if tool.measure(t, v); !v.timed {
-			t.TTFT, t.TPOT, t.ITL, t.E2E = nil, nil, nil, r.E2E
-		}
-		if t.TPOT != nil {
-			t.TPOTBasis = &tool.Name
-		}
+// apply leaves alone what has no view: the tools have no rules for it.
+func (t *Tool) apply(own *analyze.Request, v *view) *analyze.Request {
+	r := new(*own)
+	if v == nil {
+		return r
 	}
-	return theirs
+	r.TTFT, r.TPOT, r.TPOTBasis, r.ITL, r.Wait = nil, nil, nil, nil, nil
+	t.measure(r, v)
+	if !v.timed {
+		r.TTFT, r.TPOT, r.ITL = nil, nil, nil
+		r.E2E = own.E2E
+	}
+	if r.TPOT != nil {
+		r.TPOTBasis = &t.Name
+	}
+	return r
 }

@@ -3,10 +3,10 @@ package definitions
 import "github.com/tokentape/tokentape/analyze"
 
 var all = []*Tool{
-	{Name: "vllm", measure: vllm, Rules: "a role-only event ends TTFT; an error or an early end inside a 200 is ok"},
+	{Name: "vllm", measure: vllm, hasOwnPeak: true, Rules: "a role-only event ends TTFT; an error or an early end inside a 200 is ok"},
 	{Name: "sglang", measure: sglang, Rules: "E2E runs to [DONE]; a tool-only reply has TTFT 0; with no usage, max_tokens is the count"},
-	{Name: "aiperf", measure: aiperf, OwnWindow: true, Rules: "ITL is one value per request, which others call TPOT; E2E ends at the last text"},
-	{Name: "guidellm", measure: guidellm, ByToken: true, Rules: "TPOT includes TTFT; TPOT and ITL are weighted by tokens; no interpolation"},
+	{Name: "aiperf", measure: aiperf, hasOwnWindow: true, Rules: "ITL is one value per request, which others call TPOT; E2E ends at the last text"},
+	{Name: "guidellm", measure: guidellm, weighsByToken: true, Rules: "TPOT includes TTFT; TPOT and ITL are weighted by tokens; no interpolation"},
 }
 
 func vllm(r *analyze.Request, v *view) {
@@ -20,7 +20,8 @@ func vllm(r *analyze.Request, v *view) {
 }
 
 func sglang(r *analyze.Request, v *view) {
-	switch forgive(r, v); {
+	forgive(r, v)
+	switch {
 	case v.hasComment:
 		fail(r, "its client cannot read an SSE comment")
 	case v.hasBareUsage && r.Dialect == "openai-completions":
@@ -32,20 +33,24 @@ func sglang(r *analyze.Request, v *view) {
 }
 
 func aiperf(r *analyze.Request, v *view) {
-	if r.E2E = nil; len(v.wordStarts) == 0 {
+	r.E2E = nil
+	if len(v.wordStarts) == 0 {
 		return
 	}
 	r.TTFT, r.E2E = &v.wordStarts[0], &v.wordStarts[len(v.wordStarts)-1]
-	if r.TPOT = perToken(*r.E2E-*r.TTFT, r.OutputTokens, 1); r.TPOT != nil {
+	r.TPOT = perToken(*r.E2E-*r.TTFT, r.OutputTokens, 1)
+	if r.TPOT != nil {
 		r.ITL = []float64{*r.TPOT}
 	}
 }
 
 func guidellm(r *analyze.Request, v *view) {
-	if countRequested(r, v); r.OutputTokens == nil {
+	countRequested(r, v)
+	if r.OutputTokens == nil {
 		r.OutputTokens, r.TokenSource = new(int64(len(v.outputs))), new("events")
 	}
-	if r.TTFT = firstOrZero(v.outputs); len(v.outputs) == 0 {
+	r.TTFT = firstOrZero(v.outputs)
+	if len(v.outputs) == 0 {
 		return
 	}
 	last := v.outputs[len(v.outputs)-1]

@@ -34,14 +34,16 @@ type view struct {
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // viewOf returns nil for what is not a streamed generation.
-func viewOf(reader *stream.Reader, r *analyze.Request, x *tape.Exchange) *view {
+func viewOf(g analyze.Generation) *view {
+	r := g.Request
 	switch {
 	case !r.Streamed || r.Dialect == analyze.UnknownDialect:
 		return nil
 	case r.Benchmark != nil || r.Inference != nil:
 		return viewOfFigures(r)
 	}
-	s := reader.Read(x)[0]
+	s := stream.Of(g)
+	x := s.Exchange
 	v := &view{
 		timed: s.Timed, maxTokens: int64(s.Request.MaxTokens()),
 		readCleanly: x.Response.Status == http.StatusOK && x.End.Outcome == tape.Complete && !s.Lossy && !s.Has(stream.Malformed),

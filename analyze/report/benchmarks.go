@@ -53,7 +53,7 @@ func (s *Summary) writeSources(out *sheet) {
 
 // DefinitionsCaveat says where a tool's rules were asked for and could not be applied, or is "".
 func (s *Summary) DefinitionsCaveat() string {
-	if len(s.options.Tools) == 0 || len(s.Benchmarks) == 0 {
+	if len(s.choice.Tools) == 0 || len(s.Benchmarks) == 0 {
 		return ""
 	}
 	return "Other tools' definitions need bytes, so requests from a benchmark file that has none keep tokentape's."

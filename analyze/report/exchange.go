@@ -3,17 +3,14 @@ package report
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/analyze/stream"
-	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
@@ -34,110 +31,104 @@ type generation struct {
 // Find returns the one exchange that passes the source's filter and has the id:
 // its own, its response's or a request-id header's. The id may be empty.
 func Find(ctx context.Context, source run.Source, id string) (*Exchange, error) {
-	source.Analyze.Text, source.Analyze.Evidence, source.NeedsBytes = true, true, true
-	notify := source.Input.Notify
+	s := newSearch(source, id)
+	var matches []*Exchange
 	var notices []input.Notice
-	source.Input.Notify = func(n input.Notice) { notices = append(notices, n) }
-	s := search{source: source, inference: -1}
-	if id != "" {
-		s.source.Filter.IDs = []string{id}
-		if parts := inferenceName.FindStringSubmatch(id); parts != nil {
-			s.source.Filter.IDs = append(s.source.Filter.IDs, parts[1])
-			s.own = parts[1]
-			s.inference, _ = strconv.Atoi(parts[2])
-		}
-	}
-
-	var matches []*match
 	var err error
 	// Exchanges' own ids are in bloom filters, so look for one of those first.
 	if id != "" && !slices.Contains(source.Paths, "-") {
 		narrowed := s
-		narrowed.source.Input.ID = cmp.Or(s.own, id)
-		matches, err = narrowed.run(ctx)
+		narrowed.source.Input.ID = cmp.Or(s.exchangeID, id)
+		matches, notices, err = narrowed.run(ctx)
 	}
 	if len(matches) == 0 {
-		notices = nil
-		matches, err = s.run(ctx)
+		matches, notices, err = s.run(ctx)
 	}
 	for _, n := range notices {
-		if notify != nil && (n.Incomplete || len(matches) > 0) {
-			notify(n)
+		// The error below says better that nothing matches.
+		if source.Input.Notify != nil && (n.Incomplete || len(matches) > 0) {
+			source.Input.Notify(n)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	if len(matches) != 1 {
-		return nil, notOne(source.Paths, id, matches)
+		return nil, notOneMatch(source.Paths, id, matches)
 	}
-	return matches[0].decode(source.Analyze), nil
+	return matches[0], nil
+}
+
+type search struct {
+	source run.Source
+	// exchangeID and inference are set if the id names one inference of an exchange.
+	exchangeID string
+	inference  int
 }
 
 var inferenceName = regexp.MustCompile(`^(.+)#(\d{1,9})$`)
 
-type search struct {
-	source run.Source
-	// own and inference are set if the id names one inference of an exchange.
-	own       string
-	inference int
+func newSearch(source run.Source, id string) search {
+	s := search{source: source}
+	s.source.Analyze.Text = true
+	s.source.Analyze.Evidence = true
+	s.source.NeedsBytes = true
+	if id == "" {
+		return s
+	}
+	s.source.Filter.IDs = []string{id}
+	if parts := inferenceName.FindStringSubmatch(id); parts != nil {
+		s.exchangeID = parts[1]
+		s.inference, _ = strconv.Atoi(parts[2])
+		s.source.Filter.IDs = []string{id, s.exchangeID}
+	}
+	return s
 }
-
-// A match is an exchange with those of its requests that were looked for.
-type match struct {
-	exchange *tape.Exchange
-	requests []*analyze.Request
-}
-
-var errAmbiguous = errors.New("a second exchange matches")
 
 // run stops at the second match. Generations outrank health checks and the like.
-func (s search) run(ctx context.Context) ([]*match, error) {
-	var generations, others []*match
-	var visiting *tape.Exchange
-	var clones cloner
-	s.source.Observe = func(r *analyze.Request, x *tape.Exchange) func() {
-		kept := clones.of(r, x)
-		return func() { visiting = kept }
+func (s search) run(ctx context.Context) (matches []*Exchange, notices []input.Notice, err error) {
+	s.source.Input.Notify = func(n input.Notice) { notices = append(notices, n) }
+	var others []*Exchange
+	for item, err := range run.Map(ctx, s.source, analyze.Generation.Clone) {
+		if err != nil {
+			return matches, notices, err
+		}
+		if item.Request == nil || s.isOtherInference(item.Request) {
+			continue
+		}
+		g := generation{item.Request, stream.Of(item.Kept)}
+		if g.Dialect == analyze.UnknownDialect {
+			others = addMatch(others, g)
+			continue
+		}
+		matches = addMatch(matches, g)
+		if len(matches) > 1 {
+			break
+		}
 	}
-	err := s.source.Each(ctx, func(r *analyze.Request) error {
-		if r.Exchange == s.own && (r.Inference == nil || *r.Inference != s.inference) {
-			return nil
-		}
-		list := &generations
-		if r.Dialect == analyze.UnknownDialect {
-			list = &others
-		}
-		if n := len(*list); n > 0 && sameExchange((*list)[n-1].requests[0], r) {
-			(*list)[n-1].requests = append((*list)[n-1].requests, r)
-		} else if n < 2 {
-			*list = append(*list, &match{visiting, []*analyze.Request{r}})
-		}
-		if len(generations) > 1 {
-			return errAmbiguous
-		}
-		return nil
-	}, nil)
-	if errors.Is(err, errAmbiguous) {
-		err = nil
+	if len(matches) == 0 {
+		return others, notices, nil
 	}
-	if len(generations) == 0 {
-		return others, err
-	}
-	return generations, err
+	return matches, notices, nil
 }
 
-func sameExchange(a, b *analyze.Request) bool { return a.File == b.File && a.Index == b.Index }
+func (s search) isOtherInference(r *analyze.Request) bool {
+	return r.Exchange == s.exchangeID && (r.Inference == nil || *r.Inference != s.inference)
+}
 
-// A cloner copies a gRPC call once, however many of its inferences match.
-type cloner struct{ calls sync.Map }
-
-func (c *cloner) of(r *analyze.Request, x *tape.Exchange) *tape.Exchange {
-	if r.Inference == nil {
-		return x.Clone()
+// addMatch joins the inferences of one exchange. Two exchanges are enough to know that the id is ambiguous.
+func addMatch(matches []*Exchange, g generation) []*Exchange {
+	if len(matches) > 0 {
+		last := matches[len(matches)-1]
+		if last.exchange == g.stream.Exchange {
+			last.generations = append(last.generations, g)
+			return matches
+		}
 	}
-	clone, _ := c.calls.LoadOrStore(fmt.Sprint(r.Index, " ", r.File), sync.OnceValue(x.Clone))
-	return clone.(func() *tape.Exchange)()
+	if len(matches) == 2 {
+		return matches
+	}
+	return append(matches, &Exchange{g.stream.Exchange, []generation{g}})
 }
 
 // nameOf returns the exchange's id, and after "#" which of its inferences this is.
@@ -148,23 +139,11 @@ func nameOf(r *analyze.Request) string {
 	return fmt.Sprint(r.Exchange, "#", *r.Inference)
 }
 
-func notOne(paths []string, id string, matches []*match) error {
+func notOneMatch(paths []string, id string, matches []*Exchange) error {
 	path := printable.Argument(paths[0])
 	if len(matches) == 0 {
 		return fmt.Errorf("%s: no exchange matches %s; tokentape requests %[1]s lists them", path, cmp.Or(id, "the filters"))
 	}
-	return fmt.Errorf("%s: more than one exchange matches; pick one from tokentape requests %[1]s, as in: %s", path, ShowCommand(matches[0].requests[0]))
-}
-
-func (m *match) decode(options analyze.Options) *Exchange {
-	x := &Exchange{exchange: m.exchange}
-	streams := (&stream.Reader{Dialect: dialect.Named(options.Dialect)}).Read(m.exchange)
-	for _, r := range m.requests {
-		g := generation{Request: r, stream: streams[0]}
-		if g.Inference != nil {
-			g.stream = streams[*g.Inference]
-		}
-		x.generations = append(x.generations, g)
-	}
-	return x
+	example := ShowCommand(matches[0].generations[0].Request)
+	return fmt.Errorf("%s: more than one exchange matches; pick one from tokentape requests %[1]s, as in: %s", path, example)
 }

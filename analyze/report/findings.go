@@ -52,23 +52,29 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 		}
 	}
 	source.Analyze.Evidence = true
-	err := source.Each(ctx, func(r *analyze.Request) error {
-		if findings.Requests++; len(r.Findings) == 0 && (r.Dialect == analyze.UnknownDialect || r.Result == analyze.Interrupted) {
+	for r, err := range run.Requests(ctx, source) {
+		if err != nil {
+			return nil, err
+		}
+		findings.Requests++
+		if len(r.Findings) == 0 && (r.Dialect == analyze.UnknownDialect || r.Result == analyze.Interrupted) {
 			findings.Unchecked++
 		}
 		for _, evidence := range r.Evidence {
-			group := groups[evidence.Check]
-			if group == nil {
-				continue
-			}
-			if group.Count++; len(group.Examples) < examples {
-				group.Examples = append(group.Examples, Example{r.File, r.Index, r.Exchange, r.Inference, evidence, ShowCommand(r)})
+			if group := groups[evidence.Check]; group != nil {
+				group.add(r, evidence, examples)
 			}
 		}
-		return nil
-	}, nil)
+	}
 	findings.Groups = slices.DeleteFunc(findings.Groups, func(g *FindingGroup) bool { return g.Count == 0 })
-	return findings, err
+	return findings, nil
+}
+
+func (g *FindingGroup) add(r *analyze.Request, evidence analyze.Evidence, maxExamples int) {
+	g.Count++
+	if len(g.Examples) < maxExamples {
+		g.Examples = append(g.Examples, Example{r.File, r.Index, r.Exchange, r.Inference, evidence, ShowCommand(r)})
+	}
 }
 
 // Levels are those of checks, the most serious first.

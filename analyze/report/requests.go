@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -16,14 +15,33 @@ import (
 // RequestsJSONL writes one JSON object per request.
 func RequestsJSONL(ctx context.Context, w io.Writer, source run.Source) error {
 	encoder := newEncoder(w)
-	return source.Each(ctx, func(r *analyze.Request) error { return encoder.Encode(r) }, nil)
+	for r, err := range run.Requests(ctx, source) {
+		if err != nil {
+			return err
+		}
+		if err := encoder.Encode(r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // RequestsTable writes one row per request, in one of the table package's formats.
 func RequestsTable(ctx context.Context, w io.Writer, source run.Source, format string) error {
 	writer := tables.NewWriter(w, format, source.Analyze.Text)
-	if err := source.Each(ctx, writer.Add, writer.AddLoss); err != nil {
-		return err
+	for item, err := range run.Items(ctx, source) {
+		if err != nil {
+			return err
+		}
+		for _, loss := range item.Losses {
+			writer.AddLoss(loss)
+		}
+		if item.Request == nil {
+			continue
+		}
+		if err := writer.Add(item.Request); err != nil {
+			return err
+		}
 	}
 	return writer.Close()
 }
@@ -40,19 +58,23 @@ func RequestsText(ctx context.Context, w io.Writer, source run.Source) error {
 			rows = requestsHeader(withWait, source.Analyze.Text)
 		}
 		for _, r := range held {
-			rows.add(requestCells(r, len(source.Paths) > 1 || r.File != source.Paths[0] && len(r.Exchange) < uniqueIDLength, withWait)...)
+			withFile := len(source.Paths) > 1 || r.File != source.Paths[0] && len(r.Exchange) < uniqueIDLength
+			rows.add(requestCells(r, withFile, withWait)...)
 		}
 		rows.write(w)
 		held = held[:0]
 	}
-	err := source.Each(ctx, func(r *analyze.Request) error {
-		if held = append(held, r); len(held) == linesAlignedAtOnce {
+	defer flush()
+	for r, err := range run.Requests(ctx, source) {
+		if err != nil {
+			return err
+		}
+		held = append(held, r)
+		if len(held) == linesAlignedAtOnce {
 			flush()
 		}
-		return nil
-	}, nil)
-	flush()
-	return err
+	}
+	return nil
 }
 
 // uniqueIDLength is that of the recorder's ids. Shorter ones mean little without their file.
@@ -64,7 +86,8 @@ func requestsHeader(withWait, withText bool) table {
 	rows := table{align: "llllrrrrrll"}
 	header := []string{"EXCHANGE", "DIALECT", "MODEL", "RESULT", "IN", "OUT", "TTFT ms", "TPOT ms", "E2E ms", "FINDINGS"}
 	if withWait {
-		rows.align, header = "llllrrrrrrll", slices.Insert(header, waitColumn, "WAIT ms")
+		rows.align = "llllrrrrrrll"
+		header = slices.Insert(header, waitColumn, "WAIT ms")
 	}
 	if withText {
 		header = append(header, "TEXT")
@@ -74,12 +97,9 @@ func requestsHeader(withWait, withText bool) table {
 }
 
 func requestCells(r *analyze.Request, withFile, withWait bool) []string {
-	name := r.Exchange
+	name := nameOf(r)
 	if withFile {
 		name = r.File + " " + name
-	}
-	if r.Inference != nil {
-		name += fmt.Sprint("#", *r.Inference)
 	}
 	cells := []string{
 		printable.Line(name), r.Dialect, printable.Tail(word(r.Model), 30), string(r.Result), count(r.InputTokens), count(r.OutputTokens),

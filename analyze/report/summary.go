@@ -2,92 +2,107 @@ package report
 
 import (
 	"context"
-	"time"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/definitions"
-	"github.com/tokentape/tokentape/analyze/group"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
-	"github.com/tokentape/tokentape/analyze/tally"
 )
 
 // A Summary is a run's figures, with an example of each finding. All formats render this one value.
 type Summary struct {
-	tally.Figures
+	definitions.Figures
 	GroupBy []string `json:"group_by,omitzero"`
 	Groups  []Group  `json:"groups,omitzero"`
 	// ByDefinitions has the figures again as each of several tools would give them.
-	ByDefinitions map[string]tally.Figures `json:"by_definitions,omitzero"`
+	ByDefinitions map[string]definitions.Figures `json:"by_definitions,omitzero"`
 
 	options  Options
+	choice   definitions.Choice
 	examples map[string]*analyze.Request
 }
 
 // A Group is the figures of the requests that share a key.
 type Group struct {
-	group.Identity
-	tally.Figures
+	query.Identity
+	definitions.Figures
 }
 
 // Options add to a summary. The zero value gives the usual one.
 type Options struct {
 	Percentiles []float64
-	Goodput     tally.Limits
-	GroupBy     group.By
-	// Tools are shown beside tokentape's own figures if SideBySide is set; otherwise the one tool's replace them.
-	Tools      []*definitions.Tool
-	SideBySide bool
+	Goodput     query.Limits
+	GroupBy     query.GroupBy
 	// PeakOutput is for [Summary.WriteVLLM].
 	PeakOutput bool
 }
 
 // Summarize reads a whole source.
 func Summarize(ctx context.Context, source run.Source, options Options) (*Summary, error) {
-	s := summarizer{options: options, examples: map[string]*analyze.Request{}}
-	s.main = tally.Options{Percentiles: options.Percentiles, Goodput: options.Goodput, PeakOutput: options.PeakOutput}
-	for _, tool := range options.Tools {
-		if !options.SideBySide {
-			s.main.Tool = tool
-			break
+	source.NeedsOutline = options.GroupBy.NeedsOutline()
+	summarizer := NewSummarizer(options, source.Definitions)
+	for item, err := range run.Items(ctx, source) {
+		if err != nil {
+			return nil, err
 		}
-		theirs := s.main
-		theirs.Tool = tool
-		s.byTool = append(s.byTool, tally.New(theirs))
+		if err := summarizer.Add(item); err != nil {
+			return nil, err
+		}
 	}
-	if s.all, s.groups.By = tally.New(s.main), options.GroupBy; options.GroupBy.NeedsStart() {
-		source.Start = &s.start
-	}
-	definitions.Observe(&source, options.Tools, !options.SideBySide, s.addDefinitions)
-	if err := source.Each(ctx, s.add, s.all.AddLoss); err != nil {
-		return nil, err
-	}
-	return s.summary(), nil
+	return summarizer.Summary(), nil
 }
 
-type summarizer struct {
-	options  Options
-	main     tally.Options
-	all      *tally.Tally
-	byTool   []*tally.Tally
-	groups   group.Set[*tally.Tally]
-	examples map[string]*analyze.Request
-	start    time.Time
-	// own is the request that is added next, as tokentape measures it, if a tool is measuring too.
-	own *analyze.Request
+// A Summarizer builds a Summary from the items of a run, for a consumer that wants more of them besides.
+type Summarizer struct {
+	options Options
+	choice  definitions.Choice
+
+	all        *definitions.Tally
+	sideBySide []*definitions.Tally
+	groups     query.Groups[*definitions.Tally]
+	examples   map[string]*analyze.Request
 }
 
-func (s *summarizer) addDefinitions(own *analyze.Request, theirs []analyze.Request) {
-	s.own = own
-	for i, t := range s.byTool {
-		t.Add(&theirs[i], own)
+// NewSummarizer takes the definitions of the source that is to be read.
+func NewSummarizer(options Options, choice definitions.Choice) *Summarizer {
+	s := &Summarizer{options: options, choice: choice, examples: map[string]*analyze.Request{}}
+	s.all = s.newTally(choice.Replacing())
+	s.groups.By = options.GroupBy
+	if choice.SideBySide {
+		for _, tool := range choice.Tools {
+			s.sideBySide = append(s.sideBySide, s.newTally(tool))
+		}
+	}
+	return s
+}
+
+func (s *Summarizer) newTally(tool *definitions.Tool) *definitions.Tally {
+	return &definitions.Tally{
+		Tally:           analyze.Tally{Percentiles: s.options.Percentiles, GoodputLimits: s.options.Goodput},
+		Tool:            tool,
+		FindsPeakOutput: s.options.PeakOutput,
 	}
 }
 
-func (s *summarizer) add(r *analyze.Request) error {
-	if s.main.Tool == nil {
-		s.own = r
+// Add takes in an item, unless it is not chosen. It fails if there get to be too many groups.
+func (s *Summarizer) Add(item run.Item) error {
+	if !item.Chosen {
+		return nil
 	}
-	s.all.Add(r, s.own)
+	for _, loss := range item.Losses {
+		s.all.AddLoss(loss)
+		for _, tally := range s.sideBySide {
+			tally.AddLoss(loss)
+		}
+	}
+	r := item.Request
+	if r == nil {
+		return nil
+	}
+	s.all.Add(r, item.Own)
+	for i, tally := range s.sideBySide {
+		tally.Add(item.ByTool[i], item.Own)
+	}
 	for _, id := range r.Findings {
 		if s.examples[id] == nil {
 			s.examples[id] = r
@@ -96,30 +111,33 @@ func (s *summarizer) add(r *analyze.Request) error {
 	if s.groups.By == nil || r.Dialect == analyze.UnknownDialect {
 		return nil
 	}
-	g, err := s.groups.Of(r, s.start)
+	return s.addToGroup(item)
+}
+
+func (s *Summarizer) addToGroup(item run.Item) error {
+	g, err := s.groups.Of(item.Request, item.Outline)
 	if err != nil {
 		return err
 	}
 	if g.Value == nil {
-		g.Value = tally.New(s.main)
+		g.Value = s.newTally(s.choice.Replacing())
 	}
-	g.Value.LimitSamples(s.groups.SampleLimit())
-	g.Value.Add(r, s.own)
+	g.Value.SampleLimit = s.groups.SampleLimit()
+	g.Value.Add(item.Request, item.Own)
 	return nil
 }
 
-func (s *summarizer) summary() *Summary {
-	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, examples: s.examples}
+// Summary describes what has been added.
+func (s *Summarizer) Summary() *Summary {
+	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, examples: s.examples}
 	for _, g := range s.groups.Sorted() {
 		out.Groups = append(out.Groups, Group{g.Identity(), g.Value.Figures()})
 	}
-	if s.byTool != nil {
-		out.ByDefinitions = map[string]tally.Figures{}
+	if s.sideBySide != nil {
+		out.ByDefinitions = map[string]definitions.Figures{}
 	}
-	for _, t := range s.byTool {
-		figures := t.Figures()
-		figures.Lost, figures.Losses = out.Lost, out.Losses
-		out.ByDefinitions[figures.Definitions] = figures
+	for _, tally := range s.sideBySide {
+		out.ByDefinitions[tally.Tool.Name] = tally.Figures()
 	}
 	return out
 }

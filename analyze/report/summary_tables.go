@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/definitions"
 	"github.com/tokentape/tokentape/analyze/internal/stats"
-	"github.com/tokentape/tokentape/analyze/tally"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -37,7 +37,7 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 			rows = append(rows, namedDistribution{name, meaning, d})
 		}
 	}
-	addClaim := func(name string, all analyze.Distribution, claim tally.Claim) {
+	addClaim := func(name string, all analyze.Distribution, claim analyze.Claim) {
 		if all.N == 0 {
 			add(name+" claimed", "by the server's clock", claim.Claimed)
 			return
@@ -46,7 +46,7 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 			add("  observed", "for the same requests", claim.Observed)
 		}
 	}
-	var server tally.Server
+	var server analyze.ServerFigures
 	if s.Server != nil {
 		server = *s.Server
 	}
@@ -59,7 +59,7 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 	add("  queue", "as the server claims", server.Queue)
 	add("  model load", "as the server claims", server.Load)
 	add("  grammar", "set-up, as the server claims", server.GrammarInit)
-	if s.TTFO.N > 0 && (s.TTFO.N != s.TTFT.N || *s.TTFO.Mean != *s.TTFT.Mean) && s.options.Tools == nil {
+	if s.TTFO.N > 0 && (s.TTFO.N != s.TTFT.N || *s.TTFO.Mean != *s.TTFT.Mean) && s.choice.Tools == nil {
 		add("TTFO", "to the first after reasoning", s.TTFO)
 	}
 	add("TPOT", "per token after the first", s.TPOT)
@@ -89,7 +89,7 @@ func (s *Summary) writeDistributions(out *sheet) {
 		for _, p := range percents {
 			cells = append(cells, format(percentile(row.Distribution, p)))
 		}
-		if cells = append(cells, format(row.Max)); s.options.Tools == nil {
+		if cells = append(cells, format(row.Max)); s.choice.Tools == nil {
 			cells = append(cells, row.meaning)
 		}
 		t.add(cells...)
@@ -123,15 +123,15 @@ func (s *Summary) writeDistributions(out *sheet) {
 // A measure is one number of a set of figures, for a table that has several sets.
 type measure struct {
 	name string
-	of   func(*tally.Figures) string
+	of   func(*definitions.Figures) string
 }
 
 var (
-	failures = measure{"failed", func(f *tally.Figures) string { return printable.Number(f.Requests.Failed) }}
-	duration = measure{"seconds", func(f *tally.Figures) string { return figure(f.Duration) }}
+	failures = measure{"failed", func(f *definitions.Figures) string { return printable.Number(f.Requests.Failed) }}
+	duration = measure{"seconds", func(f *definitions.Figures) string { return figure(f.Duration) }}
 	rates    = []measure{
-		{"req/s", func(f *tally.Figures) string { return figure(f.RequestThroughput) }},
-		{"tok/s", func(f *tally.Figures) string { return figure(f.OutputThroughput) }},
+		{"req/s", func(f *definitions.Figures) string { return figure(f.RequestThroughput) }},
+		{"tok/s", func(f *definitions.Figures) string { return figure(f.OutputThroughput) }},
 	}
 )
 
@@ -139,29 +139,29 @@ func (s *Summary) withGoodput(measures []measure) []measure {
 	if s.Goodput == nil {
 		return measures
 	}
-	return append(measures, measure{"good", func(f *tally.Figures) string { return percent(f.Goodput.Share) }})
+	return append(measures, measure{"good", func(f *definitions.Figures) string { return percent(f.Goodput.Share) }})
 }
 
 // statistics returns percentiles of a latency, after its mean if withMean is set.
 func statistics(name string, withMean bool, percents []float64) (measures []measure) {
-	of := func(f *tally.Figures) analyze.Distribution {
+	of := func(f *definitions.Figures) analyze.Distribution {
 		return map[string]analyze.Distribution{"TTFT": f.TTFT, "TPOT": f.TPOT, "ITL": f.ITL, "E2E": f.E2E}[name]
 	}
 	if withMean {
-		measures = append(measures, measure{name + " mean", func(f *tally.Figures) string { return figure(of(f).Mean) }})
+		measures = append(measures, measure{name + " mean", func(f *definitions.Figures) string { return figure(of(f).Mean) }})
 	}
 	for _, p := range percents {
 		label := name + " " + stats.PercentileName(p)
-		measures = append(measures, measure{label, func(f *tally.Figures) string { return figure(percentile(of(f), p)) }})
+		measures = append(measures, measure{label, func(f *definitions.Figures) string { return figure(percentile(of(f), p)) }})
 	}
 	return measures
 }
 
 func (s *Summary) writeGroups(out *sheet) {
 	measures := s.withGoodput(slices.Concat([]measure{
-		{"n", func(f *tally.Figures) string { return printable.Number(f.Requests.Total) }}, failures, duration,
-		{"in", func(f *tally.Figures) string { return figure(f.InputLength.Mean) }},
-		{"out", func(f *tally.Figures) string { return figure(f.OutputLength.Mean) }},
+		{"n", func(f *definitions.Figures) string { return printable.Number(f.Requests.Total) }}, failures, duration,
+		{"in", func(f *definitions.Figures) string { return figure(f.InputLength.Mean) }},
+		{"out", func(f *definitions.Figures) string { return figure(f.OutputLength.Mean) }},
 	}, statistics("TTFT", false, s.percentiles(50, 99)), statistics("TPOT", false, s.percentiles(50)), statistics("E2E", false, s.percentiles(50)), rates))
 	t := table{align: "l" + strings.Repeat("r", len(measures))}
 	header := []string{printable.Line(strings.Join(s.GroupBy, ", "))}
@@ -182,15 +182,15 @@ func (s *Summary) writeGroups(out *sheet) {
 
 func (s *Summary) writeDefinitions(out *sheet) {
 	measures := s.withGoodput(slices.Concat([]measure{
-		{"ok", func(f *tally.Figures) string { return printable.Number(f.Requests.OK) }}, failures, duration,
-		{"output tokens", func(f *tally.Figures) string { return count(f.OutputTokens) }},
-		{"ok with a count", func(f *tally.Figures) string { return printable.Number(f.OutputLength.N) }},
+		{"ok", func(f *definitions.Figures) string { return printable.Number(f.Requests.OK) }}, failures, duration,
+		{"output tokens", func(f *definitions.Figures) string { return count(f.OutputTokens) }},
+		{"ok with a count", func(f *definitions.Figures) string { return printable.Number(f.OutputLength.N) }},
 	}, rates))
 	for _, name := range []string{"TTFT", "TPOT", "ITL", "E2E"} {
 		measures = append(measures, statistics(name, true, s.percentiles(50, 99))...)
 	}
-	header, columns, rules := []string{"By the rules of", s.Definitions}, []tally.Figures{s.Figures}, []string{"Latencies are in ms."}
-	for _, tool := range s.options.Tools {
+	header, columns, rules := []string{"By the rules of", s.Definitions}, []definitions.Figures{s.Figures}, []string{"Latencies are in ms."}
+	for _, tool := range s.choice.Tools {
 		header, columns, rules = append(header, tool.Name), append(columns, s.ByDefinitions[tool.Name]), append(rules, tool.Name+": "+tool.Rules+".")
 	}
 	t := table{align: "l" + strings.Repeat("r", len(columns))}

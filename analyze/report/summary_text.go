@@ -56,7 +56,7 @@ func (s *Summary) overview() table {
 			label = ""
 		}
 	}
-	if tools := s.options.Tools; len(tools) == 1 && !s.options.SideBySide {
+	if tools := s.choice.Tools; len(tools) == 1 && !s.choice.SideBySide {
 		add("Definitions", tools[0].Name+": "+tools[0].Rules)
 	}
 	add("Requests", s.requestsLine())

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/definitions"
 	"github.com/tokentape/tokentape/analyze/internal/stats"
-	"github.com/tokentape/tokentape/analyze/tally"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -15,7 +15,7 @@ import (
 func (s *Summary) WriteVLLM(w io.Writer) {
 	out := vllmLayout{w, s.percentiles(99)}
 	out.result(&s.Figures)
-	for _, tool := range s.options.Tools {
+	for _, tool := range s.choice.Tools {
 		if figures, ok := s.ByDefinitions[tool.Name]; ok {
 			fmt.Fprintf(w, "\ndefinitions: %s\n", tool.Name)
 			out.result(&figures)
@@ -32,7 +32,7 @@ type vllmLayout struct {
 	percentiles []float64
 }
 
-func (l vllmLayout) result(f *tally.Figures) {
+func (l vllmLayout) result(f *definitions.Figures) {
 	l.rule(" Serving Benchmark Result ", "=")
 	l.whole("Successful requests", &f.Requests.OK)
 	l.whole("Failed requests", new(f.Requests.Total-f.Requests.OK))

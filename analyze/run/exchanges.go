@@ -8,15 +8,16 @@ import (
 	"github.com/tokentape/tokentape/formats/input"
 )
 
-// Exchanges yields the whole exchanges that the filter keeps, in input order, each valid until the next.
+// Exchanges is for commands that copy or serve exchanges. It yields the whole
+// ones that the filter keeps, in input order, each valid until the next.
 func (s Source) Exchanges(ctx context.Context) iter.Seq2[input.Entry, error] {
 	if s.Filter.IsZero() {
 		return input.Read(ctx, s.Paths, s.Input)
 	}
 	newWorker := func() func(input.Entry) input.Entry {
-		keep, _ := s.Keep()
+		keeps, _ := s.Keep()
 		return func(e input.Entry) input.Entry {
-			if !keep(e) {
+			if !keeps(e) {
 				return input.Entry{}
 			}
 			e.Exchange = e.Exchange.Clone()
@@ -28,15 +29,17 @@ func (s Source) Exchanges(ctx context.Context) iter.Seq2[input.Entry, error] {
 			yield(input.Entry{}, err)
 			return
 		}
-		found := false
-		for e, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), newWorker) {
-			if err != nil || e.Exchange != nil {
-				if found = true; !yield(e, err) {
-					return
-				}
+		anyKept := false
+		for e, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), input.Mapper[input.Entry]{NewWorker: newWorker}) {
+			if err == nil && e.Exchange == nil {
+				continue
+			}
+			anyKept = true
+			if !yield(e, err) {
+				return
 			}
 		}
-		s.noteMatches(found)
+		s.noteMatches(anyKept)
 	}
 }
 
@@ -45,11 +48,13 @@ func (s Source) Keep() (func(input.Entry) bool, error) {
 	if _, err := analyze.New(s.Analyze); err != nil {
 		return nil, err
 	}
-	requestsOf := s.newAnalyzer()
+	analyzer := s.newAnalyzer()
 	return func(e input.Entry) bool {
-		var requests []analyze.Request
+		var requests []*analyze.Request
 		if s.Filter.NeedsRequests() && !s.Filter.RulesOut(e.Exchange) {
-			requests = requestsOf(e)
+			for _, g := range decode(analyzer, e) {
+				requests = append(requests, g.Request)
+			}
 		}
 		return s.Filter.IsZero() || s.Filter.Keeps(e.Exchange, requests)
 	}, nil

@@ -1,124 +1,115 @@
-// Package run analyses the paths on a command line, on all cores. It is shared
+// Package run is the pipeline that every reading command uses. It is shared
 // between tokentape's folders and is not API.
+//
+//	on every core (worker.go)         in input order
+//	read, decode, measure, keep  ─▶  passes over the run  ─▶  filter  ─▶  warm-up  ─▶  the consumer
+//
+// Data goes one way. A stage in input order is a function from one sequence of
+// items to another, and [Map] is the list of them.
 package run
 
 import (
-	"cmp"
 	"context"
-	"time"
+	"iter"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/filter"
-	"github.com/tokentape/tokentape/analyze/table"
+	"github.com/tokentape/tokentape/analyze/definitions"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A Source is what to read and how to analyse it.
+// A Source is what to read, how to measure it and which requests to report.
 type Source struct {
-	Paths   []string
-	Input   input.Options
-	Analyze analyze.Options
-	Filter  filter.Filter
+	Paths       []string
+	Input       input.Options
+	Analyze     analyze.Options
+	Definitions definitions.Choice
+	Filter      query.Filter
 	// Skip applies to what the filter chooses.
 	Skip Skip
-	// Start, if set, receives the start of the first request, skipped or not, before any is visited.
-	Start *time.Time
+
+	// The rest is set by the consumer.
+
 	// NeedsBytes refuses tables of requests, which are otherwise read like tapes.
 	NeedsBytes bool
-	// Observe, if set, is called on a worker with each request and its exchange,
-	// which is valid only then. The function that it returns is called in input
-	// order, if and when the request is visited.
-	Observe func(*analyze.Request, *tape.Exchange) (visited func())
+	// NeedsOutline reads the source once beforehand, to fill in each item's Outline.
+	NeedsOutline bool
+	// NeedsAll also yields the requests that Filter and Skip leave out, with Chosen false.
+	NeedsAll bool
 }
 
-// analysis is what one exchange gave.
-type analysis struct {
-	requests []analyze.Request
-	losses   []tape.Loss
-	visited  []func() // for each request, if they are observed
+// An Item is a request, or else some of the tape's notes of lost traffic.
+type Item struct {
+	// Request has the numbers that are printed. It is nil in an item of losses.
+	Request *analyze.Request
+	// Own is the request as tokentape measures it, which differs only under --definitions.
+	Own *analyze.Request
+	// ByTool is the request as each tool of the source's Definitions measures it.
+	ByTool []*analyze.Request
+	Losses []tape.Loss
+
+	// Chosen is false only if the source has NeedsAll.
+	Chosen bool
+	// Outline is nil unless the source has NeedsOutline.
+	Outline *query.Outline
+
+	// matchesExchange is the part of the filter's verdict that needed the exchange's bytes.
+	matchesExchange bool
 }
 
-// Each calls visit with every request, in input order, and lost, if it is not nil, with every loss.
-func (s Source) Each(ctx context.Context, visit func(*analyze.Request) error, lost func(tape.Loss)) error {
-	warmUp, release, err := s.survey(ctx)
-	defer release()
-	if err != nil {
-		return err
+// Mapped is an item with what its consumer kept of the decoded generation.
+type Mapped[T any] struct {
+	Item
+	Kept T
+}
+
+// A sequence connects two stages. An error ends it.
+type sequence[T any] = iter.Seq2[Mapped[T], error]
+
+// Map yields the source's items in input order. A generation's events are gone by
+// then, so keep takes what the consumer needs of them. It is called on several
+// goroutines at once, before the passes over the run, and its value must not
+// borrow from the generation. The generation of a table's row has no events.
+func Map[T any](ctx context.Context, s Source, keep func(analyze.Generation) T) iter.Seq2[Mapped[T], error] {
+	return func(yield func(Mapped[T], error) bool) {
+		surveyed, err := survey(ctx, s)
+		defer surveyed.release()
+		if err != nil {
+			yield(Mapped[T]{}, err)
+			return
+		}
+		items := readInOrder(ctx, surveyed.source, keep)
+		items = voteOnTokenizers(items, s.Analyze.Evidence)
+		items = applyFilter(items, s)
+		items = applySurvey(items, surveyed)
+		items(yield)
 	}
-	judge := mismatchJudge{visit: visit, withEvidence: s.Analyze.Evidence, tallies: map[tallyKey]*tally{}}
-	return cmp.Or(s.each(ctx, warmUp, judge.add, lost), judge.release(0))
 }
 
-func (s Source) each(ctx context.Context, warmUp place, take func(turn) error, lost func(tape.Loss)) error {
-	if _, err := analyze.New(s.Analyze); err != nil {
-		return err
+// Items is [Map] for a consumer that needs nothing of the events.
+func Items(ctx context.Context, s Source) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for mapped, err := range Map(ctx, s, keepNothing) {
+			if !yield(mapped.Item, err) {
+				return
+			}
+		}
 	}
-	var places numbering
-	s.Input.Tables = s.openTable
-	for a, err := range input.Map(ctx, s.Paths, s.Filter.Hint(s.Input), s.newWorker) {
-		err = cmp.Or(err, s.Analyze.Tokenizers.Err())
-		for i := 0; err == nil && i < len(a.requests); i++ {
-			if places.next(&a.requests[i]).compare(warmUp) <= 0 {
+}
+
+func keepNothing(analyze.Generation) struct{} { return struct{}{} }
+
+// Requests is [Items] for a consumer that needs no losses either.
+func Requests(ctx context.Context, s Source) iter.Seq2[*analyze.Request, error] {
+	return func(yield func(*analyze.Request, error) bool) {
+		for item, err := range Items(ctx, s) {
+			if item.Request == nil && err == nil {
 				continue
 			}
-			next := turn{request: &a.requests[i]}
-			if a.visited != nil {
-				next.visited = a.visited[i]
-			}
-			err = take(next)
-		}
-		if err != nil {
-			return err
-		}
-		for i := 0; lost != nil && i < len(a.losses); i++ {
-			lost(a.losses[i])
-		}
-	}
-	s.noteMatches(places > 0)
-	return nil
-}
-
-func (s Source) newWorker() func(input.Entry) analysis {
-	requestsOf := s.newAnalyzer()
-	return func(e input.Entry) (a analysis) {
-		x := e.Exchange
-		if row, ok := e.Row.(*table.Row); ok {
-			a, x = s.fromRow(row)
-		} else if !s.Filter.RulesOut(x) {
-			a.requests = s.Filter.Choose(x, requestsOf(e))
-		}
-		for i := range a.requests {
-			if !s.Analyze.Text {
-				a.requests[i].Content = nil // it was only for the filter
-			}
-			if s.Observe != nil {
-				a.visited = append(a.visited, s.Observe(&a.requests[i], x))
+			if !yield(item.Request, err) {
+				return
 			}
 		}
-		if len(a.requests) > 0 || x.OnlyLoss() && s.Filter.KeepsLoss(x) {
-			a.losses = append(a.losses, x.Losses...)
-		}
-		return a
-	}
-}
-
-// newAnalyzer returns a function for one goroutine. The options must have been checked.
-func (s Source) newAnalyzer() func(input.Entry) []analyze.Request {
-	s.Analyze.Text = s.Analyze.Text || s.Filter.NeedsContent()
-	analyzer, _ := analyze.New(s.Analyze)
-	return func(e input.Entry) []analyze.Request {
-		requests := analyzer.Requests(e.Exchange)
-		for i := range requests {
-			requests[i].File, requests[i].Index = e.File, e.Index
-		}
-		return requests
-	}
-}
-
-// noteMatches says so if the filters left nothing, which empty output would not explain.
-func (s Source) noteMatches(found bool) {
-	if !found && !s.Filter.IsZero() && s.Input.Notify != nil {
-		s.Input.Notify(input.Notice{Text: "nothing matches the filters"})
 	}
 }

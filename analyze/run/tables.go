@@ -6,46 +6,60 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/table"
 	"github.com/tokentape/tokentape/formats/store"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// openTable lets the Parquet that requests wrote be read like a tape.
-func (s Source) openTable(file store.File) (iter.Seq2[any, error], error) {
+// openTable lets the Parquet that "tokentape requests" wrote be read like a tape.
+func (w *worker[T]) openTable(file store.File) (iter.Seq2[[]Mapped[T], error], error) {
+	s := &w.source
 	t, err := table.Open(file, file.Size())
 	switch {
 	case t == nil:
 		return nil, err
-	case s.NeedsBytes || len(s.Filter.Grep) > 0:
+	case s.NeedsBytes || len(s.Filter.Grep) > 0 || len(s.Definitions.Tools) > 0:
 		return nil, errors.New("a table of requests has no bodies, which --grep and --definitions need; give the tapes instead")
 	case (s.Analyze.Text || s.Filter.NeedsContent()) && !t.Has("text"):
 		return nil, errors.New("this table of requests has no text; give the tapes, or write it again with --text")
 	}
-	return func(yield func(any, error) bool) {
+	return func(yield func([]Mapped[T], error) bool) {
+		withoutEvents := w.analyzer.Generations(&tape.Exchange{})[0]
 		for row, err := range t.Rows() {
-			if !yield(row, err) {
+			var items []Mapped[T]
+			if err == nil {
+				items = w.itemsOfRow(row, withoutEvents)
+			}
+			if !yield(items, err) {
 				return
 			}
 		}
 	}, nil
 }
 
-// fromRow returns what the filter chooses of a row, and an exchange to stand for the one it was made from.
-func (s Source) fromRow(row *table.Row) (a analysis, x *tape.Exchange) {
-	x = &tape.Exchange{ID: row.Exchange}
+func (w *worker[T]) itemsOfRow(row *table.Row, g analyze.Generation) []Mapped[T] {
+	// This stands in for the exchange that the row was made from, so that the filter can judge it.
+	x := &tape.Exchange{ID: row.Exchange}
 	if row.StartUnixNS != nil {
 		x.Start = time.Unix(0, *row.StartUnixNS)
 	}
-	for i := 0; s.Analyze.Evidence && i < len(row.Findings); i++ {
-		row.Evidence = append(row.Evidence, analyze.Evidence{Check: row.Findings[i], Message: "the evidence is on the tape that this table was made from"})
+	if w.source.Analyze.Evidence {
+		for _, id := range row.Findings {
+			row.Evidence = append(row.Evidence, analyze.Evidence{Check: id, Message: "the evidence is on the tape that this table was made from"})
+		}
 	}
-	if row.Dialect != "" {
-		a.requests = s.Filter.Choose(x, []analyze.Request{row.Request})
+	var items []Mapped[T]
+	if row.HasRequest() {
+		g.Request = &row.Request
+		if item, isNeeded := w.measure(g, query.NewCandidate(x)); isNeeded {
+			items = append(items, item)
+		}
 	}
-	if row.Losses > 0 && s.Filter.KeepsLoss(x) {
-		a.losses = make([]tape.Loss, row.Losses)
-		a.losses[0].Exchanges = &row.LostExchanges
+	if row.Losses > 0 {
+		losses := make([]tape.Loss, row.Losses)
+		losses[0].Exchanges = &row.LostExchanges
+		items = w.appendLosses(items, losses, w.source.Filter.KeepsLoss(x))
 	}
-	return a, x
+	return items
 }

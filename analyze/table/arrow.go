@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
-	"github.com/tokentape/tokentape/analyze/field"
+	"github.com/tokentape/tokentape/analyze/query"
 )
 
 // An arrowEncoder writes the IPC stream format, in types that Spark accepts.
@@ -38,19 +38,19 @@ func newArrow(w io.Writer, all []column) *arrowEncoder {
 	return &arrowEncoder{ipc.NewWriter(w, ipc.WithSchema(schema)), array.NewRecordBuilder(memory.DefaultAllocator, schema), groups}
 }
 
-func arrowType(kind field.Kind) arrow.DataType {
+func arrowType(kind query.Kind) arrow.DataType {
 	switch kind {
-	case field.Integer:
+	case query.Integer:
 		return arrow.PrimitiveTypes.Int64
-	case field.Number:
+	case query.Number:
 		return arrow.PrimitiveTypes.Float64
-	case field.Bool:
+	case query.Bool:
 		return arrow.FixedWidthTypes.Boolean
-	case field.Texts:
+	case query.Texts:
 		return arrow.ListOf(arrow.BinaryTypes.String)
-	case field.Numbers:
+	case query.Numbers:
 		return arrow.ListOf(arrow.PrimitiveTypes.Float64)
-	case field.Labels:
+	case query.Labels:
 		return arrow.MapOf(arrow.BinaryTypes.String, arrow.BinaryTypes.String)
 	default:
 		return arrow.BinaryTypes.String

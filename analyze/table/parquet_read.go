@@ -13,7 +13,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/tokentape/tokentape/analyze/field"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -121,7 +121,7 @@ func (g *groupReader) next() (row *Row, err error) {
 	for i, values := range g.values[0].Range {
 		switch l := g.leaves[i]; {
 		case l == nil:
-		case l.Kind == field.Labels && keys == nil:
+		case l.Kind == query.Labels && keys == nil:
 			keys = values
 		default:
 			err = errors.Join(err, l.store(row, values, keys))
@@ -135,7 +135,7 @@ func (g *groupReader) next() (row *Row, err error) {
 
 // store puts a column's values in the row. keys are those of the labels.
 func (l *leaf) store(row *Row, values, keys []parquet.Value) error {
-	if l.Kind == field.Numbers {
+	if l.Kind == query.Numbers {
 		list := make([]float64, 0, len(values))
 		for _, v := range values {
 			if n, ok := number(v); ok && v.DefinitionLevel() == l.present {
@@ -154,7 +154,7 @@ func (l *leaf) store(row *Row, values, keys []parquet.Value) error {
 			row.Losses = integer(v)
 		case l.Name == lostColumn:
 			row.LostExchanges = integer(v)
-		case l.Kind == field.Labels:
+		case l.Kind == query.Labels:
 			l.Target(&row.Request).SetMapIndex(reflect.ValueOf(keys[i].String()), reflect.ValueOf(v.String()))
 		default:
 			if err := l.set(row, v); err != nil {
@@ -167,22 +167,22 @@ func (l *leaf) store(row *Row, values, keys []parquet.Value) error {
 
 func (l *leaf) set(row *Row, v parquet.Value) error {
 	n, isNumber := number(v)
-	if isNumeric := l.Kind == field.Integer || l.Kind == field.Number; isNumeric && !isNumber {
+	if isNumeric := l.Kind == query.Integer || l.Kind == query.Number; isNumeric && !isNumber {
 		if v.Kind() == parquet.ByteArray {
 			return errors.New("text stands where a number should")
 		}
 		return nil // pandas writes NaN for null
 	}
 	switch target := l.Target(&row.Request); l.Kind {
-	case field.Text:
+	case query.Text:
 		target.SetString(v.String())
-	case field.Integer:
+	case query.Integer:
 		target.SetInt(integer(v))
-	case field.Number:
+	case query.Number:
 		target.SetFloat(n)
-	case field.Bool:
+	case query.Bool:
 		target.SetBool(v.Boolean())
-	case field.Texts:
+	case query.Texts:
 		target.Set(reflect.Append(target, reflect.ValueOf(v.String())))
 	default:
 		return json.Unmarshal(v.ByteArray(), target.Addr().Interface())

@@ -8,7 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/tokentape/tokentape/analyze/field"
+	"github.com/tokentape/tokentape/analyze/query"
 )
 
 type parquetEncoder struct {
@@ -52,19 +52,19 @@ func (g *orderedGroup) add(name string, node parquet.Node) {
 
 func (g orderedGroup) Fields() []parquet.Field { return g.members }
 
-func parquetType(kind field.Kind) parquet.Node {
+func parquetType(kind query.Kind) parquet.Node {
 	switch kind {
-	case field.Integer:
+	case query.Integer:
 		return parquet.Int(64)
-	case field.Number:
+	case query.Number:
 		return parquet.Leaf(parquet.DoubleType)
-	case field.Bool:
+	case query.Bool:
 		return parquet.Leaf(parquet.BooleanType)
-	case field.Texts:
+	case query.Texts:
 		return parquet.List(parquet.String())
-	case field.Numbers:
+	case query.Numbers:
 		return parquet.List(parquet.Leaf(parquet.DoubleType))
-	case field.Labels:
+	case query.Labels:
 		return parquet.Map(parquet.String(), parquet.String())
 	default:
 		return parquet.String()
@@ -80,7 +80,7 @@ func (e *parquetEncoder) write(row *Row) error {
 		}
 		switch value := c.of(row).(type) {
 		case nil:
-			if e.put(parquet.Value{}, depth); c.Kind == field.Labels {
+			if e.put(parquet.Value{}, depth); c.Kind == query.Labels {
 				e.put(parquet.Value{}, depth)
 			}
 		case []string:

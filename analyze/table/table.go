@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/field"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -29,6 +29,9 @@ type Row struct {
 	Losses, LostExchanges int64
 }
 
+// HasRequest reports whether the row has more than losses.
+func (r *Row) HasRequest() bool { return r.Dialect != "" }
+
 const (
 	lossesColumn = "losses"
 	lostColumn   = "lost_exchanges"
@@ -36,13 +39,13 @@ const (
 
 // A column is a field of the request, or one of the two counts of loss.
 type column struct {
-	field.Field
+	query.Field
 	// group and leaf are the parts of a name like "server.queue_ms". Most columns have no group.
 	group, leaf string
 }
 
 func columns(withContent bool) (all []column) {
-	for _, f := range append(field.All(), field.Field{Name: lossesColumn, Kind: field.Integer}, field.Field{Name: lostColumn, Kind: field.Integer}) {
+	for _, f := range append(query.Fields(), query.Field{Name: lossesColumn, Kind: query.Integer}, query.Field{Name: lostColumn, Kind: query.Integer}) {
 		c := column{Field: f, leaf: f.Name}
 		if group, leaf, inGroup := strings.Cut(f.Name, "."); inGroup {
 			c.group, c.leaf = group, leaf
@@ -65,24 +68,24 @@ func grouped(all []column) (groups [][]column) {
 	return groups
 }
 
-// of is [field.Field.Of], with nested values as JSON and text as valid UTF-8.
+// of is [query.Field.Of], with nested values as JSON and text as valid UTF-8.
 func (c *column) of(row *Row) any {
 	switch {
 	case c.Name == lossesColumn:
 		return row.Losses
 	case c.Name == lostColumn:
 		return row.LostExchanges
-	case row.Dialect == "":
+	case !row.HasRequest():
 		return nil
 	}
-	if c.Name == field.Benchmark && row.Benchmark != nil {
+	if c.Name == query.BenchmarkField && row.Benchmark != nil {
 		return asJSON(row.Benchmark)
 	}
 	value := c.Of(&row.Request)
 	if text, ok := value.(string); ok {
 		return valid(text)
 	}
-	if c.Kind == field.Other && value != nil {
+	if c.Kind == query.Other && value != nil {
 		return asJSON(value)
 	}
 	return value
@@ -115,7 +118,7 @@ func NewWriter(w io.Writer, format string, withContent bool) *Writer {
 	all := columns(withContent)
 	switch format {
 	case CSV:
-		return &Writer{encoder: newCSV(w, slices.DeleteFunc(all, func(c column) bool { return c.Kind == field.Numbers || c.Name == field.Benchmark }))}
+		return &Writer{encoder: newCSV(w, slices.DeleteFunc(all, func(c column) bool { return c.Kind == query.Numbers || c.Name == query.BenchmarkField }))}
 	case Arrow:
 		return &Writer{encoder: newArrow(w, all)}
 	default:
@@ -125,7 +128,7 @@ func NewWriter(w io.Writer, format string, withContent bool) *Writer {
 
 // Add writes a request.
 func (w *Writer) Add(r *analyze.Request) error {
-	if w.row.Dialect != "" {
+	if w.row.HasRequest() {
 		if err := w.writeRow(); err != nil {
 			return err
 		}
@@ -158,7 +161,7 @@ func (w *Writer) writeRow() error {
 
 // Close completes the table.
 func (w *Writer) Close() error {
-	if w.row.Dialect != "" || w.row.Losses > 0 {
+	if w.row.HasRequest() || w.row.Losses > 0 {
 		if err := w.writeRow(); err != nil {
 			return err
 		}

@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/group"
+	"github.com/tokentape/tokentape/analyze/definitions"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
@@ -19,9 +20,10 @@ import (
 // analysing is what the commands that analyse requests have in common.
 type analysing struct {
 	reading
-	tokens     string
-	tokenizers []string
-	skip       run.Skip
+	tokens      string
+	tokenizers  []string
+	skip        run.Skip
+	definitions definitions.Choice
 }
 
 func (a *analysing) addFlags(cmd *cobra.Command) {
@@ -43,11 +45,12 @@ func (a *analysing) addSkipFlag(cmd *cobra.Command) {
 }
 
 // addReportFlags adds what analyze and compare share.
-func addReportFlags(cmd *cobra.Command, percentiles *[]float64, by *group.By) {
+func addReportFlags(cmd *cobra.Command, percentiles *[]float64, by *query.GroupBy) {
 	cmd.Flags().Func("percentiles", "show this `list` of percentiles: 50,99,99.9", func(list string) error {
 		for word := range strings.SplitSeq(list, ",") {
 			percent, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(word), "p"), 64)
-			if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
+			inRange := percent >= 0 && percent <= 100
+			if err != nil || !inRange {
 				return errors.New("give numbers from 0 to 100, with commas between them")
 			}
 			*percentiles = append(*percentiles, percent)
@@ -63,6 +66,7 @@ func (a *analysing) source(paths []string) run.Source {
 	a.options.CountEvents = a.tokens == "events"
 	source := a.reading.source(paths)
 	source.Skip = a.skip
+	source.Definitions = a.definitions
 	return source
 }
 
@@ -79,7 +83,8 @@ func (a *analysing) status(err error) error {
 
 // verdict is like status, for a command that looks for something. Finding it outranks damaged input.
 func (a *analysing) verdict(err error, found bool) error {
-	if err = a.status(err); found && (err == nil || errors.Is(err, exitIncomplete)) {
+	err = a.status(err)
+	if found && (err == nil || errors.Is(err, exitIncomplete)) {
 		return exitFound
 	}
 	return err
@@ -87,8 +92,14 @@ func (a *analysing) verdict(err error, found bool) error {
 
 // formatFromExtension sets --format, unless it was given, if the output's name tells one that the command has.
 func formatFromExtension(cmd *cobra.Command, out output) {
-	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(out.path), "."))
-	if flag := cmd.Flags().Lookup("format"); !flag.Changed {
-		_ = flag.Value.Set(cmp.Or(map[string]string{"md": "markdown", "arrows": "arrow"}[extension], extension))
+	flag := cmd.Flags().Lookup("format")
+	if flag.Changed {
+		return
 	}
+	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(out.path), "."))
+	format := cmp.Or(formatsByExtension[extension], extension)
+	_ = flag.Value.Set(format) // any other extension leaves the default
 }
+
+// formatsByExtension has the extensions that are not the name of their format.
+var formatsByExtension = map[string]string{"md": "markdown", "arrows": "arrow"}

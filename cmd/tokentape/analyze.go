@@ -33,8 +33,9 @@ func analyzeCommand() *cobra.Command {
   tokentape analyze tapes --format html -o report.html`,
 		Args: needPaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			switch formatFromExtension(cmd, s.out); {
-			case s.format == "html" && (s.options.Tools != nil || s.options.Percentiles != nil):
+			formatFromExtension(cmd, s.out)
+			switch {
+			case s.format == "html" && (s.in.definitions.Tools != nil || s.options.Percentiles != nil):
 				return errors.New("the HTML report has no --percentiles or --definitions; use another --format")
 			case s.format == "html" && s.out.onTerminal():
 				return errPageOnTerminal
@@ -46,7 +47,7 @@ func analyzeCommand() *cobra.Command {
 	}
 	addChoiceFlag(cmd, &s.format, "format", "how to write the summary", "text", "json", "markdown", "vllm", "html")
 	cmd.Flags().Func("definitions", "measure as this `tool` does: "+strings.Join(definitions.Names(), ", ")+"; several, or all, go side by side", func(list string) (err error) {
-		s.options.Tools, s.options.SideBySide, err = definitions.Parse(list)
+		s.in.definitions, err = definitions.Parse(list)
 		return err
 	})
 	cmd.Flags().Func("goodput", "count the requests within these `limits` in ms: ttft:200,tpot:50,e2e:3000", s.options.Goodput.Add)
@@ -73,7 +74,8 @@ func (s *summarising) write(ctx context.Context, w io.Writer, paths []string) er
 	case "markdown":
 		summary.WriteMarkdown(w)
 	case "vllm":
-		if summary.WriteVLLM(w); summary.DefinitionsCaveat() != "" {
+		summary.WriteVLLM(w)
+		if summary.DefinitionsCaveat() != "" {
 			warn(summary.DefinitionsCaveat())
 		}
 	default:

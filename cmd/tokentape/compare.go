@@ -38,7 +38,8 @@ interval excludes no change.`,
 			if err != nil {
 				return err
 			}
-			if formatFromExtension(cmd, out); format == "html" && out.onTerminal() {
+			formatFromExtension(cmd, out)
+			if format == "html" && out.onTerminal() {
 				return errPageOnTerminal
 			}
 			var result *compare.Result
@@ -77,7 +78,8 @@ interval excludes no change.`,
 }
 
 func sides(cmd *cobra.Command, args []string) (a, b []string, err error) {
-	switch dash := cmd.ArgsLenAtDash(); {
+	dash := cmd.ArgsLenAtDash()
+	switch {
 	case len(args) == 2:
 		return args[:1], args[1:], nil
 	case dash > 0 && dash < len(args):

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -38,10 +40,22 @@ func (o *output) write(render func(io.Writer) error) error {
 		return err
 	}
 	defer draft.Discard()
-	if err := buffered(draft, render); err != nil {
-		return err
+
+	// The command must outlive Ctrl-C to remove its draft, even while render waits for input.
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(interrupted)
+	rendered := make(chan error, 1)
+	go func() { rendered <- buffered(draft, render) }()
+	select {
+	case <-interrupted:
+		return fmt.Errorf("interrupted, so %s was not written", o.path)
+	case err := <-rendered:
+		if err != nil {
+			return err
+		}
+		return draft.Publish()
 	}
-	return draft.Publish()
 }
 
 // buffered lets render ignore write errors: the buffer keeps the first.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/filter"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/input"
@@ -21,7 +21,7 @@ import (
 // reading is what the commands that read tapes have in common.
 type reading struct {
 	options    analyze.Options
-	filter     filter.Filter
+	filter     query.Filter
 	incomplete bool
 	sharding   sharding
 }
@@ -29,18 +29,20 @@ type reading struct {
 // addFlags adds --dialect and the filters, which source and exchanges obey.
 func (r *reading) addFlags(cmd *cobra.Command) {
 	addChoiceFlag(cmd, &r.options.Dialect, "dialect", "read every exchange as this instead of recognising it", dialect.Names()...)
-	flags, f, now := cmd.Flags(), &r.filter, time.Now()
+	flags := cmd.Flags()
+	f := &r.filter
+	now := time.Now()
 	flags.Func("since", "only what started at this `time` or later: 2026-03-01T14:30Z, or an age like 2h", func(text string) (err error) {
-		f.Since, err = filter.ParseTime(text, now)
+		f.Since, err = query.ParseTime(text, now)
 		return cmp.Or(err, f.CheckSpan())
 	})
 	flags.Func("until", "only what started before this `time`", func(text string) (err error) {
-		f.Until, err = filter.ParseTime(text, now)
+		f.Until, err = query.ParseTime(text, now)
 		return cmp.Or(err, f.CheckSpan())
 	})
-	flags.Func("id", "only this `id`: an exchange's, a response's or a request-id header's; repeat for several", appendParsed(&f.IDs, filter.ParseID))
-	flags.Func("grep", "only if the prompt or reply has this `text` or regular expression", appendParsed(&f.Grep, filter.ParsePattern))
-	flags.Func("where", "only if this `condition` holds: 'ttft_ms>5000', 'labels.tenant!=a', findings=stall", appendParsed(&f.Where, filter.ParseExpression))
+	flags.Func("id", "only this `id`: an exchange's, a response's or a request-id header's; repeat for several", appendParsed(&f.IDs, query.ParseID))
+	flags.Func("grep", "only if the prompt or reply has this `text` or regular expression", appendParsed(&f.Grep, query.ParsePattern))
+	flags.Func("where", "only if this `condition` holds: 'ttft_ms>5000', 'labels.tenant!=a', findings=stall", appendParsed(&f.Where, query.ParseExpression))
 	flags.BoolVar(&f.Invert, "invert", false, "take what the filters would leave out")
 }
 

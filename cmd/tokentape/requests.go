@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tokentape/tokentape/analyze/definitions"
 	"github.com/tokentape/tokentape/analyze/report"
@@ -32,22 +29,20 @@ would the tapes.`,
 		Args: needPaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			formatFromExtension(cmd, out)
-			if (format == table.Parquet || format == table.Arrow) && out.isStdout() && term.IsTerminal(int(os.Stdout.Fd())) {
+			if (format == table.Parquet || format == table.Arrow) && out.onTerminal() {
 				return fmt.Errorf("a terminal cannot show %s; pass -o FILE", format)
 			}
+			in.definitions, _ = definitions.Parse(tool) // the flag allows only known names
 			source := in.source(paths)
-			definitions.Apply(&source, tool)
-			return in.status(untilInterrupted(cmd.Context(), out, func(ctx context.Context) error {
-				return out.write(func(w io.Writer) error {
-					switch format {
-					case "text":
-						return report.RequestsText(ctx, w, source)
-					case "jsonl":
-						return report.RequestsJSONL(ctx, w, source)
-					default:
-						return report.RequestsTable(ctx, w, source, format)
-					}
-				})
+			return in.status(out.write(func(w io.Writer) error {
+				switch format {
+				case "text":
+					return report.RequestsText(cmd.Context(), w, source)
+				case "jsonl":
+					return report.RequestsJSONL(cmd.Context(), w, source)
+				default:
+					return report.RequestsTable(cmd.Context(), w, source, format)
+				}
 			}))
 		},
 	}

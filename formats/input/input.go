@@ -24,8 +24,6 @@ type Options struct {
 
 	// KeepParts yields the parts of an exchange where they lie, instead of joining them.
 	KeepParts bool
-	// Tables, if set, reads other Parquet files, whose rows come as entries.
-	Tables TableReader
 
 	// These let the reader pass over parts of a tape that cannot hold the
 	// exchange with this id, or one that started in this span. They do not
@@ -53,8 +51,6 @@ type Entry struct {
 	// Index is the exchange's position in its file, from 0.
 	Index    int
 	Exchange *tape.Exchange
-	// Row is set, and the exchange blank, for a row of a table.
-	Row any
 }
 
 // Read yields the exchanges of all paths in order, each valid until the next.
@@ -88,7 +84,7 @@ func readSection(ctx context.Context, s *section, take func(Entry, error) bool) 
 			take(Entry{}, ctx.Err())
 			return false
 		}
-		if !take(Entry{File: s.file, Index: index, Exchange: x, Row: s.row}, err) {
+		if !take(Entry{File: s.file, Index: index, Exchange: x}, err) {
 			return false
 		}
 		if err == nil {

@@ -59,9 +59,12 @@ func readPaths(t *testing.T, paths ...string) reading {
 	t.Helper()
 	one := gather("", func(o input.Options) iter.Seq2[input.Entry, error] { return input.Read(t.Context(), paths, o) })
 	many := gather("", func(o input.Options) iter.Seq2[input.Entry, error] {
-		return input.Map(t.Context(), paths, o, func() func(input.Entry) input.Entry {
-			return func(e input.Entry) input.Entry { e.Exchange = e.Exchange.Clone(); return e }
-		})
+		return input.Map(t.Context(), paths, o, input.Mapper[input.Entry]{NewWorker: func() func(input.Entry) input.Entry {
+			return func(e input.Entry) input.Entry {
+				e.Exchange = e.Exchange.Clone()
+				return e
+			}
+		}})
 	})
 	equal(t, many.exchanges, one.exchanges)
 	equal(t, fmt.Sprint(many.places, many.notices, many.err), fmt.Sprint(one.places, one.notices, one.err))
@@ -176,9 +179,9 @@ func TestMapKeepsOrderAcrossRowGroupsAndStopsEarly(t *testing.T) {
 	}
 	dir := writeFolder(t, map[string]string{"a.parquet": parquetOf(t, "", many...)})
 	positions := func(ctx context.Context) iter.Seq2[string, error] {
-		return input.Map(ctx, []string{dir}, input.Options{}, func() func(input.Entry) string {
+		return input.Map(ctx, []string{dir}, input.Options{}, input.Mapper[string]{NewWorker: func() func(input.Entry) string {
 			return func(e input.Entry) string { return fmt.Sprint(e.Index, "=", e.Exchange.ID) }
-		})
+		}})
 	}
 	n := 0
 	for got, err := range positions(t.Context()) {

@@ -2,9 +2,12 @@ package input
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"runtime"
 	"sync"
+
+	"github.com/tokentape/tokentape/formats/store"
 )
 
 // A worker may run this far ahead of the consumer: one full row group.
@@ -13,14 +16,21 @@ const (
 	batchesAhead = 64
 )
 
-// Map is [Read] with the work on each exchange spread over the cores. Every
-// goroutine gets its own function from newWorker, whose results must not borrow
-// from the exchange. Results come in input order.
-func Map[T any](ctx context.Context, paths []string, options Options, newWorker func() func(Entry) T) iter.Seq2[T, error] {
+// A Mapper says how [Map] turns input into values.
+type Mapper[T any] struct {
+	// NewWorker gives each goroutine its own function. Its values must not borrow from the exchange.
+	NewWorker func() func(Entry) T
+	// OpenTable, if set, is offered each Parquet file that is not a tape. It
+	// returns a value for each row, or nil if it does not know the file either.
+	OpenTable func(store.File) (iter.Seq2[T, error], error)
+}
+
+// Map is [Read] with the work on each exchange spread over the cores. Values come in input order.
+func Map[T any](ctx context.Context, paths []string, options Options, mapper Mapper[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		options := options.withBuckets()
 		files, err := list(ctx, paths, options)
-		out := newCollector(files, options, newWorker(), yield)
+		out := newCollector(files, options, mapper.NewWorker(), yield)
 		if err != nil {
 			out.fail(err)
 			return
@@ -35,10 +45,10 @@ func Map[T any](ctx context.Context, paths []string, options Options, newWorker 
 		todo, inOrder := make(chan job[T]), make(chan job[T], workers)
 		goroutines.Go(func() { dispatch(running, sections(running, files, options), todo, inOrder) })
 		for range workers {
-			process := newWorker()
+			process := mapper.NewWorker()
 			goroutines.Go(func() {
 				for j := range todo {
-					j.run(running, process)
+					j.run(running, mapper.results(running, j.section, process))
 				}
 			})
 		}
@@ -87,28 +97,58 @@ func send[T any](ctx context.Context, to chan<- T, value T) bool {
 	}
 }
 
-func (j job[T]) run(ctx context.Context, process func(Entry) T) {
+func (j job[T]) run(ctx context.Context, results iter.Seq[result[T]]) {
 	defer close(j.batches)
 	defer j.section.release()
 	var batch []result[T]
-	readSection(ctx, j.section, func(e Entry, err error) bool {
-		switch {
-		case err != nil:
-			batch = append(batch, result[T]{err: err})
-		case e.Exchange.InParts():
-			e.Exchange = e.Exchange.Clone()
-			batch = append(batch, result[T]{part: e})
-		default:
-			batch = append(batch, result[T]{value: process(e)})
-		}
+	for r := range results {
+		batch = append(batch, r)
 		if len(batch) < batchSize {
-			return true
+			continue
 		}
-		full := batch
+		if !send(ctx, j.batches, batch) {
+			return
+		}
 		batch = make([]result[T], 0, batchSize)
-		return send(ctx, j.batches, full)
-	})
+	}
 	send(ctx, j.batches, batch)
+}
+
+// results reads a section as a table if it is one, and otherwise as exchanges.
+func (m Mapper[T]) results(ctx context.Context, s *section, process func(Entry) T) iter.Seq[result[T]] {
+	if s.otherParquet == nil || m.OpenTable == nil {
+		return exchangeResults(ctx, s, process)
+	}
+	rows, err := m.OpenTable(s.otherParquet)
+	switch {
+	case err != nil:
+		return exchangeResults(ctx, failed(s.file, fmt.Errorf("%s: %w", s.file, err)), process)
+	case rows == nil:
+		return exchangeResults(ctx, s, process)
+	}
+	return func(yield func(result[T]) bool) {
+		for value, err := range rows {
+			if ctx.Err() != nil || !yield(result[T]{value: value, err: err}) {
+				return
+			}
+		}
+	}
+}
+
+func exchangeResults[T any](ctx context.Context, s *section, process func(Entry) T) iter.Seq[result[T]] {
+	return func(yield func(result[T]) bool) {
+		readSection(ctx, s, func(e Entry, err error) bool {
+			switch {
+			case err != nil:
+				return yield(result[T]{err: err})
+			case e.Exchange.InParts():
+				e.Exchange = e.Exchange.Clone()
+				return yield(result[T]{part: e})
+			default:
+				return yield(result[T]{value: process(e)})
+			}
+		})
+	}
 }
 
 func (j job[T]) deliver(out *collector[T]) bool {

@@ -24,8 +24,8 @@ type section struct {
 	file      string
 	first     int
 	exchanges exchanges
-	// row is the one that a table has just yielded.
-	row any
+	// otherParquet is set if the file is Parquet but no tape, and so may be a table.
+	otherParquet store.File
 	// progress is the fraction of the input that is read once this section is.
 	progress float64
 	// release must be called once the section is no longer read.
@@ -74,6 +74,9 @@ func sections(ctx context.Context, files []string, options Options) iter.Seq[*se
 			file, found, err := open(ctx, path, options, journals)
 			if err != nil && (len(files) == 1 || !errors.Is(err, errOwnReport)) {
 				found = []*section{failed(path, err)}
+				if errors.Is(err, tape.ErrNotTape) {
+					found[0].otherParquet = file
+				}
 			} else if err != nil {
 				found = nil
 			}
@@ -164,7 +167,7 @@ func isParquet(file store.File) bool {
 func parquetSections(path string, file store.File, options Options, journals *journal.Set) ([]*section, error) {
 	parquet, err := tape.OpenParquet(file, file.Size())
 	if err != nil {
-		return options.Tables.sections(file, err)
+		return nil, err
 	}
 	if !journals.NoteSealed(parquet.Segment(), path) {
 		return nil, nil

@@ -4,22 +4,18 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"sync"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/analyze/stream"
-	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/printable"
-	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // A collector keeps what a page shows of one run, or of one side of a comparison, beyond its summary.
 type collector struct {
-	name    string
-	runs    int
-	text    bool
-	readers sync.Pool // of *stream.Reader
+	name string
+	runs int
+	text bool
 
 	ttft, tpot, itl, e2e histogram
 	// byPrompt holds TTFT by half-octave of prompt length.
@@ -38,22 +34,16 @@ type promptBand struct {
 // maxNames bounds the models and the causes of failure that are counted by name.
 const maxNames = 50
 
-// collect makes a collector that sees all that is then read from the sources.
-// Only the first is on its timeline, since repeats of a run may be days apart.
-func collect(sources []run.Source, text bool) *collector {
-	c := &collector{
-		runs: len(sources), text: text,
+// newCollector prepares for the items of these sources.
+func newCollector(sources []run.Source, text bool) *collector {
+	var paths []string
+	for _, source := range sources {
+		paths = append(paths, source.Paths...)
+	}
+	return &collector{
+		name: nameOf(paths), runs: len(sources), text: text,
 		byPrompt: map[int]*promptBand{}, causes: map[string]int64{}, models: map[string]int64{},
 	}
-	forced := dialect.Named(sources[0].Analyze.Dialect)
-	c.readers.New = func() any { return &stream.Reader{Dialect: forced} }
-	var paths []string
-	for i := range sources {
-		sources[i].Observe = func(r *analyze.Request, x *tape.Exchange) func() { return c.observe(r, x, i == 0) }
-		paths = append(paths, sources[i].Paths...)
-	}
-	c.name = nameOf(paths)
-	return c
 }
 
 func nameOf(paths []string) string {
@@ -71,42 +61,33 @@ func nameOf(paths []string) string {
 	return strings.Join(names, ", ")
 }
 
-// observe runs on the workers. Few requests are listed, so those are decoded a second time.
-func (c *collector) observe(r *analyze.Request, x *tape.Exchange, first bool) (visited func()) {
-	if r.Dialect == analyze.UnknownDialect && len(r.Findings) == 0 {
-		return func() {}
-	}
-	var detail *trace
-	claims, findings := claimsOf(r), len(r.Findings)
-	if c.listing.wants(claims) {
-		detail = c.traceOf(r, x)
-	}
-	return func() {
-		if len(r.Findings) != findings { // a check of the whole run has added one
-			claims = claimsOf(r)
-		}
-		if c.listing.wants(claims) {
-			c.listing.add(&entry{claims: claims, row: rowOf(r, c.text), trace: detail})
-		}
-		if r.Dialect != analyze.UnknownDialect {
-			c.add(r, first)
-		}
-	}
+// isShown leaves out health checks and the like, unless something is wrong with them.
+func isShown(r *analyze.Request) bool {
+	return r.Dialect != analyze.UnknownDialect || len(r.Findings) > 0
 }
 
-func (c *collector) traceOf(r *analyze.Request, x *tape.Exchange) *trace {
-	reader := c.readers.Get().(*stream.Reader)
-	defer c.readers.Put(reader)
-	for _, s := range reader.Read(x) {
-		if s.Inference == nil || r.Inference == nil || *s.Inference == *r.Inference {
-			return newTrace(s, c.text)
-		}
+// traceIfListed runs on the workers. Few requests are listed, so the others get no trace.
+func (c *collector) traceIfListed(g analyze.Generation) *trace {
+	if !isShown(g.Request) || !c.listing.wants(claimsOf(g.Request)) {
+		return nil
 	}
-	return nil
+	return newTrace(stream.Of(g), c.text)
 }
 
-func (c *collector) add(r *analyze.Request, first bool) {
-	if first {
+// add takes in an item of the source at that position.
+func (c *collector) add(item run.Mapped[*trace], source int) {
+	r := item.Request
+	if r == nil || !item.Chosen || !isShown(r) {
+		return
+	}
+	if claims := claimsOf(r); c.listing.wants(claims) {
+		c.listing.add(&entry{claims: claims, row: rowOf(r, c.text), trace: item.Kept})
+	}
+	if r.Dialect == analyze.UnknownDialect {
+		return
+	}
+	// Repeats of a run may be days apart, so only the first is on the timeline.
+	if source == 0 {
 		c.timeline.add(r)
 	}
 	if r.Model != nil {

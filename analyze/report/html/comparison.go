@@ -18,11 +18,18 @@ type comparison struct {
 
 // Comparison compares the runs of b with those of a, and writes a page that overlays them.
 func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options compare.Options, text bool) (*compare.Result, error) {
-	collectors := []*collector{collect(a, text), collect(b, text)}
-	result, err := compare.Runs(ctx, a, b, options)
-	if err != nil {
-		return nil, err
+	comparer := compare.New(options)
+	var collectors []*collector
+	for side, sources := range [...][]run.Source{a, b} {
+		c := newCollector(sources, text)
+		collectors = append(collectors, c)
+		for i, source := range sources {
+			if err := c.readRun(ctx, comparer, compare.Side(side), source, i); err != nil {
+				return nil, err
+			}
+		}
 	}
+	result := comparer.Result()
 	p := page{Text: text, GroupBy: result.GroupBy, Comparison: &comparison{result.Confidence, result.Changes, result.Findings, []string{}, result.Gates}}
 	for _, warning := range result.Warnings {
 		p.Comparison.Warnings = append(p.Comparison.Warnings, passage(warning, textLength))
@@ -37,4 +44,19 @@ func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options com
 		p.addGroup(groupData{label(g.Name), []figures{figuresOf(&g.A), figuresOf(&g.B)}, verdicts})
 	}
 	return result, p.write(w, collectors, &result.A, &result.B)
+}
+
+// readRun gives each item of one run to both the comparer and the collector.
+func (c *collector) readRun(ctx context.Context, comparer *compare.Comparer, side compare.Side, source run.Source, position int) error {
+	source = comparer.BeginRun(side, source)
+	for item, err := range run.Map(ctx, source, c.traceIfListed) {
+		if err != nil {
+			return err
+		}
+		if err := comparer.Add(item.Item); err != nil {
+			return err
+		}
+		c.add(item, position)
+	}
+	return comparer.EndRun()
 }

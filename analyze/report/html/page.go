@@ -19,7 +19,6 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/compare"
-	"github.com/tokentape/tokentape/analyze/tally"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -34,14 +33,14 @@ const (
 
 // A page is all that the scripts know. assets/data.js describes it for them.
 type page struct {
-	Version    string          `json:"version"`
-	Text       bool            `json:"text"`
-	Checks     []analyze.Check `json:"checks"`
-	Runs       []runData       `json:"runs"`
-	Comparison *comparison     `json:"comparison,omitempty"`
-	Goodput    *tally.Goodput  `json:"goodput,omitempty"`
-	Server     *tally.Server   `json:"server,omitempty"`
-	GroupBy    []string        `json:"group_by,omitempty"`
+	Version    string                 `json:"version"`
+	Text       bool                   `json:"text"`
+	Checks     []analyze.Check        `json:"checks"`
+	Runs       []runData              `json:"runs"`
+	Comparison *comparison            `json:"comparison,omitempty"`
+	Goodput    *analyze.Goodput       `json:"goodput,omitempty"`
+	Server     *analyze.ServerFigures `json:"server,omitempty"`
+	GroupBy    []string               `json:"group_by,omitempty"`
 	// Groups are the first of GroupCount.
 	Groups     []groupData `json:"groups,omitempty"`
 	GroupCount int         `json:"group_count"`

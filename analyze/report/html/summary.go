@@ -11,15 +11,22 @@ import (
 // Summary reads a whole source and writes its page. With text, the page has
 // prompts, output and the messages that may quote them.
 func Summary(ctx context.Context, w io.Writer, source run.Source, options report.Options, text bool) error {
-	sources := []run.Source{source}
-	collectors := []*collector{collect(sources, text)}
-	summary, err := report.Summarize(ctx, sources[0], options)
-	if err != nil {
-		return err
+	source.NeedsOutline = options.GroupBy.NeedsOutline()
+	summarizer := report.NewSummarizer(options, source.Definitions)
+	c := newCollector([]run.Source{source}, text)
+	for item, err := range run.Map(ctx, source, c.traceIfListed) {
+		if err != nil {
+			return err
+		}
+		if err := summarizer.Add(item.Item); err != nil {
+			return err
+		}
+		c.add(item, 0)
 	}
+	summary := summarizer.Summary()
 	p := page{Text: text, GroupBy: summary.GroupBy, Goodput: summary.Goodput, Server: summary.Server}
 	for _, g := range summary.Groups {
 		p.addGroup(groupData{Name: label(g.Name), Summaries: []figures{figuresOf(&g.Summary)}})
 	}
-	return p.write(w, collectors, &summary.Summary)
+	return p.write(w, []*collector{c}, &summary.Summary)
 }

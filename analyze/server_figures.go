@@ -1,23 +1,24 @@
-package tally
+package analyze
 
 import (
 	"cmp"
+	"maps"
+	"math"
 
-	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/stats"
 )
 
-// Server is what servers said of their own speed, in the ok requests where they said anything.
-type Server struct {
+// ServerFigures are what servers said of their own speed, in the OK requests where they said anything.
+type ServerFigures struct {
 	// Sources counts those requests by the kind of server.
 	Sources map[string]int64 `json:"sources"`
 
-	Queue   analyze.Distribution `json:"queue_ms"`
-	Load    analyze.Distribution `json:"load_ms"`
-	Prefill analyze.Distribution `json:"prefill_ms"`
-	Decode  analyze.Distribution `json:"decode_ms"`
+	Queue   Distribution `json:"queue_ms"`
+	Load    Distribution `json:"load_ms"`
+	Prefill Distribution `json:"prefill_ms"`
+	Decode  Distribution `json:"decode_ms"`
 	// Wait is the observed TTFT less Prefill.
-	Wait analyze.Distribution `json:"wait_ms"`
+	Wait Distribution `json:"wait_ms"`
 
 	TTFT Claim `json:"ttft_ms"`
 	TPOT Claim `json:"tpot_ms"`
@@ -28,26 +29,29 @@ type Server struct {
 	DecodeRate      *float64 `json:"decode_tokens_per_s"`
 	DraftAcceptance *float64 `json:"draft_acceptance"`
 
-	GrammarInit     analyze.Distribution `json:"grammar_init_ms"`
-	GrammarPerToken analyze.Distribution `json:"grammar_per_token_ms"`
+	GrammarInit     Distribution `json:"grammar_init_ms"`
+	GrammarPerToken Distribution `json:"grammar_per_token_ms"`
 }
 
 // A Claim is a metric by the server's clock, and by the tape's for the same requests.
 type Claim struct {
-	Claimed  analyze.Distribution `json:"claimed"`
-	Observed analyze.Distribution `json:"observed"`
+	Claimed  Distribution `json:"claimed"`
+	Observed Distribution `json:"observed"`
 }
 
+// claims collects the samples of ServerFigures.
 type claims struct {
 	limit   int
 	sources map[string]int64
 
 	queue, load, prefill, decode, wait, grammarInit, grammarPerToken stats.Distribution
-	ttft, tpot, e2e                                                  [2]stats.Distribution
+	ttft, tpot, e2e                                                  claimSamples
 	prefillRate, decodeRate, drafts                                  ratio
 }
 
-func (c *claims) add(r *analyze.Request) {
+type claimSamples struct{ claimed, observed stats.Distribution }
+
+func (c *claims) add(r *Request) {
 	if c.sources == nil {
 		c.sources = map[string]int64{}
 	}
@@ -83,14 +87,15 @@ func (c *claims) add(r *analyze.Request) {
 }
 
 // decodeSteps is what the server's decode time should be divided by.
-func decodeSteps(r *analyze.Request) *float64 {
-	if steps := cmp.Or(r.Server.DecodeSteps, r.Server.DecodeTokens); steps != nil || r.OutputTokens == nil {
+func decodeSteps(r *Request) *float64 {
+	steps := cmp.Or(r.Server.DecodeSteps, r.Server.DecodeTokens)
+	if steps != nil || r.OutputTokens == nil {
 		return steps
 	}
 	return new(float64(*r.OutputTokens - 1)) // a server that counts nothing timed the first token to the last
 }
 
-func claimedE2E(s *analyze.ServerTimings) *float64 {
+func claimedE2E(s *ServerTimings) *float64 {
 	switch {
 	case s.Total != nil && s.Source == "groq":
 		return sumKnown(s.Queue, s.Total) // its total leaves the queue out
@@ -119,27 +124,39 @@ func addPositive(rate *ratio, tokens, ms *float64) {
 }
 
 func (c *claims) put(d *stats.Distribution, ms *float64) {
-	if d.Limit = c.limit; ms != nil && max(*ms, -*ms) <= maxFigure {
+	d.Limit = c.limit
+	if ms != nil && math.Abs(*ms) <= maxFigure {
 		d.Add(*ms)
 	}
 }
 
-func (c *claims) putClaim(pair *[2]stats.Distribution, claimed, observed *float64) {
+func (c *claims) putClaim(samples *claimSamples, claimed, observed *float64) {
 	if claimed != nil {
-		c.put(&pair[0], claimed)
-		c.put(&pair[1], observed)
+		c.put(&samples.claimed, claimed)
+		c.put(&samples.observed, observed)
 	}
 }
 
-func (c *claims) server(describe func(*stats.Distribution) analyze.Distribution) *Server {
+func (c *claims) figures(percentiles []float64) *ServerFigures {
 	if c.sources == nil {
 		return nil
 	}
-	claim := func(pair *[2]stats.Distribution) Claim { return Claim{describe(&pair[0]), describe(&pair[1])} }
-	return &Server{
-		Sources: c.sources, Queue: describe(&c.queue), Load: describe(&c.load), Prefill: describe(&c.prefill), Decode: describe(&c.decode),
-		Wait: describe(&c.wait), TTFT: claim(&c.ttft), TPOT: claim(&c.tpot), E2E: claim(&c.e2e),
-		PrefillRate: c.prefillRate.times(1000), DecodeRate: c.decodeRate.times(1000), DraftAcceptance: c.drafts.times(1),
-		GrammarInit: describe(&c.grammarInit), GrammarPerToken: describe(&c.grammarPerToken),
+	describe := func(d *stats.Distribution) Distribution { return distributionOf(d, percentiles...) }
+	claim := func(s *claimSamples) Claim { return Claim{describe(&s.claimed), describe(&s.observed)} }
+	return &ServerFigures{
+		Sources:         maps.Clone(c.sources),
+		Queue:           describe(&c.queue),
+		Load:            describe(&c.load),
+		Prefill:         describe(&c.prefill),
+		Decode:          describe(&c.decode),
+		Wait:            describe(&c.wait),
+		TTFT:            claim(&c.ttft),
+		TPOT:            claim(&c.tpot),
+		E2E:             claim(&c.e2e),
+		PrefillRate:     c.prefillRate.times(1000),
+		DecodeRate:      c.decodeRate.times(1000),
+		DraftAcceptance: c.drafts.times(1),
+		GrammarInit:     describe(&c.grammarInit),
+		GrammarPerToken: describe(&c.grammarPerToken),
 	}
 }

@@ -1,6 +1,4 @@
-// Package filter chooses requests by time, id, text and fields. It is shared
-// between tokentape's folders and is not API.
-package filter
+package query
 
 import (
 	"errors"
@@ -62,7 +60,9 @@ func (f *Filter) Hint(options input.Options) input.Options {
 	if f.Invert || f.IsZero() {
 		return options
 	}
-	if options.Since, options.Until = f.Since, f.Until; len(f.IDs) == 1 && recorderID.MatchString(f.IDs[0]) {
+	options.Since = f.Since
+	options.Until = f.Until
+	if len(f.IDs) == 1 && recorderID.MatchString(f.IDs[0]) {
 		options.ID = f.IDs[0]
 	}
 	return options
@@ -87,47 +87,65 @@ func (f *Filter) KeepsLoss(x *tape.Exchange) bool {
 	return len(f.IDs)+len(f.Grep) == 0 && (x.Start.IsZero() || f.inSpan(x.Start))
 }
 
-// Choose returns the chosen ones of an exchange's requests, in their slice.
-func (f *Filter) Choose(x *tape.Exchange, requests []analyze.Request) []analyze.Request {
-	if f.IsZero() {
-		return requests
+// A Candidate is an exchange whose requests are to be judged.
+type Candidate struct {
+	exchange *tape.Exchange
+	// bodies are the searchable bytes, once --grep has needed them.
+	bodies [][]byte
+}
+
+// NewCandidate prepares an exchange for [Filter.MatchesExchange].
+func NewCandidate(x *tape.Exchange) *Candidate { return &Candidate{exchange: x} }
+
+// MatchesExchange applies the parts of the filter that need the exchange: time, ids and text.
+func (f *Filter) MatchesExchange(c *Candidate, r *analyze.Request) bool {
+	if !f.inSpan(c.exchange.Start) {
+		return false
 	}
-	matches := f.matcher(x)
-	chosen := requests[:0]
-	for i := range requests {
-		if matches(&requests[i]) != f.Invert {
-			chosen = append(chosen, requests[i])
+	if len(f.IDs) > 0 && !slices.ContainsFunc(f.IDs, func(id string) bool { return hasID(c.exchange, r, id) }) {
+		return false
+	}
+	for _, pattern := range f.Grep {
+		if !pattern.inContent(r.Content) && !pattern.inBodies(c) {
+			return false
 		}
 	}
-	return chosen
+	return true
+}
+
+// Chooses applies the rest of the filter, given what MatchesExchange said. It
+// needs only the request, so it can wait until that has its final numbers and findings.
+func (f *Filter) Chooses(r *analyze.Request, matchesExchange bool) bool {
+	if f.IsZero() {
+		return true
+	}
+	matches := matchesExchange && f.matchesFields(r)
+	return matches != f.Invert
+}
+
+func (f *Filter) matchesFields(r *analyze.Request) bool {
+	for _, expression := range f.Where {
+		if !expression.holds(r) {
+			return false
+		}
+	}
+	return true
 }
 
 // Keeps judges an exchange as a whole: it matches if any of its requests does,
 // so that an inverted filter leaves nothing of a match behind.
-func (f *Filter) Keeps(x *tape.Exchange, requests []analyze.Request) bool {
+func (f *Filter) Keeps(x *tape.Exchange, requests []*analyze.Request) bool {
 	switch {
 	case x.OnlyLoss():
 		return f.KeepsLoss(x)
 	case len(requests) == 0:
-		requests = []analyze.Request{{Exchange: x.ID, Labels: x.Request.Labels}}
+		requests = []*analyze.Request{{Exchange: x.ID, Labels: x.Request.Labels}}
 	}
-	matches := f.matcher(x)
-	for i := range requests {
-		if matches(&requests[i]) {
-			return !f.Invert
-		}
-	}
-	return f.Invert
-}
-
-func (f *Filter) matcher(x *tape.Exchange) func(*analyze.Request) bool {
-	bodies := bodies{exchange: x}
-	return func(r *analyze.Request) bool {
-		return f.inSpan(x.Start) &&
-			(len(f.IDs) == 0 || slices.ContainsFunc(f.IDs, func(id string) bool { return hasID(x, r, id) })) &&
-			!slices.ContainsFunc(f.Where, func(e Expression) bool { return !e.holds(r) }) &&
-			!slices.ContainsFunc(f.Grep, func(p Pattern) bool { return !p.inContent(r.Content) && !p.inBodies(&bodies) })
-	}
+	candidate := NewCandidate(x)
+	matches := slices.ContainsFunc(requests, func(r *analyze.Request) bool {
+		return f.MatchesExchange(candidate, r) && f.matchesFields(r)
+	})
+	return matches != f.Invert
 }
 
 func hasID(x *tape.Exchange, r *analyze.Request, id string) bool {

@@ -1,4 +1,4 @@
-package group
+package query
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/stats"
@@ -15,25 +14,25 @@ import (
 // maxGroups bounds memory.
 const maxGroups = 2000
 
-// A Set keeps a T for each group.
-type Set[T any] struct {
-	By     By
+// Groups keeps a T for each group.
+type Groups[T any] struct {
+	By     GroupBy
 	groups map[string]*Group[T]
 }
 
 // A Group is the requests that agree along every dimension.
 type Group[T any] struct {
 	Value  T
-	by     By
+	by     GroupBy
 	values []value
 }
 
-// Of returns a request's group, which may be new.
-func (s *Set[T]) Of(r *analyze.Request, runStart time.Time) (*Group[T], error) {
+// Of returns a request's group, which may be new. The outline may be nil unless By needs it.
+func (s *Groups[T]) Of(r *analyze.Request, run *Outline) (*Group[T], error) {
 	var id strings.Builder
 	values := make([]value, len(s.By))
 	for i, d := range s.By {
-		values[i] = d.of(r, runStart)
+		values[i] = d.of(r, run)
 		fmt.Fprintf(&id, "%q", values[i].text)
 	}
 	g := s.groups[id.String()]
@@ -52,16 +51,16 @@ func (s *Set[T]) Of(r *analyze.Request, runStart time.Time) (*Group[T], error) {
 }
 
 // SampleLimit is how many samples each distribution of a group may keep, so that all groups together keep a few million.
-func (s *Set[T]) SampleLimit() int {
+func (s *Groups[T]) SampleLimit() int {
 	return min(max(8*stats.ExactLimit/max(len(s.groups), 1), 10_000), stats.ExactLimit)
 }
 
 // Sorted returns the groups in order, with unknown values first.
-func (s *Set[T]) Sorted() []*Group[T] {
+func (s *Groups[T]) Sorted() []*Group[T] {
 	return slices.SortedFunc(maps.Values(s.groups), func(a, b *Group[T]) int {
 		return slices.CompareFunc(a.values, b.values, func(x, y value) int {
 			if x.known != y.known {
-				return cmp.Compare(x.text, y.text)
+				return cmp.Compare(x.text, y.text) // an unknown value has no text
 			}
 			return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(x.text, y.text))
 		})
@@ -78,10 +77,14 @@ type Identity struct {
 
 // Identity returns the group's.
 func (g *Group[T]) Identity() Identity {
-	key, names := map[string]*string{}, make([]string, len(g.by))
+	key := map[string]*string{}
+	names := make([]string, len(g.by))
 	for i, d := range g.by {
-		if key[d.name], names[i] = nil, "(none)"; g.values[i].known {
-			key[d.name], names[i] = &g.values[i].text, g.values[i].text
+		key[d.name] = nil
+		names[i] = "(none)"
+		if g.values[i].known {
+			key[d.name] = &g.values[i].text
+			names[i] = g.values[i].text
 		}
 	}
 	return Identity{strings.Join(names, ", "), key}

@@ -1,4 +1,4 @@
-package tally
+package definitions
 
 import (
 	"math"
@@ -10,15 +10,15 @@ import (
 // outputTimes finds the busiest second as vLLM does: it counts the output events
 // of ok requests in whole seconds from the first start, which is known only at the end.
 type outputTimes struct {
-	limit int
 	times []int64
 	first int64
 	// unknown means that some events have no times, or that there are too many to hold.
 	unknown bool
 }
 
-func (o *outputTimes) add(r *analyze.Request) {
-	if o.unknown = o.unknown || !timesEachOutput(r) || len(o.times)+len(r.ITL) >= o.limit; o.unknown {
+func (o *outputTimes) add(r *analyze.Request, limit int) {
+	if o.unknown || !timesEachOutput(r) || len(o.times)+len(r.ITL) >= limit {
+		o.unknown = true
 		o.times = nil
 		return
 	}
@@ -50,7 +50,8 @@ func (o *outputTimes) peak() *float64 {
 	if len(o.times) == 0 {
 		return nil
 	}
-	bySecond, peak := map[int64]float64{}, 0.0
+	bySecond := map[int64]float64{}
+	peak := 0.0
 	for _, at := range o.times {
 		second := (at - o.first) / int64(time.Second)
 		bySecond[second]++

@@ -1,4 +1,4 @@
-package filter
+package query
 
 import (
 	"bytes"
@@ -35,28 +35,22 @@ func (p Pattern) in(text []byte) bool {
 	return bytes.Contains(text, p.text) || p.expression != nil && p.expression.Match(text)
 }
 
-// inContent finds what the events of a stream split.
+// inContent searches the assembled reply, where a word that came in two events is whole.
 func (p Pattern) inContent(c *analyze.Content) bool {
 	return c != nil && (p.in([]byte(c.Text)) || p.in([]byte(c.Reasoning)) || p.in([]byte(c.Refusal)) ||
 		slices.ContainsFunc(c.ToolCalls, func(call analyze.ToolCall) bool { return p.in([]byte(call.Arguments)) }))
 }
 
-func (p Pattern) inBodies(b *bodies) bool {
-	if b.texts == nil {
-		x := b.exchange
-		request := plain(x.Request.Headers, []tape.Chunk{{Data: x.RequestBody()}})
-		b.texts = append(escapedStrings(request), request, plain(x.Response.Headers, x.Chunks))
+func (p Pattern) inBodies(c *Candidate) bool {
+	if c.bodies == nil {
+		x := c.exchange
+		request := decompressedBody(x.Request.Headers, []tape.Chunk{{Data: x.RequestBody()}})
+		c.bodies = append(escapedStrings(request), request, decompressedBody(x.Response.Headers, x.Chunks))
 	}
-	return slices.ContainsFunc(b.texts, p.in)
+	return slices.ContainsFunc(c.bodies, p.in)
 }
 
-// bodies holds an exchange's searchable bytes, once they are needed.
-type bodies struct {
-	exchange *tape.Exchange
-	texts    [][]byte
-}
-
-func plain(headers tape.Headers, chunks []tape.Chunk) []byte {
+func decompressedBody(headers tape.Headers, chunks []tape.Chunk) []byte {
 	if decompressed, _ := framing.Decompress(headers.Get("content-encoding"), chunks); len(decompressed) > 0 {
 		chunks = decompressed
 	}

@@ -1,7 +1,7 @@
-// Package field reaches a request's values by the names they have in JSON, so
-// that filters, groups and tables need no list of their own. It is shared
-// between tokentape's folders and is not API.
-package field
+// Package query picks requests apart and picks among them: fields by the names
+// that they have in JSON, filters, and groups. It is shared between tokentape's
+// folders and is not API.
+package query
 
 import (
 	"fmt"
@@ -26,7 +26,8 @@ const (
 	Other               // whatever the request holds
 )
 
-// A Field is one value of a request.
+// A Field is one value of a request. Fields are found by reflection, so that
+// filters, groups and tables need no lists of their own.
 type Field struct {
 	// Name is like "ttft_ms", or "server.queue_ms" for a member of a group.
 	Name string
@@ -38,21 +39,21 @@ type Field struct {
 	label string
 }
 
-// Benchmark names the field that holds what a benchmark file says of the request's run.
-const Benchmark = "benchmark"
+// BenchmarkField names the field that holds what a benchmark file says of the request's run.
+const BenchmarkField = "benchmark"
 
-// All returns the fields in the order of a JSON row, and those that only tables have.
-func All() []Field { return fieldsOf(reflect.TypeFor[analyze.Request](), Field{}) }
+// Fields returns the fields in the order of a JSON row, and those that only tables have.
+func Fields() []Field { return fieldsOf(reflect.TypeFor[analyze.Request](), Field{}) }
 
 func fieldsOf(t reflect.Type, parent Field) (fields []Field) {
 	for member := range t.Fields() {
 		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
 		switch {
-		case parent.index != nil:
+		case parent.index != nil: // the next two cases are members of the request itself
 		case member.Name == "ITL":
 			name = "itl_ms"
 		case member.Name == "Benchmark":
-			fields = append(fields, Field{Name: Benchmark, Kind: Other, index: member.Index})
+			fields = append(fields, Field{Name: BenchmarkField, Kind: Other, index: member.Index})
 		}
 		if name == "-" || !member.IsExported() {
 			continue
@@ -79,7 +80,8 @@ func fieldsOf(t reflect.Type, parent Field) (fields []Field) {
 }
 
 func kindOf(t reflect.Type) Kind {
-	switch zero := reflect.Zero(t); {
+	zero := reflect.Zero(t)
+	switch {
 	case t.Kind() == reflect.String:
 		return Text
 	case zero.CanInt():
@@ -99,12 +101,13 @@ func kindOf(t reflect.Type) Kind {
 	}
 }
 
-// Named returns a field that holds one value or a list of words, or one label as "labels.NAME".
-func Named(name string) (Field, error) {
-	if group, label, _ := strings.Cut(name, "."); (group == "labels" || group == "label") && label != "" {
+// FieldNamed returns a field that holds one value or a list of words, or one label as "labels.NAME".
+func FieldNamed(name string) (Field, error) {
+	group, label, _ := strings.Cut(name, ".")
+	if (group == "labels" || group == "label") && label != "" {
 		return Field{Name: "labels." + label, Kind: Text, label: label}, nil
 	}
-	for _, f := range All() {
+	for _, f := range Fields() {
 		if f.Kind <= Texts && (f.Name == name || f.Name == name+"_ms") {
 			return f, nil
 		}
@@ -122,7 +125,8 @@ func (f *Field) Of(r *analyze.Request) any {
 		return nil
 	}
 	v, err := reflect.ValueOf(r).Elem().FieldByIndexErr(f.index)
-	if v = reflect.Indirect(v); err != nil || !v.IsValid() {
+	v = reflect.Indirect(v)
+	if err != nil || !v.IsValid() {
 		return nil
 	}
 	switch f.Kind {
@@ -141,11 +145,12 @@ func (f *Field) InGroup(r *analyze.Request) bool {
 	return err == nil
 }
 
-// Target returns where to store one of [All], making room for it.
+// Target returns where to store one of [Fields], making room for it.
 func (f *Field) Target(r *analyze.Request) reflect.Value {
 	v := reflect.ValueOf(r).Elem()
 	for _, i := range f.index {
-		if v = v.Field(i); v.Kind() == reflect.Pointer {
+		v = v.Field(i)
+		if v.Kind() == reflect.Pointer {
 			if v.IsNil() {
 				v.Set(reflect.New(v.Type().Elem()))
 			}

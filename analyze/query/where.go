@@ -1,4 +1,4 @@
-package filter
+package query
 
 import (
 	"cmp"
@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/field"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/measured"
 )
@@ -21,7 +19,7 @@ import (
 type Expression [][]condition
 
 type condition struct {
-	field field.Field
+	field Field
 	// test is given a value that is known, or nil.
 	test    func(value any) bool
 	negated bool
@@ -38,12 +36,14 @@ func ParseExpression(text string) (Expression, error) {
 		if m == nil {
 			return nil, errors.New("write FIELD, one of = != < <= > >= ~ !~, and a value, in quotes for the shell: 'ttft_ms>5000'")
 		}
-		c, err := newCondition(m[1], m[2], m[3])
+		name, operator, value, conjunction := m[1], m[2], m[3], m[4]
+		c, err := newCondition(name, operator, value)
 		if err != nil {
 			return nil, err
 		}
-		e[len(e)-1], text = append(e[len(e)-1], c), text[len(m[0]):]
-		switch strings.ToLower(m[4]) {
+		e[len(e)-1] = append(e[len(e)-1], c)
+		text = text[len(m[0]):]
+		switch strings.ToLower(conjunction) {
 		case "":
 			return e, nil
 		case "or", "||":
@@ -53,13 +53,16 @@ func ParseExpression(text string) (Expression, error) {
 }
 
 func newCondition(name, operator, value string) (c condition, err error) {
-	if c.field, err = field.Named(name); err != nil {
+	c.field, err = FieldNamed(name)
+	if err != nil {
 		return c, err
 	}
-	if c.negated = operator[0] == '!'; len(operator) == 2 && (c.negated || operator[0] == '=') {
-		operator = operator[1:]
+	c.negated = operator[0] == '!'
+	if len(operator) == 2 && (c.negated || operator[0] == '=') {
+		operator = operator[1:] // "!=" and "==" become "=", and "!~" and "=~" become "~"
 	}
-	switch quoted := len(value) >= 2 && (value[0] == '"' || value[0] == '\'') && value[len(value)-1] == value[0]; {
+	quoted := len(value) >= 2 && (value[0] == '"' || value[0] == '\'') && value[len(value)-1] == value[0]
+	switch {
 	case quoted:
 		value = value[1 : len(value)-1]
 	case value == "":
@@ -76,18 +79,18 @@ func newCondition(name, operator, value string) (c condition, err error) {
 	return c, err
 }
 
-func newTest(f field.Field, operator, value string) (func(any) bool, error) {
+func newTest(f Field, operator, value string) (func(any) bool, error) {
 	switch {
 	case operator == "~":
 		expression, err := regexp.Compile(value)
 		return func(v any) bool { return v != nil && expression.MatchString(fmt.Sprint(v)) }, err
-	case f.Kind == field.Bool:
+	case f.Kind == Bool:
 		want, err := strconv.ParseBool(value)
 		if err != nil || operator != "=" {
 			return nil, fmt.Errorf("%s is true or false; write %[1]s=true or %[1]s=false", f.Name)
 		}
 		return func(v any) bool { return v == want }, nil
-	case operator == "=" && (f.Kind == field.Text || f.Kind == field.Texts):
+	case operator == "=" && (f.Kind == Text || f.Kind == Texts):
 		if words := vocabulary(f.Name); words != nil && !slices.Contains(words, value) {
 			return nil, fmt.Errorf("%s is never %q; use one of %s", f.Name, value, strings.Join(words, ", "))
 		}
@@ -96,7 +99,8 @@ func newTest(f field.Field, operator, value string) (func(any) bool, error) {
 	compare, err := comparison(f, value)
 	return func(v any) bool {
 		order, ok := compare(v)
-		return ok && strings.IndexByte(operator, "<=>"[order+1]) >= 0
+		relation := [...]string{"<", "=", ">"}[order+1]
+		return ok && strings.Contains(operator, relation)
 	}, err
 }
 
@@ -116,10 +120,10 @@ func vocabulary(name string) (words []string) {
 }
 
 // comparison returns a function that orders a value against the number in text, if it is a number too.
-func comparison(f field.Field, text string) (func(any) (int, bool), error) {
+func comparison(f Field, text string) (func(any) (int, bool), error) {
 	number, err := strconv.ParseFloat(text, 64)
-	if d, notDuration := time.ParseDuration(text); notDuration == nil && strings.HasSuffix(f.Name, "_ms") {
-		number, err = float64(d)/float64(time.Millisecond), nil
+	if strings.HasSuffix(f.Name, "_ms") {
+		number, err = parseMilliseconds(text)
 	}
 	if err != nil || math.IsNaN(number) {
 		return nil, fmt.Errorf("%s is compared with %q, which is not a number", f.Name, text)
@@ -144,9 +148,13 @@ func comparison(f field.Field, text string) (func(any) (int, bool), error) {
 }
 
 func (e Expression) holds(r *analyze.Request) bool {
-	return slices.ContainsFunc(e, func(all []condition) bool {
-		return !slices.ContainsFunc(all, func(c condition) bool { return c.passes(r) == c.negated })
-	})
+	fails := func(c condition) bool { return c.passes(r) == c.negated }
+	for _, alternative := range e {
+		if !slices.ContainsFunc(alternative, fails) {
+			return true
+		}
+	}
+	return false
 }
 
 // passes tests each word of a list, and takes an empty list as null.

@@ -1,6 +1,4 @@
-// Package group divides requests by their fields or their start. It is shared
-// between tokentape's folders and is not API.
-package group
+package query
 
 import (
 	"fmt"
@@ -13,18 +11,22 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/field"
-	"github.com/tokentape/tokentape/analyze/filter"
 )
 
-// By is what requests are divided by. The zero value does not divide them.
-type By []dimension
+// An Outline is what must be known of a whole run before its requests can be grouped by time.
+type Outline struct {
+	// Start is that of the run's first request.
+	Start time.Time
+}
+
+// GroupBy is what requests are divided by. The zero value does not divide them.
+type GroupBy []dimension
 
 type dimension struct {
 	name string
-	// elapsed means that it counts from the start of the run.
-	elapsed bool
-	of      func(r *analyze.Request, runStart time.Time) value
+	// needsOutline means that a request's value depends on the rest of its run.
+	needsOutline bool
+	of           func(*analyze.Request, *Outline) value
 }
 
 // A value is a request's place along one dimension. Values sort by order and then by text.
@@ -35,7 +37,7 @@ type value struct {
 }
 
 // Add takes in the argument of a --group-by.
-func (by *By) Add(text string) error {
+func (by *GroupBy) Add(text string) error {
 	parts := strings.Split(text, ",")
 	for i, part := range parts {
 		name, argument := strings.TrimSpace(part), ""
@@ -55,20 +57,20 @@ func (by *By) Add(text string) error {
 }
 
 // Names returns the name of each dimension.
-func (by By) Names() (names []string) {
+func (by GroupBy) Names() (names []string) {
 	for _, d := range by {
 		names = append(names, d.name)
 	}
 	return names
 }
 
-// NeedsStart reports whether the start of the run must be known beforehand.
-func (by By) NeedsStart() bool {
-	return slices.ContainsFunc(by, func(d dimension) bool { return d.elapsed })
+// NeedsOutline reports whether the run must be read once beforehand.
+func (by GroupBy) NeedsOutline() bool {
+	return slices.ContainsFunc(by, func(d dimension) bool { return d.needsOutline })
 }
 
 func newDimension(name, argument string) (dimension, error) {
-	if _, err := filter.ParseDuration(name); err == nil {
+	if _, err := ParseDuration(name); err == nil {
 		name, argument = "elapsed", name
 	}
 	switch {
@@ -79,11 +81,11 @@ func newDimension(name, argument string) (dimension, error) {
 	case argument != "":
 		name += "." + argument
 	}
-	f, err := field.Named(name)
+	f, err := FieldNamed(name)
 	if err != nil {
 		return dimension{}, fmt.Errorf("%w; or time:1h, elapsed:30s or stages:60s,120s", err)
 	}
-	return dimension{name: f.Name, of: func(r *analyze.Request, _ time.Time) value { return valueOf(f.Of(r)) }}, nil
+	return dimension{name: f.Name, of: func(r *analyze.Request, _ *Outline) value { return valueOf(f.Of(r)) }}, nil
 }
 
 // valueOf sorts numbers as such, so that a sweep's rates come in order.
@@ -101,7 +103,7 @@ func valueOf(v any) value {
 	return value{text, math.Inf(1), true}
 }
 
-func allLabels(r *analyze.Request, _ time.Time) value {
+func allLabels(r *analyze.Request, _ *Outline) value {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
 		pairs = append(pairs, name+"="+r.Labels[name])
@@ -109,43 +111,45 @@ func allLabels(r *analyze.Request, _ time.Time) value {
 	return valueOf(pairs)
 }
 
-func byStart(name string, elapsed bool, of func(start, runStart time.Time) value) dimension {
-	return dimension{name, elapsed, func(r *analyze.Request, runStart time.Time) value {
+// byStart makes a dimension that goes by when a request started.
+func byStart(name string, needsOutline bool, of func(start time.Time, run *Outline) value) dimension {
+	return dimension{name, needsOutline, func(r *analyze.Request, run *Outline) value {
 		if r.StartUnixNS == nil {
 			return value{}
 		}
-		return of(time.Unix(0, *r.StartUnixNS), runStart)
+		return of(time.Unix(0, *r.StartUnixNS), run)
 	}}
 }
 
 func windows(name, argument string) (dimension, error) {
-	width, err := filter.ParseDuration(argument)
+	width, err := ParseDuration(argument)
 	if err != nil || width < time.Millisecond {
 		return dimension{}, fmt.Errorf("give the length of a window, as in %s:5m", name)
 	}
 	if name == "time" {
-		return byStart(name, false, func(start, _ time.Time) value {
+		return byStart(name, false, func(start time.Time, _ *Outline) value {
 			from := start.UTC().Truncate(width)
 			return value{from.Format(time.RFC3339Nano), float64(from.UnixMilli()), true}
 		}), nil
 	}
-	return byStart(name, true, func(start, runStart time.Time) value {
-		from := start.Sub(runStart).Truncate(width)
-		return value{span(from) + "-" + span(from+width), float64(from), true}
+	return byStart(name, true, func(start time.Time, run *Outline) value {
+		from := start.Sub(run.Start).Truncate(width)
+		return value{shortDuration(from) + "-" + shortDuration(from+width), float64(from), true}
 	}), nil
 }
 
 // addStages takes boundaries that are all durations from the start of the run, or all instants.
-func (by *By) addStages(boundaries []string) error {
-	_, notDuration := filter.ParseDuration(strings.TrimSpace(boundaries[0]))
-	elapsed, epoch := notDuration == nil, time.Unix(0, 0)
+func (by *GroupBy) addStages(boundaries []string) error {
+	_, notDuration := ParseDuration(strings.TrimSpace(boundaries[0]))
+	elapsed := notDuration == nil
+	epoch := time.Unix(0, 0)
 	var offsets []time.Duration
 	for i := range boundaries {
 		boundaries[i] = strings.TrimSpace(boundaries[i])
-		offset, err := filter.ParseDuration(boundaries[i])
+		offset, err := ParseDuration(boundaries[i])
 		if !elapsed && err != nil {
 			var at time.Time
-			at, err = filter.ParseTime(boundaries[i], time.Now())
+			at, err = ParseTime(boundaries[i], time.Now())
 			offset = at.Sub(epoch)
 		}
 		if err != nil || offset < 0 || i > 0 && offset <= offsets[i-1] {
@@ -154,9 +158,10 @@ func (by *By) addStages(boundaries []string) error {
 		offsets = append(offsets, offset)
 	}
 	names := slices.Concat([]string{"start"}, boundaries, []string{"end"})
-	*by = append(*by, byStart("stage", elapsed, func(start, origin time.Time) value {
-		if !elapsed {
-			origin = epoch
+	*by = append(*by, byStart("stage", elapsed, func(start time.Time, run *Outline) value {
+		origin := epoch
+		if elapsed {
+			origin = run.Start
 		}
 		i := sort.Search(len(offsets), func(i int) bool { return offsets[i] > start.Sub(origin) })
 		return value{names[i] + " to " + names[i+1], float64(i), true}
@@ -164,7 +169,7 @@ func (by *By) addStages(boundaries []string) error {
 	return nil
 }
 
-// span writes a duration without its trailing zero units.
-func span(d time.Duration) string {
+// shortDuration writes a duration without its trailing zero units.
+func shortDuration(d time.Duration) string {
 	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }

@@ -1,0 +1,174 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
+	"github.com/tokentape/tokentape/formats/store"
+)
+
+// A Skip is a run's warm-up: its first requests by start, or those of its first moments.
+type Skip struct {
+	Requests int
+	Span     time.Duration
+}
+
+// ParseSkip reads a count or a duration.
+func ParseSkip(text string) (Skip, error) {
+	if n, err := strconv.Atoi(text); err == nil && n >= 0 {
+		return Skip{Requests: n}, nil
+	}
+	if d, err := query.ParseDuration(text); err == nil && d >= 0 {
+		return Skip{Span: d}, nil
+	}
+	return Skip{}, errors.New("give a number of requests, like 10, or a duration, like 30s")
+}
+
+// A startOrder sorts requests by start. Those with the same start, or none, keep their input order.
+type startOrder struct {
+	start int64
+	// position counts the chosen requests, from 1.
+	position int64
+}
+
+const noStart = math.MaxInt64
+
+func startOrderOf(r *analyze.Request, position int64) startOrder {
+	if r.StartUnixNS == nil {
+		return startOrder{noStart, position}
+	}
+	return startOrder{*r.StartUnixNS, position}
+}
+
+func (o startOrder) compare(other startOrder) int {
+	return cmp.Or(cmp.Compare(o.start, other.start), cmp.Compare(o.position, other.position))
+}
+
+// surveyed is a source with what a first reading found out.
+type surveyed struct {
+	source  Source
+	outline *query.Outline
+	// warmUpEnd is the last request that --skip leaves out.
+	warmUpEnd startOrder
+	// stdin is a copy of standard input, if that is read twice.
+	stdin store.File
+}
+
+// survey reads the source once if --skip or the outline needs its first
+// requests, which can be anywhere in a tape. The result must be released.
+func survey(ctx context.Context, s Source) (*surveyed, error) {
+	found := &surveyed{source: s, warmUpEnd: startOrder{start: math.MinInt64}}
+	if s.Skip == (Skip{}) && !s.NeedsOutline {
+		return found, nil
+	}
+	firstReading, err := found.readTwice()
+	if err != nil {
+		return found, err
+	}
+	earliest, err := earliestRequests(ctx, firstReading, max(s.Skip.Requests, 1))
+	if err != nil || len(earliest) == 0 {
+		return found, err
+	}
+	start := earliest[0].start
+	switch {
+	case start == noStart && (s.Skip.Span > 0 || s.NeedsOutline):
+		return found, errors.New("the input has no start times, so it cannot be divided by time")
+	case s.Skip.Span > 0:
+		withoutOverflow := min(int64(s.Skip.Span), noStart-max(start, 0))
+		found.warmUpEnd.start = start + withoutOverflow
+	case s.Skip.Requests > 0:
+		found.warmUpEnd = earliest[len(earliest)-1]
+	}
+	if s.NeedsOutline {
+		found.outline = &query.Outline{Start: time.Unix(0, start)}
+	}
+	return found, nil
+}
+
+// readTwice returns a silent twin of the source, and sees to it that both can read standard input.
+func (found *surveyed) readTwice() (twin Source, err error) {
+	twin = found.source
+	twin.Skip = Skip{}
+	twin.NeedsOutline = false
+	twin.NeedsAll = false
+	twin.Input.Notify = nil
+	twin.Input.Progress = nil
+	for _, path := range twin.Paths {
+		if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+			return twin, fmt.Errorf("%s: --skip and groups by elapsed time read their input twice; give a file, or - for standard input", path)
+		}
+	}
+	if !slices.Contains(twin.Paths, "-") {
+		return twin, nil
+	}
+	stdin, err := store.Spool(twin.Input.Stdin)
+	if err != nil {
+		return twin, err
+	}
+	found.stdin = stdin
+	found.source.Input.Stdin = io.NewSectionReader(stdin, 0, stdin.Size())
+	twin.Input.Stdin = io.NewSectionReader(stdin, 0, stdin.Size())
+	return twin, nil
+}
+
+func (found *surveyed) release() {
+	if found.stdin != nil {
+		_ = found.stdin.Close()
+	}
+}
+
+// earliestRequests returns the first n generations by start, in order.
+func earliestRequests(ctx context.Context, s Source, n int) ([]startOrder, error) {
+	var earliest []startOrder
+	trim := func() {
+		slices.SortFunc(earliest, startOrder.compare)
+		earliest = earliest[:min(n, len(earliest))]
+	}
+	var position int64
+	for r, err := range Requests(ctx, s) {
+		if err != nil {
+			return nil, err
+		}
+		position++
+		if r.Dialect == analyze.UnknownDialect {
+			continue
+		}
+		earliest = append(earliest, startOrderOf(r, position))
+		if len(earliest)/2 > n {
+			trim()
+		}
+	}
+	trim()
+	return earliest, nil
+}
+
+// applySurvey leaves out the warm-up, and gives each item the outline.
+func applySurvey[T any](items sequence[T], found *surveyed) sequence[T] {
+	return func(yield func(Mapped[T], error) bool) {
+		var position int64
+		for item, err := range items {
+			item.Outline = found.outline
+			if item.Request != nil && item.Chosen {
+				position++
+				item.Chosen = startOrderOf(item.Request, position).compare(found.warmUpEnd) > 0
+			}
+			if err == nil && !item.Chosen && !found.source.NeedsAll {
+				continue
+			}
+			if !yield(item, err) {
+				return
+			}
+		}
+	}
+}
