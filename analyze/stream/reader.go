@@ -29,6 +29,8 @@ type Reader struct {
 	shapes   shapes
 	stream   Stream
 	streams  []*Stream
+	// outline is set during a call of Outline.
+	outline *Outline
 }
 
 // Read returns the exchange's generations: one, except in a dialect that has
@@ -38,6 +40,9 @@ func (r *Reader) Read(x *tape.Exchange) []*Stream {
 	s.reset(x)
 	chunks, bodyErr := framing.Decompress(x.Response.Headers.Get("content-encoding"), x.Chunks)
 	s.Chunks = chunks
+	if r.outline != nil {
+		r.outline.begin(chunks, bodyErr)
+	}
 	requestBody := r.readRequest(s)
 	r.recognise(s)
 
@@ -54,7 +59,7 @@ func (r *Reader) Read(x *tape.Exchange) []*Stream {
 	case s.Dialect.ParseInput != nil:
 		s.Input = s.Dialect.ParseInput(s.Request.Body, attachment(x.Request.Headers, requestBody))
 		r.readTensorReply(s)
-	case s.Dialect.IsKnown() || isSavedBody:
+	case s.Dialect.IsKnown() || isSavedBody || r.outline != nil:
 		r.split(s, func(e *framing.Event, chunk int) { r.take(s, e, chunk) })
 	}
 	r.shapes.report(s)
@@ -95,6 +100,9 @@ func attachment(headers tape.Headers, body []byte) []byte {
 
 // split visits every event with the chunk that completed it, and notes how chunks and events line up.
 func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
+	if r.outline != nil {
+		visit = r.outline.noting(visit)
+	}
 	r.splitter.Reset(s.Framing)
 	asReceived := s.hasClientsChunks()
 	for i := range s.Chunks {
@@ -192,7 +200,7 @@ func (r *Reader) take(s *Stream, e *framing.Event, chunk int) {
 		if len(e.Data) < len(dialect.Done)+padding && dialect.IsDone(e) {
 			s.Events[event].Role = Sentinel
 		}
-		s.apply(event, r.events.Read(e), e.ID)
+		s.apply(event, r.factsOf(e), e.ID)
 	}
 }
 
@@ -203,7 +211,7 @@ func (r *Reader) takeTrimmed(s *Stream, e *framing.Event, event int) bool {
 	if s.Framing != framing.SSE || ending.Finish != "" && ending.Terminator != "" || r.scratch.Parse(e.Data) != nil {
 		return false
 	}
-	facts := r.events.Read(e)
+	facts := r.factsOf(e)
 	concludes := slices.ContainsFunc(facts, func(f dialect.Fact) bool { return f.Kind == dialect.Finish || f.Kind == dialect.End })
 	if concludes {
 		s.apply(event, facts, e.ID)
