@@ -219,7 +219,8 @@ func BenchmarkLongStreams(b *testing.B) {
 		for len(pieces) < c.events {
 			pieces = append(pieces, w.cut(w.prose())...)
 		}
-		if pieces = pieces[:c.events]; c.fault >= 0 {
+		pieces = pieces[:c.events]
+		if c.fault >= 0 {
 			name, pieces = repetitionFaults[c.fault].id, repetitionFaults[c.fault].inject(w, pieces)
 		}
 		a, x := newAnalyzer(b, Options{}), chatStream("", chatPieces(pieces...)...)

@@ -71,7 +71,8 @@ func (t *Tokenizers) count(with *tokenizer.Tokenizer, texts ...string) (tokens i
 	}
 	for _, text := range texts {
 		ids, err := with.Encode(text)
-		if t.note(err); err != nil {
+		t.note(err)
+		if err != nil {
 			return 0, false
 		}
 		tokens += int64(len(ids))

@@ -103,7 +103,8 @@ func (g Gate) judge(c *Comparison) (status, reason string) {
 	moved, limit := change.Difference.Value, g.limit
 	reason = fmt.Sprintf("%+.4g %s", moved, strings.Replace(change.Unit, "%", "points", 1))
 	if g.inPercent {
-		if limit *= *change.A / 100; change.Percent != nil {
+		limit *= *change.A / 100
+		if change.Percent != nil {
 			reason = fmt.Sprintf("%+.1f%%", change.Percent.Value)
 		}
 	}

@@ -22,7 +22,8 @@ func (q queue) fill(s *side, random *rand.Rand) {
 		for i := range warmUp + q.requests {
 			now += random.ExpFloat64() * serviceMS / q.load * q.slowdown
 			wait, service := max(free-now, 0), random.ExpFloat64()*serviceMS*q.slowdown
-			if free = now + wait + service; i >= warmUp {
+			free = now + wait + service
+			if i >= warmUp {
 				s.add(&analyze.Request{
 					Dialect: "openai-chat", Result: analyze.OK, StartUnixNS: new(int64(now * 1e6)), TTFT: new(wait + service),
 					E2E: new(wait + service),

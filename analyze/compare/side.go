@@ -72,7 +72,8 @@ func (s *side) add(r *analyze.Request, run, sizeLimit int) {
 	if one.timed {
 		one.end += int64(math.Round(*r.E2E * 1e6))
 	}
-	if s.seen++; !s.isThinned(one) {
+	s.seen++
+	if !s.isThinned(one) {
 		s.samples, s.size = append(s.samples, one), s.size+sampleSize+len(one.itl)
 	}
 	if s.size > sizeLimit && len(s.samples) >= 20*minRequests {
@@ -102,7 +103,9 @@ func (s *side) finish(percentiles []float64) *side {
 		return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.start, b.start), cmp.Compare(a.position, b.position))
 	})
 	if len(s.perRun) < 2 {
-		if s.parts, s.queued = cut(s.samples, blocks), isQueued(s.samples); s.queued {
+		s.parts = cut(s.samples, blocks)
+		s.queued = isQueued(s.samples)
+		if s.queued {
 			s.parts = cut(s.samples, queuedBlocks)
 		}
 		return s

@@ -26,7 +26,8 @@ type Filter struct {
 
 // ParseID refuses an empty id, which is more likely an unset shell variable.
 func ParseID(text string) (string, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return "", errors.New("give the id to look for")
 	}
 	return text, nil

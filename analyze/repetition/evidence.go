@@ -20,14 +20,16 @@ func isSolid(text []byte) bool {
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-// isEvidence leaves out text that is itself a loop, of which a model may write more in any size of piece.
+// isEvidence reports whether a repeat of the text points at the server. A model that
+// is stuck in a loop repeats its own words, so text that is itself a loop proves nothing.
 func isEvidence(text []byte) bool { return isSolid(text) && !isLoop(text) }
 
 func hasVariety(text []byte, counts func(rune) bool, want int) bool {
 	seen := make([]rune, 0, 8)
 	for len(text) > 0 && len(seen) < want {
 		r, size := utf8.DecodeRune(text)
-		if text = text[size:]; counts(r) && !slices.Contains(seen, r) {
+		text = text[size:]
+		if counts(r) && !slices.Contains(seen, r) {
 			seen = append(seen, r)
 		}
 	}

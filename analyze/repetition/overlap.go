@@ -2,6 +2,7 @@ package repetition
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -19,7 +20,8 @@ func overlapping(p Pieces) (Verdict, bool) {
 		return Verdict{}, false
 	}
 	v := Verdict{Pattern: Overlapping, Witness: 1}
-	// An exact rule is surer than the longest overlap, which takes too much from a word that is really said twice.
+	// First try the fixed rules that servers follow: resend the last delta, or the last few characters.
+	// The longest overlap is the last resort, as it also deletes a word that was really said twice.
 	if bytes.IndexByte(p.At(0), p.At(1)[0]) >= 0 {
 		v.Fresh = freshAfter(p, func(before []byte, fresh int) []byte { return before[len(before)-fresh:] })
 		for window := leastOverlap; window <= widestWindow && v.Fresh == nil; window++ {
@@ -27,7 +29,8 @@ func overlapping(p Pieces) (Verdict, bool) {
 		}
 	}
 	if v.Fresh == nil {
-		if v.Witness = firstOfMostlyOverlapping(p); v.Witness == 0 || !hasVariety(p.Joined, unicode.IsLetter, solidLetters) {
+		v.Witness = firstOfMostlyOverlapping(p)
+		if v.Witness == 0 || !hasVariety(p.Joined, unicode.IsLetter, solidLetters) {
 			return Verdict{}, false
 		}
 		v.Fresh = append(v.Fresh, len(p.At(0)))
@@ -53,7 +56,8 @@ func freshAfter(p Pieces, resent func(before []byte, fresh int) []byte) (all []i
 		if len(p.At(i)) == len(again) || !bytes.HasPrefix(p.At(i), again) {
 			return nil
 		}
-		all, fresh = append(all, fresh), len(p.At(i))-len(again)
+		all = append(all, fresh)
+		fresh = len(p.At(i)) - len(again)
 	}
 	return append(all, fresh)
 }
@@ -71,12 +75,13 @@ func lastCharacters(text []byte, n int) []byte {
 func firstOfMostlyOverlapping(p Pieces) (first int) {
 	misses := 0
 	for i := 1; i < p.Len(); i++ {
-		if !overlaps(p.At(i-1), p.At(i)) {
-			if misses++; 5*misses > p.Len()-1 {
-				return 0
-			}
-		} else if first == 0 {
-			first = i
+		if overlaps(p.At(i-1), p.At(i)) {
+			first = cmp.Or(first, i)
+			continue
+		}
+		misses++
+		if 5*misses > p.Len()-1 {
+			return 0
 		}
 	}
 	return first

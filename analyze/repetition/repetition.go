@@ -29,7 +29,8 @@ func (p Pieces) start(i int) int {
 func (p Pieces) longest() (length int) {
 	start := 0
 	for _, end := range p.Ends {
-		length, start = max(length, end-start), end
+		length = max(length, end-start)
+		start = end
 	}
 	return length
 }
@@ -122,7 +123,8 @@ func doubled(p Pieces) (Verdict, bool) {
 	}
 	v := Verdict{Pattern: Doubled, Fresh: make([]int, p.Len()), Witness: 1}
 	for i := 0; i < p.Len(); i += 2 {
-		v.Meant, v.Fresh[i] = append(v.Meant, p.At(i)...), len(p.At(i))
+		v.Meant = append(v.Meant, p.At(i)...)
+		v.Fresh[i] = len(p.At(i))
 	}
 	return v, hasDistinct(p, 4) && isSolid(v.Meant)
 }

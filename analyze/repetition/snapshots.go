@@ -23,7 +23,7 @@ func linkOf(p Pieces, i int) link {
 	switch {
 	case bytes.Equal(before, piece):
 		return unchanged
-	case bytes.HasPrefix(piece, settled(before)):
+	case bytes.HasPrefix(piece, withoutPendingCharacter(before)):
 		return grown
 	case i == p.Len()-1 && 2*len(piece) > len(before) && bytes.HasPrefix(before, piece):
 		return unchanged // a stop string was trimmed
@@ -41,8 +41,8 @@ func isStripped(text, piece []byte) bool {
 	return len(piece) >= solidBytes && len(text) > len(piece) && text[0] <= ' ' && bytes.Equal(bytes.TrimSpace(text), piece)
 }
 
-// settled drops the replacement characters that stand for a character still being decoded.
-func settled(text []byte) []byte {
+// withoutPendingCharacter drops the replacement characters that stand for a character still being decoded.
+func withoutPendingCharacter(text []byte) []byte {
 	for bytes.HasSuffix(text, []byte("\ufffd")) {
 		text = text[:len(text)-len("\ufffd")]
 	}
@@ -67,7 +67,8 @@ func cumulative(p Pieces) (Verdict, bool) {
 		if l == unrelated {
 			return Verdict{}, false
 		}
-		if links[l]++; l == grown {
+		links[l]++
+		if l == grown {
 			repeated = p.At(i - 1)
 		}
 	}
@@ -85,7 +86,8 @@ func cumulative(p Pieces) (Verdict, bool) {
 
 // mixed finds snapshots among deltas: snapshots replace, and deltas append.
 func mixed(p Pieces) (Verdict, bool) {
-	m, longest := mixture{p: p}, p.longest()
+	m := mixture{p: p}
+	longest := p.longest()
 	for i := 0; i < p.Len(); {
 		if m.Fresh == nil && len(m.Meant) > longest+maxRevision {
 			break // no piece is long enough to be a snapshot
@@ -101,13 +103,15 @@ func mixed(p Pieces) (Verdict, bool) {
 	if m.Fresh == nil {
 		return Verdict{}, false
 	}
-	if m.Pattern = Mixed; m.Witness == p.Len()-1 && m.snapshots == 1 {
+	m.Pattern = Mixed
+	if m.Witness == p.Len()-1 && m.snapshots == 1 {
 		m.Pattern = RepeatedFinal
 	}
 	return m.Verdict, true
 }
 
-// A mixture's Meant is the text so far. Until the first snapshot that is a prefix of the pieces' own bytes.
+// A mixture rebuilds the text piece by piece, in Meant. Until the first snapshot, Meant
+// is a prefix of the pieces' own bytes and Fresh is nil, so healthy text is never copied.
 type mixture struct {
 	Verdict
 	p         Pieces
@@ -123,10 +127,10 @@ func (m *mixture) snapshotsAt(i int) int {
 	if i >= 2 && i == m.p.Len()-1 && isStripped(soFar, piece) && bytes.HasSuffix(soFar, piece) && isEvidence(piece) {
 		return 1
 	}
-	if len(piece)+maxRevision < len(soFar) || !bytes.HasPrefix(piece, settled(soFar)) {
+	if len(piece)+maxRevision < len(soFar) || !bytes.HasPrefix(piece, withoutPendingCharacter(soFar)) {
 		return 0
 	}
-	if i >= 2 && (m.snapshots > 0 || m.isTellingAlone(i)) {
+	if i >= 2 && (m.snapshots > 0 || m.isSnapshotOnItsOwn(i)) {
 		return 1
 	}
 	// The text so far is too slight to tell, but a run of growing pieces may start here.
@@ -147,9 +151,9 @@ func (m *mixture) snapshotsAt(i int) int {
 	return 0
 }
 
-// isTellingAlone reports whether one piece that starts with all the text so far
+// isSnapshotOnItsOwn reports whether one piece that starts with all the text so far
 // is enough to call it a snapshot, with no other to confirm it.
-func (m *mixture) isTellingAlone(i int) bool {
+func (m *mixture) isSnapshotOnItsOwn(i int) bool {
 	soFar := m.Meant
 	// What is said a third time is the model's own refrain.
 	isRefrain := i+1 < m.p.Len() && len(m.p.At(i+1)) < len(soFar)*2 && bytes.HasPrefix(m.p.Joined[min(2*len(soFar), len(m.p.Joined)):], soFar)
@@ -166,7 +170,7 @@ func (m *mixture) isTellingAlone(i int) bool {
 // hasDeltaAsLongAfter reports whether a later piece that is no snapshot is as long as the text so far.
 func (m *mixture) hasDeltaAsLongAfter(i int) bool {
 	for i++; i < m.p.Len(); i++ {
-		if piece := m.p.At(i); len(piece) >= len(m.Meant) && !bytes.HasPrefix(piece, settled(m.Meant)) {
+		if piece := m.p.At(i); len(piece) >= len(m.Meant) && !bytes.HasPrefix(piece, withoutPendingCharacter(m.Meant)) {
 			return true
 		}
 	}
@@ -185,13 +189,16 @@ func (m *mixture) extend(i int) {
 	if m.Fresh == nil {
 		m.Meant = m.p.Joined[:m.p.Ends[i]]
 	} else {
-		m.Meant, m.Fresh[i] = append(m.Meant, m.p.At(i)...), len(m.p.At(i))
+		m.Meant = append(m.Meant, m.p.At(i)...)
+		m.Fresh[i] = len(m.p.At(i))
 	}
 }
 
 func (m *mixture) replace(first, end int) {
 	if m.Fresh == nil {
-		m.Meant, m.Fresh, m.Witness = bytes.Clone(m.Meant), make([]int, m.p.Len()), end-1
+		m.Meant = bytes.Clone(m.Meant)
+		m.Fresh = make([]int, m.p.Len())
+		m.Witness = end - 1
 		for i := range first {
 			m.Fresh[i] = len(m.p.At(i))
 		}

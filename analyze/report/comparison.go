@@ -106,7 +106,8 @@ func writeGroupChanges(out *sheet, result *compare.Result) {
 		for _, name := range names {
 			cell := unknown
 			if c := g.Change(name); c != nil {
-				if cell, _ = changeCells(c); c.Verdict == compare.Better || c.Verdict == compare.Worse {
+				cell, _ = changeCells(c)
+				if c.Verdict == compare.Better || c.Verdict == compare.Worse {
 					cell = "!" + cell
 				}
 			}

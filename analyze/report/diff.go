@@ -49,7 +49,8 @@ type differ struct {
 
 // report notes one thing compared. An empty difference means that it is the same.
 func (d *differ) report(name, difference string) {
-	if d.compared++; difference == "" {
+	d.compared++
+	if difference == "" {
 		fmt.Fprintf(d.w, "same     %s\n", name)
 		return
 	}

@@ -123,7 +123,8 @@ func (f *Findings) WriteText(w io.Writer, style Style) {
 func writeEvidence(w io.Writer, indent string, e analyze.Evidence, withPlace bool) {
 	place := ""
 	if withPlace && e.Event != nil {
-		if place = fmt.Sprint("event ", *e.Event); e.Time != nil {
+		place = fmt.Sprint("event ", *e.Event)
+		if e.Time != nil {
 			place += " at " + figure(e.Time) + " ms"
 		}
 		place += ": "

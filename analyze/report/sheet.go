@@ -29,7 +29,8 @@ func (s *sheet) gap() {
 
 // table writes a table whose first row is its header.
 func (s *sheet) table(t table) {
-	if s.gap(); !s.markdown {
+	s.gap()
+	if !s.markdown {
 		lines := t.lines()
 		lines[0] = s.style.bold(lines[0])
 		fmt.Fprintln(s.w, strings.Join(lines, "\n"))
@@ -37,11 +38,13 @@ func (s *sheet) table(t table) {
 	}
 	for i, row := range t.rows {
 		for j := range len(t.align) {
-			if fmt.Fprint(s.w, "| "); j < len(row) {
+			fmt.Fprint(s.w, "| ")
+			if j < len(row) {
 				fmt.Fprint(s.w, markup.Replace(row[j]), " ")
 			}
 		}
-		if fmt.Fprintln(s.w, "|"); i == 0 {
+		fmt.Fprintln(s.w, "|")
+		if i == 0 {
 			fmt.Fprintln(s.w, strings.NewReplacer("l", "|:--", "r", "|--:").Replace(t.align)+"|")
 		}
 	}
@@ -49,7 +52,8 @@ func (s *sheet) table(t table) {
 
 // facts writes rows of a label and a text. A row with no label continues the one before.
 func (s *sheet) facts(t table) {
-	if s.gap(); !s.markdown {
+	s.gap()
+	if !s.markdown {
 		t.write(s.w)
 		return
 	}

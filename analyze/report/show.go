@@ -53,7 +53,8 @@ func (x *Exchange) WriteText(w io.Writer, style Style, all bool) {
 func (v viewer) overview(x *tape.Exchange, g generation) {
 	facts := table{align: "ll"}
 	add := func(name string, parts ...string) {
-		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+		if len(parts) > 0 {
 			facts.add(name, printable.Line(strings.Join(parts, ", ")))
 		}
 	}

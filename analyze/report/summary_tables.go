@@ -42,7 +42,8 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 			add(name+" claimed", "by the server's clock", claim.Claimed)
 			return
 		}
-		if add("  claimed", "by the server's clock", claim.Claimed); claim.Observed.N != all.N {
+		add("  claimed", "by the server's clock", claim.Claimed)
+		if claim.Observed.N != all.N {
 			add("  observed", "for the same requests", claim.Observed)
 		}
 	}
@@ -51,7 +52,8 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 		server = *s.Server
 	}
 	add("TTFB", "to the response's head", s.TTFB)
-	if add("TTFT", "to the first token", s.TTFT); server.Prefill.N < server.TTFT.Claimed.N || s.TTFT.N == 0 {
+	add("TTFT", "to the first token", s.TTFT)
+	if server.Prefill.N < server.TTFT.Claimed.N || s.TTFT.N == 0 {
 		addClaim("TTFT", s.TTFT, server.TTFT)
 	}
 	add("  prefill", "as the server claims", server.Prefill)
@@ -89,13 +91,15 @@ func (s *Summary) writeDistributions(out *sheet) {
 		for _, p := range percents {
 			cells = append(cells, format(percentile(row.Distribution, p)))
 		}
-		if cells = append(cells, format(row.Max)); s.choice.Tools == nil {
+		cells = append(cells, format(row.Max))
+		if s.choice.Tools == nil {
 			cells = append(cells, row.meaning)
 		}
 		t.add(cells...)
 	}
 	latencies := s.distributions()
-	if addHeader("ms"); len(latencies) == 0 {
+	addHeader("ms")
+	if len(latencies) == 0 {
 		t.rows[0][0] = ""
 	}
 	for _, row := range latencies {
@@ -189,9 +193,13 @@ func (s *Summary) writeDefinitions(out *sheet) {
 	for _, name := range []string{"TTFT", "TPOT", "ITL", "E2E"} {
 		measures = append(measures, statistics(name, true, s.percentiles(50, 99))...)
 	}
-	header, columns, rules := []string{"By the rules of", s.Definitions}, []definitions.Figures{s.Figures}, []string{"Latencies are in ms."}
+	header := []string{"By the rules of", s.Definitions}
+	columns := []definitions.Figures{s.Figures}
+	rules := []string{"Latencies are in ms."}
 	for _, tool := range s.choice.Tools {
-		header, columns, rules = append(header, tool.Name), append(columns, s.ByDefinitions[tool.Name]), append(rules, tool.Name+": "+tool.Rules+".")
+		header = append(header, tool.Name)
+		columns = append(columns, s.ByDefinitions[tool.Name])
+		rules = append(rules, tool.Name+": "+tool.Rules+".")
 	}
 	t := table{align: "l" + strings.Repeat("r", len(columns))}
 	t.add(header...)

@@ -93,7 +93,8 @@ func (s *Summary) requestsLine() string {
 		line += "; and " + printable.Count(s.Unknown, "exchange") + " in no known dialect"
 	}
 	if c := s.Concurrency; c.Mean != nil && s.Requests.Total > 1 {
-		if line += "; " + figure(c.Mean) + " at once on average"; c.Peak != nil {
+		line += "; " + figure(c.Mean) + " at once on average"
+		if c.Peak != nil {
 			line += ", " + count(c.Peak) + " at the peak"
 		}
 	}
@@ -142,7 +143,8 @@ func percent(share *float64) string {
 func counted(counts map[string]int64) (list string, total int64) {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		parts, total = append(parts, printable.Line(name)+" for "+printable.Number(counts[name])), total+counts[name]
+		parts = append(parts, printable.Line(name)+" for "+printable.Number(counts[name]))
+		total += counts[name]
 	}
 	return strings.Join(parts, ", "), total
 }

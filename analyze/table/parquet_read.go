@@ -36,11 +36,13 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, known := &File{file: file}, columns(true)
+	f := &File{file: file}
+	known := columns(true)
 	for _, path := range file.Schema().Columns() {
 		name := strings.Join(path, ".") + "."
 		i := slices.IndexFunc(known, func(c column) bool { return strings.HasPrefix(name, c.Name+".") })
-		if f.leaves = append(f.leaves, nil); i >= 0 {
+		f.leaves = append(f.leaves, nil)
+		if i >= 0 {
 			found, _ := file.Schema().Lookup(path...)
 			f.leaves[len(f.leaves)-1] = &leaf{known[i], found.MaxDefinitionLevel}
 		}
@@ -167,13 +169,15 @@ func (l *leaf) store(row *Row, values, keys []parquet.Value) error {
 
 func (l *leaf) set(row *Row, v parquet.Value) error {
 	n, isNumber := number(v)
-	if isNumeric := l.Kind == query.Integer || l.Kind == query.Number; isNumeric && !isNumber {
+	isNumeric := l.Kind == query.Integer || l.Kind == query.Number
+	if isNumeric && !isNumber {
 		if v.Kind() == parquet.ByteArray {
 			return errors.New("text stands where a number should")
 		}
 		return nil // pandas writes NaN for null
 	}
-	switch target := l.Target(&row.Request); l.Kind {
+	target := l.Target(&row.Request)
+	switch l.Kind {
 	case query.Text:
 		target.SetString(v.String())
 	case query.Integer:

@@ -32,7 +32,8 @@ func newParquet(w io.Writer, all []column) *parquetEncoder {
 			}
 			node = members
 		}
-		if root.add(cmp.Or(first.group, first.leaf), node); first.IsContent {
+		root.add(cmp.Or(first.group, first.leaf), node)
+		if first.IsContent {
 			options = append(options, parquet.SkipPageBounds(first.leaf)) // or replies are copied into the footer
 		}
 	}
@@ -74,13 +75,15 @@ func parquetType(kind query.Kind) parquet.Node {
 func (e *parquetEncoder) write(row *Row) error {
 	e.values, e.leaf = e.values[:0], 0
 	for i := range e.columns {
-		c, depth := &e.columns[i], 0 // how many groups around the value are present
+		c := &e.columns[i]
+		depth := 0 // how many groups around the value are present
 		if c.group != "" && c.InGroup(&row.Request) {
 			depth = 1
 		}
 		switch value := c.of(row).(type) {
 		case nil:
-			if e.put(parquet.Value{}, depth); c.Kind == query.Labels {
+			e.put(parquet.Value{}, depth)
+			if c.Kind == query.Labels {
 				e.put(parquet.Value{}, depth)
 			}
 		case []string:

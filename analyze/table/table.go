@@ -139,24 +139,28 @@ func (w *Writer) Add(r *analyze.Request) error {
 
 // AddLoss counts a loss in the latest row, or else the next.
 func (w *Writer) AddLoss(loss tape.Loss) {
-	if w.row.Losses++; loss.Exchanges != nil {
+	w.row.Losses++
+	if loss.Exchanges != nil {
 		w.row.LostExchanges += *loss.Exchanges
 	}
 }
 
 func (w *Writer) writeRow() error {
 	const fixedSize, maxBatchSize = 1 << 10, 16 << 20
-	if w.batchSize += fixedSize + 8*len(w.row.ITL); w.row.Content != nil {
+	w.batchSize += fixedSize + 8*len(w.row.ITL)
+	if w.row.Content != nil {
 		w.batchSize += len(w.row.Text) + len(w.row.Reasoning)
 		for _, t := range w.row.Tensors {
 			w.batchSize += 8 * len(t.Values)
 		}
 	}
 	err := w.encoder.write(&w.row)
-	if w.row = (Row{}); err == nil && w.batchSize >= maxBatchSize {
-		w.batchSize, err = 0, w.encoder.flush()
+	w.row = Row{}
+	if err != nil || w.batchSize < maxBatchSize {
+		return err
 	}
-	return err
+	w.batchSize = 0
+	return w.encoder.flush()
 }
 
 // Close completes the table.

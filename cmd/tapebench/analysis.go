@@ -116,7 +116,8 @@ func scanPages(path string) error {
 			for ; err == nil; page, err = pages.ReadPage() {
 				parquet.Release(page)
 			}
-			if _ = pages.Close(); !errors.Is(err, io.EOF) {
+			_ = pages.Close()
+			if !errors.Is(err, io.EOF) {
 				return err
 			}
 		}

@@ -90,10 +90,12 @@ func (b *bench) prepare(scratch, corpus string) (err error) {
 	if b.dir == "" {
 		b.dir = scratch
 	}
-	if b.dir, err = filepath.Abs(b.dir); err != nil {
+	b.dir, err = filepath.Abs(b.dir)
+	if err != nil {
 		return err
 	}
-	if b.words, err = readWords(corpus); err != nil {
+	b.words, err = readWords(corpus)
+	if err != nil {
 		return err
 	}
 	if b.tokentape == "" {

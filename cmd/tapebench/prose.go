@@ -55,7 +55,8 @@ func newAuthor(words []string) *author {
 func (a *author) write(tokens int) []string {
 	out, at := make([]string, tokens), a.IntN(len(a.words))
 	for i := range out {
-		if out[i] = a.words[at]; a.IntN(4) == 0 {
+		out[i] = a.words[at]
+		if a.IntN(4) == 0 {
 			alike := a.positions[out[i]]
 			at = alike[a.IntN(len(alike))]
 		}

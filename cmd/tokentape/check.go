@@ -46,6 +46,7 @@ The exit status is 1 if there is a finding at or above --fail-on, which suits CI
 }
 
 func (c *checking) run(cmd *cobra.Command, paths []string) error {
+	formatFromExtension(cmd, c.out)
 	if c.list || c.explained != "" {
 		return c.out.write(c.describeChecks)
 	}
@@ -59,7 +60,8 @@ func (c *checking) run(cmd *cobra.Command, paths []string) error {
 	}
 	var findings *report.Findings
 	err := c.out.write(func(w io.Writer) (err error) {
-		if findings, err = report.Check(cmd.Context(), c.in.source(paths), c.ignored, c.examples); err != nil {
+		findings, err = report.Check(cmd.Context(), c.in.source(paths), c.ignored, c.examples)
+		if err != nil {
 			return err
 		}
 		if c.format == "json" {

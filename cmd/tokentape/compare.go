@@ -48,7 +48,8 @@ interval excludes no change.`,
 					result, err = html.Comparison(cmd.Context(), w, in.runs(a), in.runs(b), options, text)
 					return err
 				}
-				if result, err = compare.Runs(cmd.Context(), in.runs(a), in.runs(b), options); err != nil {
+				result, err = compare.Runs(cmd.Context(), in.runs(a), in.runs(b), options)
+				if err != nil {
 					return err
 				}
 				switch format {

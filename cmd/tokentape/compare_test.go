@@ -17,7 +17,8 @@ func noisyRun(t *testing.T, seed uint64, requests int, alter func(i int, x *scri
 	random, exchanges := rand.New(rand.NewPCG(seed, 0)), make([]scripted, requests)
 	for i := range exchanges {
 		exchanges[i] = threeTokens(fmt.Sprint(i), float64(seed)*1e6+100*float64(i), 50+100*random.Float64())
-		if exchanges[i].labels = map[string]string{"tenant": fmt.Sprint(i % 2)}; alter != nil {
+		exchanges[i].labels = map[string]string{"tenant": fmt.Sprint(i % 2)}
+		if alter != nil {
 			alter(i, &exchanges[i])
 		}
 	}

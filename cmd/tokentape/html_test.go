@@ -68,7 +68,8 @@ func TestReportCountsAllRequestsAndListsTheTellingOnes(t *testing.T) {
 		case "failed":
 			failed++
 		case "ok":
-			if ok, tokens = ok+1, tokens+r.Tokens; r.TTFT > slowest {
+			ok, tokens = ok+1, tokens+r.Tokens
+			if r.TTFT > slowest {
 				slowest, slowestID = r.TTFT, r.Exchange
 			}
 		}

@@ -71,7 +71,8 @@ func TestADamagedTableIsReported(t *testing.T) {
 	}
 	copy(data[40:], strings.Repeat("\xff", 200))
 	got := clitest.Run(t, "analyze", "--format", "json", run, clitest.WriteFile(t, "bad.parquet", string(data)))
-	if wantValues(t, got.Stdout, "requests.total=28"); got.Status != 3 {
+	wantValues(t, got.Stdout, "requests.total=28")
+	if got.Status != 3 {
 		t.Errorf("exit status %d, want 3", got.Status)
 	}
 	clitest.Contains(t, got.Stderr, "bad.parquet: row group 0 is damaged")

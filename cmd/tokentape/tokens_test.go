@@ -26,7 +26,8 @@ func newLettersHub(t *testing.T) *lettersHub {
 	hub := &lettersHub{file: clitest.WriteFile(t, "tokenizer.json", `{"model":{"vocab":{"?":0},"merges":[],"unk_token":"?"},
 		"post_processor":{"type":"TemplateProcessing","single":[{"SpecialToken":{"id":"s"}}],"special_tokens":{"s":{"ids":[1]}}}}`)}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if hub.requests.Add(1); r.URL.Path != "/acme/letters/resolve/main/tokenizer.json" {
+		hub.requests.Add(1)
+		if r.URL.Path != "/acme/letters/resolve/main/tokenizer.json" {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -138,7 +139,8 @@ func TestTokenizersAreDownloadedOnlyWhenAskedAndNeverShared(t *testing.T) {
 	}
 	for _, choice := range []string{"auto", "acme/private"} {
 		got := clitest.Run(t, "analyze", tape, "--tokenizer", choice)
-		if clitest.Contains(t, got.Stderr, "acme/private", "private", "pass --tokenizer"); got.Status != 2 || got.Stdout != "" {
+		clitest.Contains(t, got.Stderr, "acme/private", "private", "pass --tokenizer")
+		if got.Status != 2 || got.Stdout != "" {
 			t.Errorf("--tokenizer %s: status %d, output %q", choice, got.Status, got.Stdout)
 		}
 	}

@@ -52,7 +52,8 @@ func (d *Doc) compare(data []byte) (differs int, ok bool) {
 		if len(data)-at < len(fixed) || string(data[at:at+len(fixed)]) != string(fixed) {
 			return from + commonPrefix(fixed, data[at:]), false
 		}
-		if at = h.fill(data, at+len(fixed)); at < 0 {
+		at = h.fill(data, at+len(fixed))
+		if at < 0 {
 			return -1, false
 		}
 		from = int(h.end)
@@ -78,7 +79,8 @@ func (h *hole) fill(data []byte, start int) int {
 		}
 		h.escaped = found != 0
 	case Number:
-		if end = scanNumber(data, start); end == start {
+		end = scanNumber(data, start)
+		if end == start {
 			return -1
 		}
 	default:
@@ -96,7 +98,8 @@ func (d *Doc) addHole(at int32) bool {
 	if i := sort.Search(len(d.nodes), func(i int) bool { return d.nodes[i].start > at }) - 1; i >= 0 {
 		n := &d.nodes[i]
 		// A longer number first differs just past the end of the shorter one.
-		if within := n.kind == String && at < n.end || n.kind == Number && at <= n.end; within && !n.pinned && n.hole == 0 {
+		within := n.kind == String && at < n.end || n.kind == Number && at <= n.end
+		if within && !n.pinned && n.hole == 0 {
 			d.insert(hole{start: n.start, end: n.end, kind: n.kind, measured: n.measured})
 			n.hole = uint8(len(d.holes))
 			return true

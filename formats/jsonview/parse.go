@@ -69,7 +69,8 @@ func (d *Doc) Parse(data []byte) error {
 	d.text = append(d.text, data...)
 	end, err := d.parseValue(skipSpace(d.text, 0), 0)
 	if err == nil {
-		if end = skipSpace(d.text, end); end < len(d.text) {
+		end = skipSpace(d.text, end)
+		if end < len(d.text) {
 			err = d.unexpected(end)
 		}
 	}
@@ -116,12 +117,14 @@ func (d *Doc) parseValue(at, depth int) (int, error) {
 		return d.parseContainer(at, depth, Array, ']')
 	case '"':
 		var found stringTraits
-		if end, found = scanString(d.text, at); found&broken != 0 {
+		end, found = scanString(d.text, at)
+		if found&broken != 0 {
 			return 0, d.unexpected(end)
 		}
 		n.kind, n.escaped = String, d.noteTraits(found)
 	default:
-		if n.kind, end = d.scanWord(at); n.kind == Missing {
+		n.kind, end = d.scanWord(at)
+		if n.kind == Missing {
 			return 0, d.unexpected(at)
 		}
 	}

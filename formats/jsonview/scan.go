@@ -40,7 +40,8 @@ func scanString(text []byte, start int) (end int, found stringTraits) {
 		default:
 			for at < len(text) && text[at] >= utf8.RuneSelf {
 				_, size := utf8.DecodeRune(text[at:])
-				if at += size; size == 1 {
+				at += size
+				if size == 1 {
 					found |= invalidUTF8
 				}
 			}
@@ -102,15 +103,18 @@ func appendUnescaped(to, text []byte) []byte {
 		if i < 0 {
 			return append(to, text...)
 		}
-		to, text = append(to, text[:i]...), text[i:]
+		to = append(to, text[:i]...)
+		text = text[i:]
 		if text[1] != 'u' {
-			to, text = append(to, unescaped[text[1]]), text[2:]
+			to = append(to, unescaped[text[1]])
+			text = text[2:]
 			continue
 		}
 		r := codeUnit(text)
 		text = text[6:]
 		if pair := utf16.DecodeRune(r, codeUnit(text)); pair != utf8.RuneError {
-			r, text = pair, text[6:]
+			r = pair
+			text = text[6:]
 		}
 		to = utf8.AppendRune(to, r)
 	}
@@ -127,15 +131,19 @@ func scanNumber(text []byte, start int) int {
 		return start
 	}
 	if end < len(text) && text[end] == '.' {
-		if at, end = end+1, skipDigits(text, end+1); end == at {
+		at = end + 1
+		end = skipDigits(text, at)
+		if end == at {
 			return start
 		}
 	}
 	if end < len(text) && text[end]|0x20 == 'e' {
-		if at = end + 1; at < len(text) && (text[at] == '+' || text[at] == '-') {
+		at = end + 1
+		if at < len(text) && (text[at] == '+' || text[at] == '-') {
 			at++
 		}
-		if end = skipDigits(text, at); end == at {
+		end = skipDigits(text, at)
+		if end == at {
 			return start
 		}
 	}

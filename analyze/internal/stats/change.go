@@ -26,12 +26,14 @@ func Interval(a, b Estimate, confidence float64) (low, high float64, ok bool) {
 	if positive {
 		scale = math.Log
 	}
-	va, vb, margin := a.variance(scale), b.variance(scale), 0.0
+	va, vb := a.variance(scale), b.variance(scale)
+	margin := 0.0
 	if sum := va + vb; sum > 0 {
 		freedom := 1 / (va/sum*va/sum/float64(len(a.Parts)-1) + vb/sum*vb/sum/float64(len(b.Parts)-1))
 		margin = math.Sqrt(sum) * distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1+confidence)/2)
 	}
-	if low, high = b.Value-margin, b.Value+margin; positive {
+	low, high = b.Value-margin, b.Value+margin
+	if positive {
 		low, high = b.Value*math.Exp(-margin), b.Value*math.Exp(margin)
 	}
 	return low - a.Value, high - a.Value, !math.IsInf(high, 0) && !math.IsNaN(high)
@@ -58,6 +60,7 @@ func ShareInterval(a float64, trialsA int64, b float64, trialsB int64, confidenc
 }
 
 func wilson(share, trials, z float64) (low, high float64) {
-	middle, margin := share*trials+z*z/2, z*math.Sqrt(share*(1-share)*trials+z*z/4)
+	middle := share*trials + z*z/2
+	margin := z * math.Sqrt(share*(1-share)*trials+z*z/4)
 	return (middle - margin) / (trials + z*z), (middle + margin) / (trials + z*z)
 }

@@ -24,7 +24,7 @@ type Distribution struct {
 	min, max float64
 
 	samples   []float64
-	histogram *histogram
+	histogram *Histogram
 }
 
 // Add takes in samples.
@@ -34,13 +34,15 @@ func (d *Distribution) Add(samples ...float64) {
 	}
 	sum, least, most := 0.0, samples[0], samples[0]
 	for _, x := range samples {
-		if sum += x; x < least {
+		sum += x
+		if x < least {
 			least = x
 		} else if x > most {
 			most = x
 		}
 	}
-	mean, squares := sum/float64(len(samples)), 0.0
+	mean := sum / float64(len(samples))
+	squares := 0.0
 	for _, x := range samples {
 		squares += (x - mean) * (x - mean)
 	}
@@ -53,8 +55,8 @@ func (d *Distribution) AddRepeated(sample float64, weight int64) {
 	if batch.n <= ExactLimit {
 		batch.samples = slices.Repeat([]float64{sample}, int(batch.n))
 	} else {
-		batch.histogram = new(histogram)
-		*batch.histogram.count(sample) = batch.n
+		batch.histogram = new(Histogram)
+		batch.histogram.AddRepeated(sample, batch.n)
 	}
 	d.Merge(&batch)
 }
@@ -68,10 +70,14 @@ func (d *Distribution) Merge(other *Distribution) {
 		d.min, d.max = other.min, other.max
 	}
 	// Chan, Golub and LeVeque's update, which stays accurate when the spread is small beside the mean.
-	n, shift := d.n+other.n, other.mean-d.mean
+	n := d.n + other.n
+	shift := other.mean - d.mean
 	share := float64(other.n) / float64(n)
 	d.squares += other.squares + shift*shift*float64(d.n)*share
-	d.n, d.mean, d.min, d.max = n, d.mean+shift*share, min(d.min, other.min), max(d.max, other.max)
+	d.n = n
+	d.mean += shift * share
+	d.min = min(d.min, other.min)
+	d.max = max(d.max, other.max)
 
 	if limit := cmp.Or(d.Limit, ExactLimit); n <= int64(limit) && d.histogram == nil && other.histogram == nil {
 		if room := cap(d.samples) - len(d.samples); room < len(other.samples) {
@@ -82,12 +88,14 @@ func (d *Distribution) Merge(other *Distribution) {
 		return
 	}
 	if d.histogram == nil {
-		d.histogram = new(histogram)
-		d.histogram.add(d.samples)
+		d.histogram = new(Histogram)
+		d.histogram.Add(d.samples...)
 		d.samples = nil
 	}
-	d.histogram.add(other.samples)
-	d.histogram.merge(other.histogram)
+	d.histogram.Add(other.samples...)
+	if other.histogram != nil {
+		d.histogram.Merge(other.histogram)
+	}
 }
 
 // N returns the number of samples. The methods below need at least one.

@@ -155,7 +155,7 @@ func (c *collector) data(summary *analyze.Summary, budget int) (runData, error) 
 	}
 	for _, key := range sortedKeys(c.byPrompt) {
 		band := c.byPrompt[key]
-		data.ByPrompt = append(data.ByPrompt, promptPoint{band.ttft.N, band.tokens / float64(band.ttft.N), band.ttft.percentile(50)})
+		data.ByPrompt = append(data.ByPrompt, promptPoint{band.ttft.counts.N(), band.tokens / float64(band.ttft.counts.N()), band.ttft.percentile(50)})
 	}
 	return data, err
 }

@@ -42,7 +42,8 @@ func evidenceOf(s *stream.Stream, text bool) []evidence {
 	check.Each(s, func(c *check.Check, found *check.Evidence) {
 		e := evidence{Check: c.ID}
 		if found.Event != stream.NoEvent {
-			if e.Event = &found.Event; s.Timed {
+			e.Event = &found.Event
+			if s.Timed {
 				e.Time = new(milliseconds(s.Events[found.Event].At))
 			}
 		}

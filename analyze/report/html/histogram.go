@@ -1,25 +1,21 @@
 package html
 
 import (
+	"encoding/json"
 	"math"
-	"slices"
+
+	"github.com/tokentape/tokentape/analyze/internal/stats"
 )
 
-// A bucket is a float's exponent and the first five bits of its fraction, so its
-// middle is within 1.6% of all that it holds. That is enough to draw.
-const droppedBits = 52 - 5
+// drawnBits puts the middle of a bucket within 1.6% of all that it holds. That
+// is enough to draw. bucketStart in assets/speed.js counts on it.
+const drawnBits = 5
 
 // shortest is a microsecond. Less than that is zero, as between events of one chunk.
 const shortest = 0.001
 
-// A histogram counts times in milliseconds.
-type histogram struct {
-	N     int64 `json:"n"`
-	Zeros int64 `json:"zeros"`
-	// Counts are those of consecutive buckets, from First.
-	First  int     `json:"first"`
-	Counts []int64 `json:"counts,omitempty"`
-}
+// A histogram is a coarse [stats.Histogram] of milliseconds, in the form that the page reads.
+type histogram struct{ counts stats.Histogram }
 
 func (h *histogram) addKnown(ms *float64) {
 	if ms != nil {
@@ -28,50 +24,42 @@ func (h *histogram) addKnown(ms *float64) {
 }
 
 func (h *histogram) add(ms float64) {
-	if h.N++; ms < shortest {
-		h.Zeros++
-		return
+	if ms < shortest {
+		ms = 0
 	}
-	*h.bucket(int(math.Float64bits(ms) >> droppedBits))++
-}
-
-func (h *histogram) bucket(i int) *int64 {
-	switch {
-	case len(h.Counts) == 0:
-		h.First, h.Counts = i, []int64{0}
-	case i < h.First:
-		h.First, h.Counts = i, slices.Concat(make([]int64, h.First-i), h.Counts)
-	case i >= h.First+len(h.Counts):
-		h.Counts = append(h.Counts, make([]int64, i+1-h.First-len(h.Counts))...)
-	}
-	return &h.Counts[i-h.First]
+	h.counts.Bits = drawnBits
+	h.counts.Add(ms)
 }
 
 func (h *histogram) merge(other *histogram) {
-	h.N, h.Zeros = h.N+other.N, h.Zeros+other.Zeros
-	for i, count := range other.Counts {
-		*h.bucket(other.First + i) += count
-	}
+	h.counts.Bits = drawnBits
+	h.counts.Merge(&other.counts)
 }
 
-// percentile interpolates between ranks as the summary does. It is nil if there are no samples.
+// percentile is nil if there are no samples.
 func (h *histogram) percentile(percent float64) *float64 {
-	if h.N == 0 {
+	if h.counts.N() == 0 {
 		return nil
 	}
-	below, fraction := math.Modf(percent / 100 * float64(h.N-1))
-	low, high := h.at(int64(below)), h.at(min(int64(below)+1, h.N-1))
-	return new(rounded(low + (high-low)*fraction))
+	return new(rounded(h.counts.Percentile(percent)))
 }
 
-func (h *histogram) at(rank int64) float64 {
-	rank -= h.Zeros
-	for i := 0; rank >= 0; i++ {
-		if rank -= h.Counts[i]; rank < 0 {
-			return math.Float64frombits(uint64(h.First+i)<<droppedBits | 1<<(droppedBits-1))
+// MarshalJSON gives the counts of consecutive buckets, from the first that has any.
+func (h histogram) MarshalJSON() ([]byte, error) {
+	data := struct {
+		N      int64   `json:"n"`
+		Zeros  int64   `json:"zeros"`
+		First  int     `json:"first"`
+		Counts []int64 `json:"counts,omitempty"`
+	}{N: h.counts.N(), Zeros: h.counts.Zeros()}
+	for bucket, count := range h.counts.Positive() {
+		if data.Counts == nil {
+			data.First = bucket
 		}
+		empty := make([]int64, bucket-data.First-len(data.Counts))
+		data.Counts = append(append(data.Counts, empty...), count)
 	}
-	return 0
+	return json.Marshal(data)
 }
 
 // rounded keeps three decimals, which is a microsecond of a time and spares the page a dozen digits.

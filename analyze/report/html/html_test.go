@@ -83,7 +83,8 @@ func TestThinningKeepsBytesAndSilences(t *testing.T) {
 	var marks []mark
 	var at time.Duration
 	for i := range 10_000 {
-		if at += time.Millisecond; i == 5003 {
+		at += time.Millisecond
+		if i == 5003 {
 			at += time.Second
 		}
 		marks = append(marks, mark{at, 7, answer})

@@ -33,10 +33,10 @@ type claim struct {
 // hash, so that the same input always gives the same page.
 func claimsOf(r *analyze.Request) []claim {
 	sum := sha256.Sum256(fmt.Append(nil, r.Exchange, r.Index, *cmp.Or(r.Inference, new(0)), *cmp.Or(r.StartUnixNS, new(int64))))
-	lot := float64(binary.BigEndian.Uint64(sum[:]))
-	claims := []claim{{sampled, sampleSize, lot}}
+	hash := float64(binary.BigEndian.Uint64(sum[:]))
+	claims := []claim{{sampled, sampleSize, hash}}
 	for _, id := range r.Findings {
-		claims = append(claims, claim{id, examples, lot})
+		claims = append(claims, claim{id, examples, hash})
 	}
 	switch r.Result {
 	case analyze.OK:
@@ -46,9 +46,9 @@ func claimsOf(r *analyze.Request) []claim {
 			}
 		}
 	case analyze.Failed:
-		claims = append(claims, claim{"failed: " + causeOf(r), examples, lot})
+		claims = append(claims, claim{"failed: " + causeOf(r), examples, hash})
 	default:
-		claims = append(claims, claim{string(r.Result), examples, lot})
+		claims = append(claims, claim{string(r.Result), examples, hash})
 	}
 	return claims
 }
@@ -60,7 +60,7 @@ type entry struct {
 	order  int
 }
 
-type place struct {
+type rankedEntry struct {
 	rank float64
 	*entry
 }
@@ -68,7 +68,7 @@ type place struct {
 // A listing chooses the requests that a page shows one by one.
 type listing struct {
 	mutex    sync.Mutex
-	byReason map[string][]place // in order of rank
+	byReason map[string][]rankedEntry // in order of rank
 	added    int
 }
 
@@ -89,14 +89,15 @@ func (l *listing) add(e *entry) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.byReason == nil {
-		l.byReason = map[string][]place{}
+		l.byReason = map[string][]rankedEntry{}
 	}
-	e.order, l.added = l.added, l.added+1
+	e.order = l.added
+	l.added++
 	for _, c := range e.claims {
 		if l.wins(c) {
 			places := l.byReason[c.reason]
 			at := sort.Search(len(places), func(i int) bool { return places[i].rank > c.rank })
-			places = slices.Insert(places, at, place{c.rank, e})
+			places = slices.Insert(places, at, rankedEntry{c.rank, e})
 			l.byReason[c.reason] = places[:min(len(places), c.places)]
 		}
 	}
@@ -138,8 +139,8 @@ func (l *listing) data(budget int) (listingData, error) {
 		p.addTrace(e)
 	}
 	p.room += budget / 2
-	for _, place := range l.byReason[sampled] {
-		listed := p.addRow(place.entry)
+	for _, ranked := range l.byReason[sampled] {
+		listed := p.addRow(ranked.entry)
 		if listed == nil {
 			break
 		}
@@ -148,8 +149,8 @@ func (l *listing) data(budget int) (listingData, error) {
 	for _, e := range notable {
 		p.addTrace(e)
 	}
-	for _, place := range l.byReason[sampled] {
-		p.addTrace(place.entry)
+	for _, ranked := range l.byReason[sampled] {
+		p.addTrace(ranked.entry)
 	}
 	requests := []*listedRequest{}
 	for _, listed := range p.listed {
@@ -185,7 +186,8 @@ func (p *packer) addTrace(e *entry) {
 func (p *packer) encode(value any) json.RawMessage {
 	const keys = len(`{"row":,"sampled":true},`)
 	encoded, err := json.Marshal(value)
-	if p.err = cmp.Or(p.err, err); len(encoded)+keys > p.room {
+	p.err = cmp.Or(p.err, err)
+	if len(encoded)+keys > p.room {
 		return nil
 	}
 	p.room -= len(encoded) + keys

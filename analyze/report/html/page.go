@@ -55,7 +55,8 @@ type groupData struct {
 }
 
 func (p *page) addGroup(g groupData) {
-	if p.GroupCount++; p.GroupCount <= maxGroups {
+	p.GroupCount++
+	if p.GroupCount <= maxGroups {
 		p.Groups = append(p.Groups, g)
 	}
 }

@@ -44,8 +44,11 @@ func (t *timeline) add(r *analyze.Request) {
 	if r.StartUnixNS == nil || r.E2E == nil {
 		return
 	}
-	if t.requests++; t.requests == 1 {
-		t.origin, t.width, t.steps = *r.StartUnixNS, firstStep, map[int64]*step{}
+	t.requests++
+	if t.requests == 1 {
+		t.origin = *r.StartUnixNS
+		t.width = firstStep
+		t.steps = map[int64]*step{}
 	}
 	start := (float64(*r.StartUnixNS) - float64(t.origin)) / 1e6
 	end := start + max(*r.E2E, 0)
@@ -96,12 +99,16 @@ func (t *timeline) widenTo(steps int64) {
 		for i, s := range t.steps {
 			ensure(wider, i>>1).merge(s)
 		}
-		t.steps, t.width = wider, 2*t.width
+		t.steps = wider
+		t.width *= 2
 	}
 }
 
 func (s *step) merge(other *step) {
-	s.ok, s.failed, s.tokens, s.busy = s.ok+other.ok, s.failed+other.failed, s.tokens+other.tokens, s.busy+other.busy
+	s.ok += other.ok
+	s.failed += other.failed
+	s.tokens += other.tokens
+	s.busy += other.busy
 	s.ttft.merge(&other.ttft)
 	s.tpot.merge(&other.tpot)
 	s.e2e.merge(&other.e2e)

@@ -46,7 +46,8 @@ const (
 func newTrace(s *stream.Stream, text bool) *trace {
 	first, last := 0, len(s.Chunks)
 	if s.Inference != nil { // the chunks may be shared with other inferences
-		if last = 0; len(s.Events) > 0 {
+		last = 0
+		if len(s.Events) > 0 {
 			first, last = int(s.Events[0].Chunk), int(s.Events[len(s.Events)-1].Chunk)+1
 		}
 	}
@@ -58,7 +59,9 @@ func newTrace(s *stream.Stream, text bool) *trace {
 		if s.Timed {
 			t.Gaps = append(t.Gaps, m.at.Microseconds()-before.Microseconds())
 		}
-		t.Bytes, kinds, before = append(t.Bytes, m.bytes), append(kinds, m.kind), m.at
+		t.Bytes = append(t.Bytes, m.bytes)
+		kinds = append(kinds, m.kind)
+		before = m.at
 	}
 	t.Kinds = string(kinds)
 	if text {
@@ -99,14 +102,16 @@ func thinned(marks []mark) []mark {
 	if len(marks) <= maxMarks {
 		return marks
 	}
-	every, visible := len(marks)/(maxMarks/2)+1, (marks[len(marks)-1].at-marks[0].at)/(maxMarks/4)
-	follows := func(i int) bool { return marks[i].at-marks[i-1].at > visible }
+	every := len(marks)/(maxMarks/2) + 1
+	visible := (marks[len(marks)-1].at - marks[0].at) / (maxMarks / 4)
+	followsGap := func(i int) bool { return marks[i].at-marks[i-1].at > visible }
 	var out []mark
 	var joined mark
 	for i, m := range marks {
 		joined = mark{m.at, joined.bytes + m.bytes, max(joined.kind, m.kind)}
-		if i%every == 0 || i == len(marks)-1 || len(out) < maxMarks && (follows(i) || follows(i+1)) {
-			out, joined = append(out, joined), mark{}
+		if i%every == 0 || i == len(marks)-1 || len(out) < maxMarks && (followsGap(i) || followsGap(i+1)) {
+			out = append(out, joined)
+			joined = mark{}
 		}
 	}
 	return out
@@ -123,7 +128,8 @@ func pausesOf(s *stream.Stream) [][2]float64 {
 	before := s.Events[s.Outputs[0].Event].At
 	for _, e := range s.Events[s.Outputs[0].Event:] {
 		if e.At > before {
-			gaps, before = append(gaps, gap{before, e.At - before}), e.At
+			gaps = append(gaps, gap{before, e.At - before})
+			before = e.At
 		}
 	}
 	if s.End.Duration > before {
