@@ -99,7 +99,8 @@ func (v viewer) describeEvents(s *stream.Stream) [][]string {
 		said[event] = append(said[event], text)
 	}
 	for _, o := range s.Outputs {
-		if c := s.Channels[o.Channel]; o.Piece < 0 {
+		if o.Piece < 0 {
+			c := s.Channels[o.Channel]
 			say(int(o.Event), c.Choice, "call "+printable.Line(c.Call.Name))
 		}
 	}

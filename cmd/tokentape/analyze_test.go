@@ -1,12 +1,17 @@
 package main
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/cmd/internal/clitest"
+	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // sweep is out of time order, as a recorder's tapes are. Its requests take 420, 220, 120 and 320 ms.
@@ -112,4 +117,27 @@ func TestTextFromATapeStaysTextInMarkdown(t *testing.T) {
 	x.labels = map[string]string{"tenant": "<b>|@team [x](http://e)\n\x1b"}
 	clitest.Contains(t, clitest.OK(t, "analyze", scriptedTape(t, x), "--format", "markdown", "--group-by", "labels.tenant"),
 		"| TTFT | 1 | 100.0 |", `| &lt;b&gt;\|@&#8203;team \[x\](http:&#8203;//e)\\n\\x1b | 1 |`)
+}
+
+func TestTheGoAPIGivesWhatAnalyzePrints(t *testing.T) {
+	for _, name := range []string{"metrics/run.jsonl", "servers/llamacpp-chat-stream-queued.jsonl", "frozen/v1.parquet"} {
+		analyzer, _ := analyze.New(analyze.Options{})
+		tally := analyze.Tally{Percentiles: []float64{99.9}, GoodputLimits: map[string]float64{"ttft": 200}}
+		for x, err := range tape.Read(clitest.Fixture(name)) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, r := range analyzer.Requests(x) {
+				tally.Add(&r)
+			}
+			for _, loss := range x.Losses {
+				tally.AddLoss(loss)
+			}
+		}
+		fromAPI, _ := json.MarshalIndent(tally.Figures(), "", "  ")
+		printed := summaryJSON(t, clitest.Fixture(name), "--percentiles", "99.9", "--goodput", "ttft:200")
+		if diff := cmp.Diff(printed, string(fromAPI)+"\n"); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
 }

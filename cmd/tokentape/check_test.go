@@ -70,3 +70,13 @@ func TestChecksPageIsCurrent(t *testing.T) {
 		t.Error("docs/checks.md is stale; run this test with -update-checks")
 	}
 }
+
+func TestCheckTakesItsFormatFromTheExtension(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "findings.json")
+	clitest.Run(t, "check", clitest.Fixture("faults/chat-truncated.sse"), "-o", path)
+	written, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantValues(t, string(written), `findings.0.id="truncated-stream"`)
+}

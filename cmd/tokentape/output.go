@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -62,10 +63,7 @@ func (o *output) write(render func(io.Writer) error) error {
 func buffered(w io.Writer, render func(io.Writer) error) error {
 	buffer := bufio.NewWriterSize(w, 1<<16)
 	err := render(buffer)
-	if flushErr := buffer.Flush(); err == nil {
-		return flushErr
-	}
-	return err
+	return cmp.Or(err, buffer.Flush())
 }
 
 // A choice is a flag that takes one of a few words.

@@ -48,7 +48,8 @@ func TestFiltersChooseRequests(t *testing.T) {
 		"--where;start_unix_ns>1772323200000000000":  "bc",
 		"--where;labels.tenant='bolt and nut' or id": "error",
 	} {
-		if args := append(strings.Split(flags, ";"), tape); want == "error" {
+		args := append(strings.Split(flags, ";"), tape)
+		if want == "error" {
 			wantRefusal(t, "write FIELD", append([]string{"requests"}, args...)...)
 		} else if got := chosenIDs(t, args...); got != want {
 			t.Errorf("%s chose %q, want %q", flags, got, want)
