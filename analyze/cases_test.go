@@ -92,7 +92,8 @@ func (c fixtureCase) judge(t *testing.T, name string, r Request) {
 		want["tensors"] = c.Tensors
 	}
 	if c.Real {
-		want["finish_reason"], want["reported"] = c.FinishReason, Reported{c.InputTokens, c.OutputTokens}
+		want["finish_reason"] = c.FinishReason
+		want["reported"] = map[string]*int64{"input_tokens": c.InputTokens, "output_tokens": c.OutputTokens}
 	}
 	requireHolds(t, name, want, r)
 	if c.Row != nil {

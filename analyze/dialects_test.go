@@ -14,6 +14,8 @@ var (
 	geminiText  = streamtest.GeminiText
 )
 
+const geminiSound = `{"candidates":[{"content":{"parts":[{"inlineData":{"mimeType":"audio/L16","data":"AAAA"}}]}}]}`
+
 // dialectCases are shapes that the fixtures lack. Want is some of the row's JSON.
 var dialectCases = []struct {
 	name   string
@@ -155,6 +157,39 @@ var dialectCases = []struct {
 	{"triton, not streamed", []string{`{"model_name":"m","text_output":"a b","output_log_probs":0.0}`},
 		map[string]any{"dialect": "triton-generate", "model": "m", "text": "a b", "output_tokens": nil, "ttft_ms": nil, "e2e_ms": 101}},
 	{"tgi, not streamed", []string{`[{"generated_text":"a"}]`}, map[string]any{"dialect": "tgi", "text": "a", "streamed": false}},
+	{"gemini interactions, with thoughts", sse(`{"event_type":"interaction.created","interaction":{"id":"i","model":"m","status":"in_progress"}}`,
+		`{"event_type":"step.start","index":0,"step":{"type":"thought"}}`,
+		`{"event_type":"step.delta","index":0,"delta":{"type":"thought_summary","content":{"type":"text","text":"r"}}}`,
+		`{"event_type":"step.delta","index":1,"delta":{"type":"text","text":"a"}}`, `{"event_type":"step.delta","index":1,"delta":{"type":"text","text":"b"}}`,
+		`{"event_type":"interaction.completed","interaction":{"status":"completed","usage":`+
+			`{"total_tokens":59,"total_input_tokens":7,"total_output_tokens":2,"total_thought_tokens":50}}}`, "[DONE]"),
+		map[string]any{"dialect": "gemini-interactions", "model": "m", "text": "ab", "reasoning": "r", "output_tokens": 52, "reasoning_tokens": 50,
+			"tpot_ms": 10, "tpot_basis": "visible", "findings": []string{}}},
+	{"gemini interactions, cut", sse(`{"event_type":"step.delta","delta":{"type":"text","text":"a"}}`), map[string]any{"result": "failed"}},
+	{"gemini interactions, still running", []string{`{"object":"interaction","status":"in_progress"}`}, map[string]any{"dialect": "unknown"}},
+	{"gemini, a stored cache", []string{`{"name":"cachedContents/c","usageMetadata":{"totalTokenCount":4096}}`}, map[string]any{"dialect": "unknown"}},
+	{"gemini, speech", sse(geminiSound, geminiSound, `{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"candidatesTokenCount":21}}`),
+		map[string]any{"ttft_ms": 100, "tpot_ms": 0.5}},
+	{"anthropic, a compaction that read the cache", []string{`{"type":"message","stop_reason":"end_turn","content":[{"type":"text","text":"a"}],` +
+		`"usage":{"input_tokens":10,"cache_read_input_tokens":0,"cache_creation_input_tokens":5,"output_tokens":1,"iterations":[` +
+		`{"type":"compaction","input_tokens":100,"cache_read_input_tokens":900,"output_tokens":40},{"type":"message","input_tokens":10,"output_tokens":1}]}}`},
+		map[string]any{"input_tokens": 1015, "cached_tokens": 900, "output_tokens": 41, "reported": map[string]any{"output_tokens": 1, "cache_write_tokens": 5}}},
+	{"chat, a rejected prediction", sse(append(chatPieces("a", "b", "c"), chatFinish("stop"),
+		`{"usage":{"completion_tokens":33,"completion_tokens_details":{"rejected_prediction_tokens":30},"prompt_tokens_details":{"cache_write_tokens":8}}}`, "[DONE]")...),
+		map[string]any{"output_tokens": 33, "tpot_ms": 10, "reported": map[string]any{"cache_write_tokens": 8}}},
+	{"chat, sound that ends with its expiry", sse(chatDelta(`{"role":"assistant","audio":{"transcript":"a"}}`), chatDelta(`{"audio":{"data":"AAAA"}}`),
+		chatDelta(`{"audio":{"data":"AAAA"}}`), chatDelta(`{"audio":{"expires_at":1}}`), `{"usage":{"completion_tokens":41}}`, "[DONE]"),
+		map[string]any{"tpot_ms": 0.5, "finish_reason": nil, "findings": []string{}}},
+	{"chat, sound that is cut after its expiry", sse(chatDelta(`{"audio":{"transcript":"a"}}`), chatDelta(`{"audio":{"expires_at":1}}`), chatDelta(`{"audio":{"data":"AAAA"}}`)),
+		map[string]any{"findings": []string{"truncated-stream"}}},
+	{"chat, given up", sse(chatPieces("a")[0], chatFinish("aborted"), "[DONE]"), map[string]any{"result": "failed", "findings": []string{"stream-error"}}},
+	{"completions, ids alone", sse(`{"choices":[{"token_ids":[1]}]}`, `{"choices":[{"token_ids":[2,3],"finish_reason":"stop"}]}`, "[DONE]"),
+		map[string]any{"dialect": "openai-completions", "output_tokens": 3, "ttft_ms": 100, "tpot_ms": 5, "findings": []string{}}},
+	{"completions, the id of EOS alone", sse(`{"choices":[{"text":"","token_ids":[2],"finish_reason":"stop"}]}`, "[DONE]"),
+		map[string]any{"ttft_ms": nil, "findings": []string{"empty-output"}}},
+	{"responses, a shell that the client runs and one that the server does", []string{`{"object":"response","status":"completed","output":[` +
+		`{"type":"shell_call","call_id":"a","action":{"commands": ["ls"]}},{"type":"shell_call","call_id":"b","environment":{"type":"container_reference"}}]}`},
+		map[string]any{"tool_calls": []ToolCall{{new("a"), "shell_call", `{"commands":["ls"]}`}}}},
 	{"embeddings", []string{`{"object":"list","data":[],"usage":{"prompt_tokens":1}}`}, map[string]any{"dialect": "unknown", "result": "ok", "input_tokens": nil}},
 }
 

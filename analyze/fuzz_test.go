@@ -37,19 +37,20 @@ func fuzzDialect(f *testing.F, name string) {
 	})
 }
 
-func FuzzOpenAIChat(f *testing.F)        { fuzzDialect(f, "openai-chat") }
-func FuzzOpenAICompletions(f *testing.F) { fuzzDialect(f, "openai-completions") }
-func FuzzOpenAIResponses(f *testing.F)   { fuzzDialect(f, "openai-responses") }
-func FuzzAnthropic(f *testing.F)         { fuzzDialect(f, "anthropic") }
-func FuzzGemini(f *testing.F)            { fuzzDialect(f, "gemini") }
-func FuzzBedrock(f *testing.F)           { fuzzDialect(f, "bedrock") }
-func FuzzCohere(f *testing.F)            { fuzzDialect(f, "cohere") }
-func FuzzOllama(f *testing.F)            { fuzzDialect(f, "ollama") }
-func FuzzLlamacpp(f *testing.F)          { fuzzDialect(f, "llamacpp") }
-func FuzzTGI(f *testing.F)               { fuzzDialect(f, "tgi") }
-func FuzzSGLang(f *testing.F)            { fuzzDialect(f, "sglang") }
-func FuzzVLLMGenerate(f *testing.F)      { fuzzDialect(f, "vllm-generate") }
-func FuzzDashScope(f *testing.F)         { fuzzDialect(f, "dashscope") }
-func FuzzTritonGenerate(f *testing.F)    { fuzzDialect(f, "triton-generate") }
-func FuzzKServeREST(f *testing.F)        { fuzzDialect(f, "kserve-rest") }
-func FuzzKServeGRPC(f *testing.F)        { fuzzDialect(f, "kserve-grpc") }
+func FuzzOpenAIChat(f *testing.F)         { fuzzDialect(f, "openai-chat") }
+func FuzzOpenAICompletions(f *testing.F)  { fuzzDialect(f, "openai-completions") }
+func FuzzOpenAIResponses(f *testing.F)    { fuzzDialect(f, "openai-responses") }
+func FuzzAnthropic(f *testing.F)          { fuzzDialect(f, "anthropic") }
+func FuzzGemini(f *testing.F)             { fuzzDialect(f, "gemini") }
+func FuzzGeminiInteractions(f *testing.F) { fuzzDialect(f, "gemini-interactions") }
+func FuzzBedrock(f *testing.F)            { fuzzDialect(f, "bedrock") }
+func FuzzCohere(f *testing.F)             { fuzzDialect(f, "cohere") }
+func FuzzOllama(f *testing.F)             { fuzzDialect(f, "ollama") }
+func FuzzLlamacpp(f *testing.F)           { fuzzDialect(f, "llamacpp") }
+func FuzzTGI(f *testing.F)                { fuzzDialect(f, "tgi") }
+func FuzzSGLang(f *testing.F)             { fuzzDialect(f, "sglang") }
+func FuzzVLLMGenerate(f *testing.F)       { fuzzDialect(f, "vllm-generate") }
+func FuzzDashScope(f *testing.F)          { fuzzDialect(f, "dashscope") }
+func FuzzTritonGenerate(f *testing.F)     { fuzzDialect(f, "triton-generate") }
+func FuzzKServeREST(f *testing.F)         { fuzzDialect(f, "kserve-rest") }
+func FuzzKServeGRPC(f *testing.F)         { fuzzDialect(f, "kserve-grpc") }

@@ -48,7 +48,11 @@ func (r *Request) tokensSent(s *stream.Stream) (tokens int64, known bool) {
 	}
 	tokens = *r.OutputTokens
 	// Only the server's count has tokens in it that were not sent.
-	if *r.TokenSource != fromUsage || !s.HidesReasoning() {
+	if *r.TokenSource != fromUsage {
+		return tokens, true
+	}
+	tokens -= s.UnsentTokens()
+	if !s.HidesReasoning() {
 		return tokens, true
 	}
 	hidden, known := s.ReasoningTokens()

@@ -77,10 +77,10 @@ func (a *Analyzer) measuredRequest(x *tape.Exchange) Request {
 }
 
 func (r *Request) takeFigures(row *measured.Row) {
-	r.InputTokens, r.OutputTokens = row.InputTokens, row.OutputTokens
+	r.InputTokens, r.OutputTokens = believable(row.InputTokens), believable(row.OutputTokens)
 	r.InputTokenSource, r.TokenSource = ifKnown(row.TokenSource, r.InputTokens != nil), ifKnown(row.TokenSource, r.OutputTokens != nil)
 	if row.TokenSource == measured.FromUsage {
-		r.Reported = Reported{row.InputTokens, row.OutputTokens}
+		r.Reported = Reported{InputTokens: r.InputTokens, OutputTokens: r.OutputTokens}
 	}
 	r.TTFT, r.TTFO, r.E2E, r.ITL, r.Streamed = row.TTFTMS, row.TTFOMS, row.E2EMS, row.ITLMS, row.TTFTMS != nil
 

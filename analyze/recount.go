@@ -36,7 +36,7 @@ func (r *Request) recount(s *stream.Stream, t *Tokenizers) {
 	if tokenizer == nil || !r.isRecountable(s) {
 		return
 	}
-	server := *r.OutputTokens
+	server := *r.OutputTokens - s.UnsentTokens()
 	if s.HidesReasoning() {
 		if r.ReasoningTokens == nil {
 			return

@@ -96,6 +96,8 @@ const (
 type Reported struct {
 	InputTokens  *int64 `json:"input_tokens"`
 	OutputTokens *int64 `json:"output_tokens"`
+	// CacheWriteTokens were written to the prompt cache. Anthropic and Bedrock count them beside InputTokens, and OpenAI within.
+	CacheWriteTokens *int64 `json:"cache_write_tokens"`
 }
 
 // ServerTimings are a server's claims, in milliseconds, tokens and tokens per second.

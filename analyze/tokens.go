@@ -17,7 +17,11 @@ const (
 )
 
 func (a *Analyzer) countTokens(r *Request, s *stream.Stream) {
-	r.Reported = Reported{ifKnown(s.Usage.Get(dialect.Input)), ifKnown(s.Usage.Get(dialect.Output))}
+	r.Reported = Reported{
+		InputTokens:      ifKnown(s.Usage.Get(dialect.Input)),
+		OutputTokens:     ifKnown(s.Usage.Get(dialect.Output)),
+		CacheWriteTokens: ifKnown(s.CacheWriteTokens()),
+	}
 	r.CachedTokens = ifKnown(s.CachedTokens())
 	r.ReasoningTokens = ifKnown(s.ReasoningTokens())
 	if tokens, source := a.inputTokens(s); source != "" {
@@ -104,4 +108,12 @@ func echoedPrompt(s *stream.Stream) string {
 		return s.Prompt()
 	}
 	return ""
+}
+
+// believable returns a count from another tool's file, or nil if no server can mean it.
+func believable(tokens *int64) *int64 {
+	if tokens == nil || *tokens < 0 || *tokens > dialect.MaxTokenCount {
+		return nil
+	}
+	return tokens
 }

@@ -23,6 +23,7 @@ type assembly struct {
 	decodable  int // events that were well formed and not pings
 	limit      error
 	tokenLists tokenLists
+	bareTokens []bareTokens
 
 	// listsGrow means that lists of tokens repeat their earlier entries, so their lengths must not be added up.
 	listsGrow            bool
@@ -87,9 +88,7 @@ func (s *Stream) apply(event int, facts []dialect.Fact, sseID []byte) {
 		case dialect.Piece:
 			s.addPiece(event, f)
 		case dialect.Count:
-			if n, ok := f.Number(); ok && n >= 0 {
-				s.Usage.set(f.Counter, n, event)
-			}
+			s.Usage.add(f, event)
 		case dialect.Sequence, dialect.Ping:
 		default:
 			s.applyRare(event, f)
@@ -110,6 +109,12 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 	switch f.Kind {
 	case dialect.Tokens, dialect.TokensSoFar:
 		s.tokenLists.add(event, f)
+	case dialect.BareTokens:
+		s.bareTokens = append(s.bareTokens, bareTokens{event, f.Channel.Choice, f.N})
+	case dialect.CallInput:
+		s.channel(f.Channel).append(event, f)
+	case dialect.ImpliedFinish:
+		s.Choices[s.choice(f.Channel.Choice)].impliedFinish = event
 	case dialect.Snapshot:
 		s.addSnapshot(event, f)
 	case dialect.ToolCall:
@@ -212,6 +217,10 @@ func (s *Stream) addPiece(event int, f *dialect.Fact) {
 		c = s.channel(f.Channel)
 	}
 	s.addOutput(event, c, len(c.Events))
+	c.append(event, f)
+}
+
+func (c *Channel) append(event int, f *dialect.Fact) {
 	c.Pieces.Joined = f.AppendText(c.Pieces.Joined)
 	c.Pieces.Ends = append(c.Pieces.Ends, len(c.Pieces.Joined))
 	c.Events = append(c.Events, int32(event))

@@ -42,15 +42,37 @@ func (s *Stream) conclude() {
 	if !s.Streamed {
 		s.Ending = dialect.Ending{}
 	}
+	s.takeImpliedFinishes()
+	s.takeBareTokens()
 	s.undoRepetition()
 	s.hidesReasoning = s.findHiddenReasoning()
 	s.Result, s.Error = s.judge()
+}
+
+func (s *Stream) takeImpliedFinishes() {
+	for i := range s.Choices {
+		choice := &s.Choices[i]
+		if choice.FinishEvent != NoEvent || choice.impliedFinish == 0 {
+			continue
+		}
+		if len(s.Choices) > 1 || s.lastOutputEvent() <= choice.impliedFinish {
+			choice.FinishEvent = choice.impliedFinish
+		}
+	}
+}
+
+func (s *Stream) lastOutputEvent() int {
+	if len(s.Outputs) == 0 {
+		return NoEvent
+	}
+	return int(s.Outputs[len(s.Outputs)-1].Event)
 }
 
 func (s *Stream) undoRepetition() {
 	promise := s.Dialect.Promise(&s.Request)
 	for _, c := range s.Channels {
 		switch {
+		case c.Type == dialect.Unreadable:
 		case c.Type == dialect.Arguments && !c.Call.FreeText:
 			c.Verdict = repetition.OfArguments(c.Pieces)
 		case promise == dialect.Deltas:
@@ -191,7 +213,7 @@ func (s *Stream) truncation(outcome tape.Outcome) string {
 // EndedNaturally reports whether a choice finished by the model's own will, not by a limit or a filter.
 func (c Choice) EndedNaturally() bool {
 	switch strings.ToLower(c.Reason) {
-	case "", "stop", "end_turn", "eos", "eos_token", "word", "stop_sequence", "complete", "completed", "finish",
+	case "", "stop", "end_turn", "eos", "eos_token", "word", "stop_sequence", "complete", "completed", "finish", "requires_action",
 		"tool_calls", "tool_call", "tool_use", "function_call", "1":
 		return true
 	default:

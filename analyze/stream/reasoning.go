@@ -71,7 +71,7 @@ func (s *Stream) reasoningIsSummary() bool {
 	if reasoning > 0 && float64(reasoning) > s.mostTokensIn(isReasoning, forReasoning) {
 		return true
 	}
-	return counted && float64(output) > s.mostTokensIn(func(dialect.ChannelType) bool { return true }, forOutput)
+	return counted && float64(output-s.UnsentTokens()) > s.mostTokensIn(func(dialect.ChannelType) bool { return true }, forOutput)
 }
 
 // mostTokensIn estimates, from above, the tokens that it took to generate the wanted channels.

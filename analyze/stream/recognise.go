@@ -25,7 +25,7 @@ func (r *Reader) recognise(s *Stream) {
 	if s.Framing == framing.Undecided {
 		s.Framing = r.splitter.Kind()
 	}
-	if !s.mayBeGeneration(ofEvents) {
+	if !s.mayBeGeneration(ofEvents, first) {
 		s.Dialect = dialect.Unknown
 		return
 	}
@@ -34,10 +34,17 @@ func (r *Reader) recognise(s *Stream) {
 		s.Dialect = dialect.OfRequest(&s.Request, first)
 	}
 	s.Streamed = s.looksStreamed(first)
+	if s.Framing == framing.JSON && s.Dialect.IsOther(first) {
+		s.Dialect = dialect.Unknown
+		s.Streamed = false
+	} else if s.Framing == framing.JSON && x.Request.Method == http.MethodGet {
+		s.Background = true
+		s.Head, s.End = tape.Offset{}, tape.Offset{}
+	}
 }
 
-// mayBeGeneration rules out upgrades, and methods other than POST unless they fetch a generation's events.
-func (s *Stream) mayBeGeneration(ofEvents *dialect.Dialect) bool {
+// mayBeGeneration rules out upgrades, and methods other than POST unless they fetch a generation that no other exchange shows.
+func (s *Stream) mayBeGeneration(ofEvents *dialect.Dialect, first jsonview.Value) bool {
 	if s.Exchange.Response.Status == http.StatusSwitchingProtocols {
 		return false
 	}
@@ -45,7 +52,7 @@ func (s *Stream) mayBeGeneration(ofEvents *dialect.Dialect) bool {
 	case "", http.MethodPost:
 		return true
 	case http.MethodGet:
-		return ofEvents != nil && s.Framing == framing.SSE
+		return ofEvents != nil && (s.Framing == framing.SSE || ofEvents.IsBackgroundResult(first))
 	default:
 		return ofEvents != nil
 	}
@@ -56,6 +63,8 @@ func (s *Stream) looksStreamed(first jsonview.Value) bool {
 	case s.Framing == framing.SSE || s.Framing == framing.EventStream:
 		return true
 	case s.Framing == framing.JSONArray && s.Request.StreamsByPath():
+		return true
+	case s.Framing == framing.Undecided && s.askedForStream(): // no body came
 		return true
 	default:
 		return s.Dialect.IsFragment(first) || strings.Contains(s.Exchange.Response.Headers.Get("content-type"), "ndjson")
@@ -96,4 +105,10 @@ func (r *Reader) probe(s *Stream) (*dialect.Dialect, jsonview.Value) {
 		}
 	}
 	return nil, r.scratch.Root()
+}
+
+func (s *Stream) askedForStream() bool {
+	headers := s.Exchange.Request.Headers
+	byHeader := headers.Get("accept") == "text/event-stream" || headers.Get("x-dashscope-sse") == "enable"
+	return s.Dialect.IsKnown() && (byHeader || s.Request.WantsStream(s.Dialect))
 }

@@ -32,6 +32,8 @@ type Stream struct {
 	Streamed bool
 	// Timed means that every chunk, and so every event, has a time.
 	Timed bool
+	// Background means that the exchange only fetched the result of a generation, so its times are not the generation's.
+	Background bool
 	// Origin is the offset from which the generation's times count.
 	Origin time.Duration
 	// Head and End are the times of the response's head and of its end.
@@ -128,6 +130,9 @@ type Choice struct {
 	// FinishEvent is the first event that marked it finished, or NoEvent.
 	FinishEvent int
 	Reason      string
+
+	// impliedFinish is the last event that would finish it if nothing followed, or 0.
+	impliedFinish int
 }
 
 // A Tensor is an output tensor and the event that carried it.
@@ -180,17 +185,26 @@ func (s *Stream) mark(kind MarkKind, event int, detail string) {
 // Raw returns an event's bytes, framing included.
 func (s *Stream) Raw(event int) []byte {
 	e := s.Events[event]
-	if len(s.chunkEnds) == 0 {
-		s.chunkEnds = endsOf(s.Chunks)
-	}
 	var raw []byte
-	firstChunk := sort.Search(len(s.chunkEnds), func(i int) bool { return s.chunkEnds[i] > e.Start })
-	for i := firstChunk; int64(len(raw)) < e.End-e.Start; i++ {
+	for i := s.chunkAt(e.Start); int64(len(raw)) < e.End-e.Start; i++ {
 		data := s.Chunks[i].Data
 		start := s.chunkEnds[i] - int64(len(data))
 		raw = append(raw, data[max(e.Start-start, 0):min(e.End-start, int64(len(data)))]...)
 	}
 	return raw
+}
+
+// FirstByteAt returns the time of the chunk in which an event starts.
+func (s *Stream) FirstByteAt(event int) time.Duration {
+	return s.Chunks[s.chunkAt(s.Events[event].Start)].Offset.Duration - s.Origin
+}
+
+// chunkAt returns the chunk that has the byte at an offset of the body.
+func (s *Stream) chunkAt(offset int64) int {
+	if len(s.chunkEnds) == 0 {
+		s.chunkEnds = endsOf(s.Chunks)
+	}
+	return sort.Search(len(s.chunkEnds)-1, func(i int) bool { return s.chunkEnds[i] > offset })
 }
 
 // endsOf returns where in the body each chunk ends.

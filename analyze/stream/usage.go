@@ -13,6 +13,9 @@ type Usage struct {
 	// input is the last count of input that was not 0. No prompt is empty, so a 0 is a placeholder.
 	input int64
 
+	// impossible holds, for each counter whose last value cannot be a count of tokens, 1 + its event.
+	impossible [dialect.Counters]int32
+
 	// llama.cpp reports each choice apart.
 	choiceReports int
 	choiceTokens  float64
@@ -29,7 +32,29 @@ func (u *Usage) Sum(counters ...dialect.Counter) (sum int64) {
 	return sum
 }
 
-func (u *Usage) set(c dialect.Counter, n int64, event int) {
+// Impossible returns an event whose count is negative or above [dialect.MaxTokenCount], and was not corrected later.
+func (u *Usage) Impossible() (event int, found bool) {
+	for _, mark := range u.impossible {
+		if mark != 0 {
+			return int(mark) - 1, true
+		}
+	}
+	return NoEvent, false
+}
+
+func (u *Usage) add(f *dialect.Fact, event int) {
+	c := f.Counter
+	n, isWhole := f.Number()
+	if !isWhole {
+		if fraction, ok := f.Value.Float(); ok && fraction >= 0 && fraction <= dialect.MaxTokenCount {
+			return // an estimate, which is no count
+		}
+	}
+	if !isWhole || n < 0 || n > dialect.MaxTokenCount {
+		u.impossible[c] = int32(event) + 1
+		u.last[c], u.known[c] = 0, false
+		return
+	}
 	switch {
 	case c == dialect.Output:
 		u.Event = event
@@ -39,7 +64,18 @@ func (u *Usage) set(c dialect.Counter, n int64, event int) {
 	case c == dialect.Input && n > 0:
 		u.input = n
 	}
+	u.impossible[c] = 0
 	u.last[c], u.known[c] = n, true
+}
+
+// doubts reports whether any of the counters was impossible, so that a sum with it is unknown.
+func (u *Usage) doubts(counters ...dialect.Counter) bool {
+	for _, c := range counters {
+		if u.impossible[c] != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Stream) addTimings(t *dialect.Timings) {
@@ -52,17 +88,30 @@ func (s *Stream) addTimings(t *dialect.Timings) {
 
 // InputTokens returns the size of the whole prompt, cached or not, by the server's count.
 func (s *Stream) InputTokens() (int64, bool) {
-	if s.mayCountOnePromptOfMany() {
+	u := &s.Usage
+	if s.mayCountOnePromptOfMany() || u.doubts(dialect.Input, dialect.ExtraCacheRead, dialect.ExtraCacheWrite) {
 		return 0, false
 	}
-	u := &s.Usage
-	if n := u.input + u.Sum(dialect.ExtraCacheRead, dialect.ExtraCacheWrite); n > 0 {
+	if n := u.input + u.Sum(dialect.ExtraCacheRead, dialect.ExtraCacheWrite, dialect.ExtraCompactionInput); n > 0 {
 		return n, true
 	}
 	if t := s.Timings; t != nil && t.CountOneChoice() && t.PrefillTokens != nil && t.CachedTokens != nil {
 		return int64(*t.PrefillTokens + *t.CachedTokens), true
 	}
 	return 0, false
+}
+
+// CacheWriteTokens returns how much of the prompt the server says that it wrote to its cache.
+func (s *Stream) CacheWriteTokens() (int64, bool) {
+	if n, known := s.Usage.Get(dialect.CacheWrite); known {
+		return n, true
+	}
+	return s.Usage.Get(dialect.ExtraCacheWrite)
+}
+
+// UnsentTokens returns how many of the output tokens are not reasoning, and were not streamed all the same.
+func (s *Stream) UnsentTokens() int64 {
+	return s.Usage.Sum(dialect.RejectedPrediction, dialect.ExtraCompactionOutput)
 }
 
 func (s *Stream) mayCountOnePromptOfMany() bool {
@@ -78,7 +127,7 @@ func (s *Stream) CachedTokens() (int64, bool) {
 		return int64(*t.CachedTokens), true
 	}
 	u := &s.Usage
-	return u.Sum(dialect.Cached, dialect.ExtraCacheRead), u.known[dialect.Cached] || u.known[dialect.ExtraCacheRead]
+	return u.Sum(dialect.Cached, dialect.ExtraCacheRead, dialect.ExtraCompactionCached), u.known[dialect.Cached] || u.known[dialect.ExtraCacheRead]
 }
 
 // ReasoningTokens returns how many of the output tokens were reasoning, by the server's count.
@@ -97,9 +146,11 @@ func (s *Stream) OutputTokens() (int64, bool) {
 		return int64(u.choiceTokens), u.choiceReports == len(s.Choices)
 	case !known && u.choiceReports > 0:
 		return int64(u.choiceTokens), u.choiceReports == 1
+	case u.doubts(dialect.Output, dialect.ExtraReasoning):
+		return 0, false
 	case !known:
 		return u.Get(dialect.ExtraReasoning)
-	case len(s.Outputs) > 0 && (n == 0 || u.Event < int(s.Outputs[len(s.Outputs)-1].Event)):
+	case len(s.Outputs) > 0 && (n == 0 || u.Event < s.lastOutputEvent()):
 		return 0, false // a placeholder, or a count from before the last output
 	case s.repeats() && s.ExceedsLimit():
 		return 0, false // whatever counted the tokens counted the repetition too
@@ -112,7 +163,7 @@ func (s *Stream) OutputTokens() (int64, bool) {
 	if u.last[dialect.Total] == u.Sum(dialect.Input, dialect.ExtraToolInput)+n && u.last[dialect.ExtraReasoning] <= n {
 		return n, true
 	}
-	return n + u.last[dialect.ExtraReasoning], true
+	return n + u.Sum(dialect.ExtraReasoning, dialect.ExtraCompactionOutput), true
 }
 
 // ExceedsLimit reports whether more output was counted than the request allowed.
@@ -130,46 +181,4 @@ func (s *Stream) repeats() bool {
 		}
 	}
 	return false
-}
-
-// tokenLists counts the tokens that events list one by one: ids or log probabilities.
-type tokenLists struct {
-	events []int32
-	sum    int64
-	// soFar is the length of a list of all tokens, as of soFarEvent.
-	soFar      int64
-	soFarEvent int
-}
-
-func (t *tokenLists) add(event int, f *dialect.Fact) {
-	if f.Kind == dialect.TokensSoFar {
-		t.soFar, t.soFarEvent = int64(f.N), event
-	} else {
-		t.events = append(t.events, int32(event))
-		t.sum += int64(f.N)
-	}
-}
-
-// ListedTokens returns the number of tokens that the stream lists, if it lists them for all its output.
-func (s *Stream) ListedTokens() (int64, bool) {
-	t := &s.tokenLists
-	if len(s.Outputs) == 0 || s.HidesReasoning() {
-		return 0, false
-	}
-	if len(t.events) == 0 {
-		return t.soFar, t.soFar > 0 && len(s.Choices) == 1 && t.soFarEvent >= int(s.Outputs[len(s.Outputs)-1].Event)
-	}
-	if s.repeats() || s.listsGrow {
-		return 0, false
-	}
-	listed := t.events
-	for _, o := range s.Outputs {
-		for len(listed) > 0 && listed[0] < o.Event {
-			listed = listed[1:]
-		}
-		if len(listed) == 0 || listed[0] != o.Event {
-			return 0, false
-		}
-	}
-	return t.sum, t.sum > 0
 }

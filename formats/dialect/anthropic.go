@@ -165,4 +165,24 @@ func (out *facts) anthropicUsage(usage value) {
 	out.count(ExtraCacheRead, usage.Get("cache_read_input_tokens"))
 	out.count(ExtraCacheWrite, usage.Get("cache_creation_input_tokens"))
 	out.count(ReasoningTokens, usage.Get("output_tokens_details").Get("thinking_tokens"))
+	out.compactionUsage(usage.Get("iterations"))
+}
+
+// compactionUsage adds up the iterations in which the server summarised the conversation. The counts beside them leave those out.
+func (out *facts) compactionUsage(iterations value) {
+	var input, cached, output int
+	for _, iteration := range iterations.Elements() {
+		if !iteration.Get("type").Is("compaction") {
+			continue
+		}
+		read := iteration.Get("cache_read_input_tokens").IntOr(0)
+		cached += read
+		input += read + iteration.Get("input_tokens").IntOr(0) + iteration.Get("cache_creation_input_tokens").IntOr(0)
+		output += iteration.Get("output_tokens").IntOr(0)
+	}
+	if input != 0 || output != 0 {
+		out.add(Fact{Kind: Count, Counter: ExtraCompactionInput, N: input})
+		out.add(Fact{Kind: Count, Counter: ExtraCompactionCached, N: cached})
+		out.add(Fact{Kind: Count, Counter: ExtraCompactionOutput, N: output})
+	}
 }

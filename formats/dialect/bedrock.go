@@ -19,7 +19,18 @@ var bedrock = &Dialect{
 	serves: func(r *Request) bool {
 		return strings.Contains(r.Path, "/model/") && bedrockPath.MatchString(r.Path) && !strings.Contains(r.Path, "embed")
 	},
+	isOther:    isBedrockMediaOrScores,
 	newDecoder: func() decoder { return new(bedrockDecoder).decode },
+}
+
+// isBedrockMediaOrScores knows the replies of the image, embedding and reranking models, which Invoke serves too.
+func isBedrockMediaOrScores(reply value) bool {
+	for _, key := range [...]string{"images", "artifacts", "embedding", "embeddings", "embeddingsByType"} {
+		if reply.Get(key).Exists() {
+			return true
+		}
+	}
+	return reply.Get("results").First().Has("relevance_score")
 }
 
 var bedrockPath = regexp.MustCompile(`/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)$`)

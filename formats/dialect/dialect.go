@@ -30,6 +30,8 @@ type Dialect struct {
 	SequenceRises bool
 	// MaySummarise means that some servers send a summary of the reasoning where others send the reasoning itself.
 	MaySummarise bool
+	// StreamsByDefault means that the reply is streamed unless the request says otherwise.
+	StreamsByDefault bool
 	// ParseInput is set where a request is tensors in JSON. In the request and in the reply, binary tensors may follow the JSON.
 	ParseInput func(body jsonview.Value, binary []byte) *kserve.Message
 	// Split is set where one exchange may carry several generations. It returns at least one.
@@ -47,6 +49,10 @@ type Dialect struct {
 	serves func(*Request) bool
 	// isFragment tells an event of a stream from a whole reply, if they differ.
 	isFragment func(event value) bool
+	// isOther reports a reply from this dialect's endpoint that is no generation.
+	isOther func(reply value) bool
+	// isBackgroundResult reports a fetched reply whose generation no other exchange shows.
+	isBackgroundResult func(reply value) bool
 	// identify finds the response's model and id.
 	identify func(event value) (model, id value)
 	// newDecoder returns the decoder for one response.
@@ -78,7 +84,7 @@ func stateless(decode decoder) func() decoder {
 // all is in the order in which dialects are tried.
 var all = []*Dialect{
 	kserveGRPC, kserveREST, triton, sglang, vllmGenerate, dashscope, tgi, ollama, llamacpp,
-	openaiChat, openaiCompletions, openaiResponses, anthropic, cohere, gemini, bedrock,
+	openaiChat, openaiCompletions, openaiResponses, anthropic, cohere, gemini, geminiInteractions, bedrock,
 }
 
 // Unknown stands for every other kind of exchange. It finds only errors.
@@ -126,7 +132,22 @@ func (d *Dialect) Promise(r *Request) Promise {
 
 // IsFragment reports whether a lone JSON value is the start of a stream rather than a whole reply.
 func (d *Dialect) IsFragment(event jsonview.Value) bool {
-	return d.isFragment != nil && d.isFragment(event)
+	return d.isFragment != nil && event.Exists() && d.isFragment(event)
+}
+
+// IsOther reports whether a whole reply is something other than a generation, such as an image or a job's status.
+func (d *Dialect) IsOther(reply jsonview.Value) bool { return d.isOther != nil && d.isOther(reply) }
+
+// IsBackgroundResult reports whether a reply to a GET is the outcome of a generation that ran in the
+// background. Any other reply that is fetched has already been seen in the exchange that asked for it.
+func (d *Dialect) IsBackgroundResult(reply jsonview.Value) bool {
+	return d.isBackgroundResult != nil && d.isBackgroundResult(reply)
+}
+
+// isPoll reports a whole reply that only says that its generation has yet to finish.
+func isPoll(reply value) bool {
+	status := reply.Get("status")
+	return reply.Has("object") && (status.Is("queued") || status.Is("in_progress"))
 }
 
 // An Ending is how a stream shows that it is complete. With neither part, it just stops.

@@ -67,6 +67,12 @@ func TestEachDialectIsRecognisedAndDecoded(t *testing.T) {
 			[]string{`{"candidates":[{"content":{"parts":[{"text":"r","thought":true},{"text":"a"}]},"finishReason":1}]}`},
 			[]string{"reasoning summary 0: r", "text 0: a", "finish 1"},
 		},
+		"gemini-interactions": {
+			[]string{`{"event_type":"step.start","step":{"type":"function_call","id":"c","name":"f","arguments":{}}}`,
+				`{"event_type":"step.delta","delta":{"type":"arguments_delta","arguments":"{}"}}`,
+				`{"event_type":"interaction.completed","interaction":{"status":"failed","steps":[{"type":"function_call","name":"f"}]}}`},
+			[]string{"call c f", "tool arguments 0: {}", "failure: the interaction's status is failed", "finish failed", "end"},
+		},
 		"bedrock":         {[]string{`{"contentBlockDelta":{"delta":{"text":"a"}}}`, `{"metadata":{}}`}, []string{"text 0: a", "end"}},
 		"cohere":          {[]string{`{"type":"message-end","delta":{"finish_reason":"ERROR"}}`}, []string{"finish ERROR", `failure: the finish reason is "ERROR"`, "end"}},
 		"ollama":          {[]string{`{"response":"a","done":true,"done_reason":"stop"}`}, []string{"text 0: a", "finish stop", "end"}},

@@ -30,19 +30,22 @@ type FactKind uint8
 
 // The kinds of fact, with their fields.
 const (
-	Piece           FactKind = iota // Channel, Value or Text: output that is not empty
+	Piece           FactKind = iota // Channel, Value or Text: output, which is not empty unless it is Unreadable
 	Snapshot                        // Channel, Value: the whole of a channel, restated by contract
 	ToolCall                        // Channel, Call: a call begins, or gets its name
-	Opaque                          // output that cannot be read as text, such as an image
+	CallInput                       // Channel, Text: the arguments of a built-in tool's call, which say nothing of when they were generated
+	Opaque                          // the model produced something that is not text, such as an image or a server's tool call
 	HiddenReasoning                 // the model reasoned, and the words are withheld
 	Count                           // Counter, Value or N: a token count so far
 	Tokens                          // N: the event lists this many tokens
+	BareTokens                      // Channel.Choice, N: this many token ids came with no text
 	TokensSoFar                     // N: the event lists all tokens so far
 	Sequence                        // Value: the event's number
 	ServerTimings                   // Timings
 	OutputTensor                    // Tensor
 	Signature                       // Channel: a block of reasoning is signed
 	Finish                          // Channel.Choice, Text: a choice is finished, for this reason if any
+	ImpliedFinish                   // Channel.Choice: a choice is finished, if nothing more of it follows
 	End                             // the terminator
 	Ping                            // a sign of life
 	Failure                         // Text: the server reports an error
@@ -58,6 +61,10 @@ func (f *Fact) AppendText(to []byte) []byte {
 	}
 	return f.Value.AppendText(to)
 }
+
+// MaxTokenCount is the largest count of tokens that is believed of one request. It is
+// far above any model's context, and far below where a sum of such counts could wrap.
+const MaxTokenCount = 1_000_000_000
 
 // Number returns the fact's count or sequence number.
 func (f *Fact) Number() (int64, bool) {
@@ -84,12 +91,13 @@ const (
 	Reasoning             // as the model wrote it
 	Summary               // of reasoning that is itself withheld
 	Refusal
-	Arguments // of one tool call
-	Aside     // generated, but not part of the answer: transcripts, input to the server's own tools
+	Arguments  // of one tool call
+	Aside      // generated, but not part of the answer: transcripts, input to the server's own tools
+	Unreadable // sound, images or token ids: its pieces have a time and no text
 )
 
 func (t ChannelType) String() string {
-	return [...]string{"text", "reasoning", "reasoning summary", "refusal", "tool arguments", "other output"}[t]
+	return [...]string{"text", "reasoning", "reasoning summary", "refusal", "tool arguments", "other output", "media or token ids"}[t]
 }
 
 // IsReasoning reports whether the output is reasoning or a summary of it.
@@ -107,6 +115,8 @@ type Call struct {
 	ID, Name string
 	// FreeText means that the arguments need not be JSON.
 	FreeText bool
+	// BuiltIn means that the API defines the tool, so the request lists it under no name.
+	BuiltIn bool
 }
 
 // A Counter is one of the token counts that servers report.
@@ -118,12 +128,19 @@ const (
 	Output
 	Total
 	Cached
+	CacheWrite
 	ExtraCacheRead
 	ExtraCacheWrite
 	ReasoningTokens
 	ExtraReasoning
 	ExtraToolInput
 	ExtraMedia
+	// RejectedPrediction tokens are in Output, and were never sent.
+	RejectedPrediction
+	// These are of a pass in which the server shortened the prompt. The input includes the cached.
+	ExtraCompactionInput
+	ExtraCompactionCached
+	ExtraCompactionOutput
 	Counters // how many there are
 )
 
@@ -157,6 +174,12 @@ func (out *facts) piece(c Channel, text value) {
 	if text.HasText() {
 		out.add(Fact{Kind: Piece, Channel: c, Value: text})
 	}
+}
+
+// media adds a piece of sound or an image.
+func (out *facts) media(c Channel) {
+	out.add(Fact{Kind: Piece, Channel: c.as(Unreadable)})
+	out.mark(Opaque)
 }
 
 func (out *facts) snapshot(c Channel, text value) {
@@ -200,6 +223,13 @@ func (out *facts) tokens(list value) {
 	}
 }
 
+// bareTokens notes token ids in an event that has no text.
+func (out *facts) bareTokens(c Channel, ids value) {
+	if is(ids, jsonview.Array) && ids.Len() > 0 {
+		out.add(Fact{Kind: BareTokens, Channel: c, N: ids.Len()})
+	}
+}
+
 // finish marks a choice finished if there is a reason. Some servers spell "no
 // reason yet" as a string.
 func (out *facts) finish(c Channel, reason value) {
@@ -210,8 +240,18 @@ func (out *facts) finish(c Channel, reason value) {
 
 func (out *facts) finished(c Channel, reason string) {
 	out.add(Fact{Kind: Finish, Channel: c, Text: reason})
-	if strings.EqualFold(reason, "error") && !out.has(Failure) {
+	if isFailureReason(reason) && !out.has(Failure) {
 		out.say(Failure, "the finish reason is %q", reason)
+	}
+}
+
+// isFailureReason knows the finish reasons by which servers say that they gave a request up.
+func isFailureReason(reason string) bool {
+	switch strings.ToLower(reason) {
+	case "error", "abort", "aborted", "insufficient_system_resource":
+		return true
+	default:
+		return false
 	}
 }
 

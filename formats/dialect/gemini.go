@@ -11,15 +11,22 @@ var gemini = &Dialect{
 	ending: Ending{Finish: "finishReason"},
 	// Older models say STOP in every event.
 	RestatesFinish: true,
-	recognises: func(event value) bool {
-		event = geminiReply(event)
-		return is(event.Get("candidates"), jsonview.Array) || event.Has("promptFeedback") || event.Has("usageMetadata")
-	},
-	serves: endsIn(":streamGenerateContent", ":generateContent"),
+	recognises:     isGemini,
+	serves:         endsIn(":streamGenerateContent", ":generateContent"),
 	identify: func(event value) (model, id value) {
 		return geminiReply(event).Get("modelVersion"), geminiReply(event).Get("responseId")
 	},
 	newDecoder: func() decoder { return new(geminiDecoder).decode },
+}
+
+func isGemini(event value) bool {
+	event = geminiReply(event)
+	if is(event.Get("candidates"), jsonview.Array) || event.Has("promptFeedback") {
+		return true
+	}
+	// Embeddings and stored caches have usageMetadata too.
+	usage := event.Get("usageMetadata")
+	return usage.Has("candidatesTokenCount") || usage.Has("thoughtsTokenCount") || usage.Exists() && event.Has("modelVersion")
 }
 
 // geminiReply takes off the envelope that Code Assist adds.
@@ -74,7 +81,7 @@ func (d *geminiDecoder) part(c Channel, part value, out *facts) {
 	case part.Has("executableCode"):
 		out.piece(c.as(Aside), part.Get("executableCode").Get("code"))
 	case part.Has("inlineData") || part.Has("fileData"):
-		out.mark(Opaque)
+		out.media(c)
 	}
 }
 

@@ -3,8 +3,9 @@ package dialect
 import "github.com/tokentape/tokentape/formats/jsonview"
 
 var ollama = &Dialect{
-	Name:   "ollama",
-	ending: Ending{Terminator: `"done":true`},
+	Name:             "ollama",
+	StreamsByDefault: true,
+	ending:           Ending{Terminator: `"done":true`},
 	recognises: func(event value) bool {
 		return isBool(event.Get("done")) && (event.Has("created_at") || event.Has("response") || event.Has("message"))
 	},
@@ -35,7 +36,7 @@ func (d *ollamaDecoder) decode(event value, out *facts) {
 	out.count(Output, event.Get("eval_count"))
 	if event.Has("total_duration") {
 		// prompt_eval_count includes cached tokens, so it is not the number prefilled.
-		tokens := figure(event.Get("eval_count"), 1)
+		tokens := tokenFigure(event.Get("eval_count"))
 		out.timings(&Timings{
 			Source: "ollama", Total: figure(event.Get("total_duration"), nanoseconds), Load: figure(event.Get("load_duration"), nanoseconds),
 			Prefill: figure(event.Get("prompt_eval_duration"), nanoseconds), Decode: figure(event.Get("eval_duration"), nanoseconds),

@@ -51,6 +51,9 @@ func (d *chatDecoder) decode(event value, out *facts) {
 			d.message(c, entry.Get("message"), true, out)
 		}
 		if ids := entry.Get("token_ids").Or(entry.Get("delta").Get("tokens")); ids.Exists() {
+			if len(out.list) == before {
+				out.bareTokens(c, ids)
+			}
 			out.tokens(ids)
 		} else {
 			out.tokens(entry.Get("logprobs").Get("content"))
@@ -97,6 +100,8 @@ func (out *facts) openaiUsage(usage value) {
 	out.count(Output, usage.Get("completion_tokens").Or(usage.Get("output_tokens")))
 	out.count(Total, usage.Get("total_tokens"))
 	out.count(Cached, input.Get("cached_tokens").Or(usage.Get("prompt_cache_hit_tokens")).Or(usage.Get("cached_tokens")))
+	out.count(CacheWrite, input.Get("cache_write_tokens").Or(usage.Get("cache_creation_input_tokens")))
+	out.count(RejectedPrediction, output.Get("rejected_prediction_tokens"))
 	out.count(ReasoningTokens, output.Get("reasoning_tokens").Or(usage.Get("reasoning_tokens")))
 	// Mistral has this only for audio, whose tokens are in the total alone. It rounds a short clip to 0.
 	out.count(ExtraMedia, usage.Get("prompt_audio_seconds"))
@@ -130,7 +135,9 @@ func (d *chatDecoder) message(c Channel, message value, whole bool, out *facts) 
 	audio := message.Get("audio")
 	out.piece(c.as(Aside), audio.Get("transcript"))
 	if audio.Get("data").HasText() || message.Get("images").Len() > 0 {
-		out.mark(Opaque)
+		out.media(c)
+	} else if audio.Get("expires_at").Exists() && !audio.Get("transcript").HasText() {
+		out.add(Fact{Kind: ImpliedFinish, Channel: c}) // no finish reason need follow
 	}
 	for position, call := range message.Get("tool_calls").Elements() {
 		d.calls.add(c, position, call, whole, out)

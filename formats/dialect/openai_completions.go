@@ -5,7 +5,7 @@ var openaiCompletions = &Dialect{
 	ListsChoices: true,
 	Untemplated:  true,
 	ending:       Ending{Finish: "finish_reason", Terminator: Done},
-	recognises:   func(event value) bool { return event.Get("choices").First().Has("text") },
+	recognises:   isCompletion,
 	serves:       endsIn("/completions"),
 	identify:     modelAndID,
 	newDecoder:   stateless(decodeCompletion),
@@ -13,7 +13,17 @@ var openaiCompletions = &Dialect{
 
 func decodeCompletion(event value, out *facts) {
 	decodeChoices(event, out, func(c Channel, entry value) {
-		out.piece(c, entry.Get("text"))
-		out.tokens(entry.Get("token_ids").Or(entry.Get("logprobs").Get("tokens")))
+		text, ids := entry.Get("text"), entry.Get("token_ids")
+		out.piece(c, text)
+		out.tokens(ids.Or(entry.Get("logprobs").Get("tokens")))
+		if !text.HasText() {
+			out.bareTokens(c, ids)
+		}
 	})
+}
+
+// isCompletion also takes vLLM's endpoint that has token ids in place of text.
+func isCompletion(event value) bool {
+	first := event.Get("choices").First()
+	return first.Has("text") || first.Has("token_ids") && !first.Has("delta") && !first.Has("message")
 }

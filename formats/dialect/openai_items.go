@@ -5,6 +5,7 @@ type responseItem struct {
 	channel  Channel
 	id, kind string
 	isOpen   bool
+	hasInput bool // of a built-in tool's call
 	// firstParts has, for each sort of output that came in deltas, the part that they began with.
 	firstParts map[ChannelType]int32
 }
@@ -52,5 +53,30 @@ func responsePart(part value) (sort ChannelType, words value, known bool) {
 		return Summary, part.Get("text"), true
 	default:
 		return Text, value{}, false
+	}
+}
+
+// isBuiltInClientCall reports a call of a tool that the API defines and the client runs.
+func isBuiltInClientCall(kind string, body value) bool {
+	switch kind {
+	case "computer_call", "apply_patch_call", "local_shell_call":
+		return true
+	case "shell_call":
+		return !body.Get("environment").Get("type").Is("container_reference")
+	case "tool_search_call":
+		return body.Get("execution").Is("client")
+	default:
+		return false
+	}
+}
+
+// builtInCall names the call by its type. Its arguments are what the closed item says to do.
+func (item *responseItem) builtInCall(body value, done bool, out *facts) {
+	c := item.channel.as(Arguments)
+	out.add(Fact{Kind: ToolCall, Channel: c, Call: &Call{ID: body.Get("call_id").Text(), Name: item.kind, BuiltIn: true}})
+	input := body.Get("action").Or(body.Get("actions")).Or(body.Get("operation")).Or(body.Get("arguments"))
+	if done && !item.hasInput && input.Len() > 0 {
+		item.hasInput = true
+		out.add(Fact{Kind: CallInput, Channel: c, Text: compact(input.Raw())})
 	}
 }

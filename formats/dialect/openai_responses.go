@@ -17,7 +17,11 @@ var openaiResponses = &Dialect{
 	},
 	serves:     endsIn("/responses"),
 	isFragment: func(event value) bool { return event.Has("type") && !event.Has("output") },
-	identify:   func(event value) (model, id value) { return modelAndID(event.Get("response").Or(event)) },
+	isOther:    isPoll,
+	isBackgroundResult: func(reply value) bool {
+		return is(reply.Get("background"), jsonview.True) && !reply.Get("status").Is("cancelled")
+	},
+	identify: func(event value) (model, id value) { return modelAndID(event.Get("response").Or(event)) },
 	newDecoder: func() decoder {
 		return (&responsesDecoder{byIndex: map[int]*responseItem{}, byID: map[string]*responseItem{}}).decode
 	},
@@ -167,6 +171,9 @@ func (d *responsesDecoder) whole(item *responseItem, body value, done bool, out 
 		}
 	default:
 		out.mark(Opaque)
+		if isBuiltInClientCall(item.kind, body) {
+			item.builtInCall(body, done, out)
+		}
 	}
 }
 

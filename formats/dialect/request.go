@@ -27,7 +27,7 @@ func NewRequest(target string, body jsonview.Value) Request {
 
 // setting returns the first of the keys that is set, at the top or among the parameters.
 func (r *Request) setting(keys ...string) value {
-	for _, holder := range [...]string{"", "parameters", "sampling_params", "options", "generationConfig", "inferenceConfig"} {
+	for _, holder := range [...]string{"", "parameters", "sampling_params", "options", "generationConfig", "generation_config", "inferenceConfig"} {
 		settings := r.Body
 		if holder != "" {
 			settings = settings.Get(holder)
@@ -80,6 +80,14 @@ func (r *Request) Generations() int {
 func (r *Request) StreamsByPath() bool {
 	return endsIn(":streamGenerateContent", ":streamRawPredict", "/generate_stream", "/infer_stream",
 		"/converse-stream", "/invoke-with-response-stream")(r)
+}
+
+// WantsStream reports whether the client asked for a stream, of a server that speaks the dialect.
+func (r *Request) WantsStream(d *Dialect) bool {
+	if stream := r.setting("stream"); isBool(stream) {
+		return is(stream, jsonview.True)
+	}
+	return r.StreamsByPath() || d.StreamsByDefault && r.Body.Exists()
 }
 
 // WantsUsage reports whether the client asked for a usage event.

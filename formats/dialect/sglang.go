@@ -37,6 +37,9 @@ func (d *sglangDecoder) decode(event value, out *facts) {
 		d.finishedID = meta.Get("id").Text()
 	}
 	out.piece(c, event.Get("text"))
+	if !event.Get("text").HasText() {
+		out.bareTokens(c, event.Get("output_ids"))
+	}
 	out.count(Input, meta.Get("prompt_tokens"))
 	out.count(Cached, meta.Get("cached_tokens"))
 	tokens := meta.Get("completion_tokens")

@@ -50,6 +50,14 @@ func figure(v value, scale float64) *float64 {
 	return nil
 }
 
+// tokenFigure returns a count of tokens, or nil if it is absent or cannot be believed.
+func tokenFigure(v value) *float64 {
+	if tokens := figure(v, 1); tokens != nil && *tokens <= MaxTokenCount {
+		return tokens
+	}
+	return nil
+}
+
 func either(a, b *float64) *float64 {
 	if a != nil {
 		return a
@@ -73,12 +81,13 @@ func (out *facts) llamacppTimings(block value) {
 		return
 	}
 	get := func(key string) *float64 { return figure(block.Get(key), 1) }
+	count := func(key string) *float64 { return tokenFigure(block.Get(key)) }
 	out.timings(&Timings{
 		Source: llamacppSource, Prefill: get("prompt_ms"), Decode: get("predicted_ms"), TPOT: get("predicted_per_token_ms"),
-		PrefillTokens: get("prompt_n"), CachedTokens: get("cache_n"),
-		DecodeTokens: get("predicted_n"), DecodeSteps: lessOne(get("predicted_n")),
+		PrefillTokens: count("prompt_n"), CachedTokens: count("cache_n"),
+		DecodeTokens: count("predicted_n"), DecodeSteps: lessOne(count("predicted_n")),
 		PrefillRate: get("prompt_per_second"), DecodeRate: get("predicted_per_second"), PrefillPerToken: get("prompt_per_token_ms"),
-		DraftTokens: get("draft_n"), DraftAccepted: get("draft_n_accepted"),
+		DraftTokens: count("draft_n"), DraftAccepted: count("draft_n_accepted"),
 	})
 }
 
@@ -96,7 +105,7 @@ func (out *facts) openaiTimings(event, usage value, isFinal bool) {
 		out.timings(webLLMTimings(extra, usage, event.Get("choices").Len() > 1))
 	}
 	if metrics := event.Get("metrics"); metrics.Has("time_to_first_token_ms") {
-		tokens := figure(usage.Get("completion_tokens"), 1)
+		tokens := tokenFigure(usage.Get("completion_tokens"))
 		out.timings(&Timings{
 			Source: "vllm", Queue: figure(metrics.Get("queue_time_ms"), 1),
 			// Measured from scheduling, so it is the prefill.
@@ -111,15 +120,15 @@ func phaseTimings(source string, block, usage value) *Timings {
 	return &Timings{
 		Source: source, Queue: figure(block.Get("queue_time"), seconds), Prefill: figure(block.Get("prompt_time"), seconds),
 		Decode: figure(block.Get("completion_time"), seconds), Total: figure(block.Get("total_time"), seconds),
-		DecodeTokens: figure(usage.Get("completion_tokens"), 1),
+		DecodeTokens: tokenFigure(usage.Get("completion_tokens")),
 	}
 }
 
 // webLLMTimings reads usage.extra. WebLLM's completion_tokens counts decode
 // steps, and its older versions give nothing but the two rates.
 func webLLMTimings(extra, usage value, severalChoices bool) *Timings {
-	steps := figure(usage.Get("completion_tokens"), 1)
-	prompt := figure(usage.Get("prompt_tokens"), 1)
+	steps := tokenFigure(usage.Get("completion_tokens"))
+	prompt := tokenFigure(usage.Get("prompt_tokens"))
 	t := &Timings{
 		Source: "webllm", SumsChoices: severalChoices, Total: figure(extra.Get("e2e_latency_s"), seconds),
 		TPOT:          figure(extra.Get("time_per_output_token_s"), seconds),

@@ -12,7 +12,7 @@ var streamError = &Check{
 	ID:      "stream-error",
 	Level:   Error,
 	Summary: "an error arrived under status 200",
-	Explanation: "The response began as a success and then carried an error, or finished with the reason \"error\". " +
+	Explanation: "The response began as a success and then carried an error, or finished with a reason such as error or abort. " +
 		"Monitoring by status code misses it, and many clients and benchmarks take the partial answer for a whole one. " +
 		"An HTTP or gRPC error status does not count: that request is simply failed.",
 	Blame:  server,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/printable"
 )
 
 var usageMismatch = &Check{
@@ -13,7 +14,8 @@ var usageMismatch = &Check{
 	Level:   Error,
 	Summary: "the reported token counts cannot be right",
 	Explanation: "In the final usage, the total is below input plus output, or above them with nothing to explain it; or " +
-		"there is text and the output count is 0; or the output exceeds the request's limit. Counts that are " +
+		"there is text and the output count is 0; or the output exceeds the request's limit; or a count is negative " +
+		"or above a billion. Counts that are " +
 		"absent, interim, or merely differ from the number of events do not count.",
 	Blame: server,
 	Remedy: "Do not bill or benchmark by these counts. Look for a gateway that counts the tokens itself, or adds up " +
@@ -23,6 +25,9 @@ var usageMismatch = &Check{
 
 func findUsageMismatch(s *stream.Stream) *Evidence {
 	u := &s.Usage
+	if event, found := u.Impossible(); found && s.Whole {
+		return at(event, "a count is negative or above %s, and is left unknown", printable.Number(dialect.MaxTokenCount))
+	}
 	output, known := u.Get(dialect.Output)
 	if !known || !s.Whole || s.Truncated != "" || len(s.Outputs) > 0 && u.Event < int(s.Outputs[len(s.Outputs)-1].Event) {
 		return nil

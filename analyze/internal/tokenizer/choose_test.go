@@ -220,6 +220,7 @@ func TestOpenAIModelsUseBuiltInEncodings(t *testing.T) {
 	for model, want := range map[string]string{
 		"gpt-4o-mini": "o200k_base", "gpt-5.1": "o200k_base", "o3": "o200k_base", "ft:gpt-4.1:acme::x": "o200k_base",
 		"gpt-4-turbo": "cl100k_base", "gpt-3.5-turbo": "cl100k_base", "gpt-4all": "", "o1-labs/m": "", "openai/gpt-oss-20b": "",
+		"gpt-oss-120b": "o200k_harmony", "gpt-oss:20b": "o200k_harmony", "gpt-oss": "o200k_harmony",
 	} {
 		if got, _ := encodingOfModel(model); got.name != want {
 			t.Errorf("%s: got %q, want %q", model, got.name, want)

@@ -192,7 +192,8 @@ func variedTexts(count int, added []string) []string {
 	for len(texts) < count {
 		var text strings.Builder
 		for range 1 + random.IntN(24) {
-			switch fragment, kind := fragments[random.IntN(len(fragments))], random.IntN(20); {
+			fragment := fragments[random.IntN(len(fragments))]
+			switch kind := random.IntN(20); {
 			case kind == 0:
 				text.WriteString(added[random.IntN(len(added))])
 			case kind == 1:

@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"strconv"
@@ -23,7 +24,8 @@ const (
 		`\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + spaces
 )
 
-// An encoding is one of tiktoken's. Its special tokens count as plain text, as they do in a prompt to OpenAI.
+// An encoding is one of tiktoken's. Its special tokens count as plain text, as they do in a
+// prompt to OpenAI. Harmony's are the exception: gpt-oss generates them, and they leak into replies.
 type encoding struct{ name, ranks, words string }
 
 func findEncoding(name string) (encoding, bool) {
@@ -38,15 +40,31 @@ func findEncoding(name string) (encoding, bool) {
 	return encoding{}, false
 }
 
-// encodingOfModel knows OpenAI's models, which are not on Hugging Face.
+// harmonyTokens are the special tokens of o200k_harmony that have a meaning. The other ids up to 201087 are reserved.
+var harmonyTokens = map[int32]string{
+	199998: "startoftext", 199999: "endoftext", 200002: "return", 200003: "constrain", 200005: "channel",
+	200006: "start", 200007: "end", 200008: "message", 200012: "call", 200018: "endofprompt",
+}
+
+func (t *Tokenizer) addHarmonyTokens() {
+	for id := int32(199998); id <= 201087; id++ {
+		name := cmp.Or(harmonyTokens[id], fmt.Sprint("reserved_", id))
+		t.rawTokens.add(addedToken{ID: id, Content: "<|" + name + "|>"})
+	}
+}
+
+// encodingOfModel knows OpenAI's models by the names that are not Hugging Face's.
 func encodingOfModel(model string) (encoding, bool) {
 	model = strings.TrimPrefix(model, "ft:")
 	for _, family := range []struct{ encoding, models string }{
 		{"o200k_base", "gpt-5 gpt-4.5 gpt-4.1 gpt-4o chatgpt-4o o1 o3 o4"},
+		{"o200k_harmony", "gpt-oss"},
 		{"cl100k_base", "gpt-4 gpt-3.5 gpt-35"},
 	} {
 		for prefix := range strings.FieldsSeq(family.models) {
-			if rest, ok := strings.CutPrefix(model, prefix); ok && (rest == "" || strings.ContainsAny(rest[:1], "-.:")) && !strings.Contains(rest, "/") {
+			rest, hasPrefix := strings.CutPrefix(model, prefix)
+			endsWord := rest == "" || strings.ContainsAny(rest[:1], "-.:")
+			if hasPrefix && endsWord && !strings.Contains(rest, "/") {
 				return findEncoding(family.encoding)
 			}
 		}
@@ -73,7 +91,11 @@ func (e encoding) load() (*Tokenizer, error) {
 	model := newBPE(vocabulary, merges)
 	model.wholeWords = vocabulary
 	words, err := splitBy(patternSpec{Regex: e.words}, "Isolated", false)
-	return &Tokenizer{Name: e.name, model: model, splitters: append(words, rewrite(spellBytes))}, err
+	t := &Tokenizer{Name: e.name, model: model, splitters: append(words, rewrite(spellBytes))}
+	if e.name == "o200k_harmony" {
+		t.addHarmonyTokens()
+	}
+	return t, err
 }
 
 // vocabulary reads lines of "BASE64 ID", and spells the tokens as a byte-level tokenizer.json would.

@@ -167,3 +167,13 @@ func benchmarkEncode(b *testing.B, tokenizer *Tokenizer) {
 		})
 	}
 }
+
+func TestHarmonysSpecialTokensAreOneTokenEach(t *testing.T) {
+	harmony, _ := findEncoding("o200k_harmony")
+	tokenizer, err := harmony.load()
+	must(t, err)
+	want := []int32{200005, 17196, 200008, 200013, 200002}
+	if got := encode(t, tokenizer, "<|channel|>final<|message|><|reserved_200013|><|return|>"); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
