@@ -43,7 +43,8 @@ func (d *difference) String() string {
 
 func (d *difference) add(distance float64, format string, args ...any) {
 	d.Distance += distance
-	if d.count++; d.count <= listed {
+	d.count++
+	if d.count <= listed {
 		d.first = append(d.first, fmt.Sprintf(format, args...))
 	}
 }
@@ -105,6 +106,7 @@ func (d *difference) addValues(path string, sent, recorded any) {
 	for same < min(len(a), len(b)) && a[same] == b[same] {
 		same++
 	}
+	// Values that start alike are nearer, but count for half a difference at least.
 	distance := 1 - float64(same)/float64(2*max(len(a), len(b)))
 	const context, shown = 20, 70
 	if from := same - context; from > context {

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tokentape/tokentape/formats/kserve"
 	"github.com/tokentape/tokentape/replay/play"
 )
 
@@ -21,15 +22,22 @@ type field struct {
 type schema map[protowire.Number]field
 
 var inferRequest = schema{
-	1: {name: "model_name"},
-	2: {name: "model_version"},
-	3: {name: "id"},
-	4: {name: "parameters", isMap: true},
-	5: {name: "inputs", message: schema{
-		1: {name: "name"}, 2: {name: "datatype"}, 3: {name: "shape"}, 4: {name: "parameters", isMap: true}, 5: {name: "contents"},
+	kserve.FieldModel:        {name: "model_name"},
+	kserve.FieldModelVersion: {name: "model_version"},
+	kserve.FieldID:           {name: "id"},
+	kserve.FieldParameters:   {name: "parameters", isMap: true},
+	kserve.FieldTensors: {name: "inputs", message: schema{
+		kserve.FieldName:       {name: "name"},
+		kserve.FieldDatatype:   {name: "datatype"},
+		kserve.FieldShape:      {name: "shape"},
+		kserve.FieldParameters: {name: "parameters", isMap: true},
+		kserve.FieldContents:   {name: "contents"},
 	}},
-	6: {name: "outputs", message: schema{1: {name: "name"}, 2: {name: "parameters", isMap: true}}},
-	7: {name: "raw_input_contents"},
+	kserve.FieldRequestedOutputs: {name: "outputs", message: schema{
+		kserve.FieldName: {name: "name"},
+		2:                {name: "parameters", isMap: true},
+	}},
+	kserve.FieldRawInputs: {name: "raw_input_contents"},
 }
 
 // describeGRPC describes a call by one message, decompressed and without its prefix.
@@ -43,20 +51,11 @@ func describeGRPC(target string, message []byte) request {
 
 func (s schema) parse(message []byte) any {
 	values := map[protowire.Number][]string{}
-	for rest := message; len(rest) > 0; {
-		number, kind, tagSize := protowire.ConsumeTag(rest)
-		if tagSize < 0 {
+	for f, err := range kserve.Fields(message) {
+		if err != nil {
 			return parseBytes(message)
 		}
-		size := protowire.ConsumeFieldValue(number, kind, rest[tagSize:])
-		if size < 0 {
-			return parseBytes(message)
-		}
-		value := rest[tagSize:][:size]
-		if kind == protowire.BytesType {
-			value, _ = protowire.ConsumeBytes(value)
-		}
-		values[number], rest = append(values[number], string(value)), rest[tagSize+size:]
+		values[f.Number] = append(values[f.Number], string(f.Value))
 	}
 	tree := map[string]any{}
 	for number, repeated := range values {
@@ -75,8 +74,10 @@ func (f field) parse(repeated []string) any {
 	}
 	list := make([]any, len(repeated))
 	for i, value := range repeated {
-		if list[i] = parseBytes([]byte(value)); f.message != nil {
+		if f.message != nil {
 			list[i] = f.message.parse([]byte(value))
+		} else {
+			list[i] = parseBytes([]byte(value))
 		}
 	}
 	if len(list) == 1 && f.message == nil {

@@ -51,7 +51,8 @@ type queue struct {
 }
 
 func newIndex(items []shelf.Item[entry]) *index {
-	queues, routes := map[entry]*queue{}, map[string]string{}
+	queues := map[entry]*queue{}
+	routes := map[string]string{}
 	for i, item := range items {
 		if queues[item.Note] == nil {
 			queues[item.Note] = &queue{}

@@ -20,9 +20,11 @@ func (h *Handler) miss(w http.ResponseWriter, r *http.Request, asked request) {
 }
 
 func (h *Handler) explainMiss(asked request) error {
-	looser, candidates := MatchPath, h.firstItems(func(e entry) bool { return e.route == asked.Route })
+	looser := MatchPath
+	candidates := h.firstItems(func(e entry) bool { return e.route == asked.Route })
 	if len(candidates) == 0 {
-		looser, candidates = MatchSequence, h.firstItems(func(entry) bool { return true })
+		looser = MatchSequence
+		candidates = h.firstItems(func(entry) bool { return true })
 	}
 	var nearest string
 	var least *difference
@@ -32,7 +34,8 @@ func (h *Handler) explainMiss(asked request) error {
 			return err
 		}
 		if diff := asked.Compare(recordedRequest(x)); least == nil || diff.Distance < least.Distance {
-			nearest, least = x.ID, diff
+			nearest = x.ID
+			least = diff
 		}
 	}
 	among := ""
@@ -46,7 +49,8 @@ func (h *Handler) explainMiss(asked request) error {
 func (h *Handler) firstItems(wanted func(entry) bool) (found []int) {
 	for at, item := range h.shelf.Items {
 		if wanted(item.Note) {
-			if found = append(found, at); len(found) == maxCompared {
+			found = append(found, at)
+			if len(found) == maxCompared {
 				break
 			}
 		}

@@ -48,9 +48,9 @@ func grpcRequest(target string, header func(string) string, framed []byte) reque
 	case framed == nil:
 		return describeGRPC(target, nil)
 	case framed[0] == 0:
-		return describeGRPC(target, framed[5:])
+		return describeGRPC(target, framed[play.GRPCPrefix:])
 	default:
-		return describeGRPC(target, decompressed(header("grpc-encoding"), framed[5:]))
+		return describeGRPC(target, decompressed(header("grpc-encoding"), framed[play.GRPCPrefix:]))
 	}
 }
 

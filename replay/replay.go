@@ -88,7 +88,7 @@ func Open(path string, options Options) (*Handler, error) {
 
 // New reads all exchanges, stopping at the first error, and returns a handler for them.
 func New(exchanges iter.Seq2[*tape.Exchange, error], options Options) (*Handler, error) {
-	if err := options.settle(); err != nil {
+	if err := options.applyDefaults(); err != nil {
 		return nil, err
 	}
 	s, err := shelf.Fill(exchanges, options.Match.entry)
@@ -99,10 +99,11 @@ func New(exchanges iter.Seq2[*tape.Exchange, error], options Options) (*Handler,
 		_ = s.Close()
 		return nil, errors.New("there is no response to replay; check the filters, and that the input holds bytes and not only timings")
 	}
-	return &Handler{options, &play.Player{Speed: options.Speed, Gap: options.Gap}, s, newIndex(s.Items)}, nil
+	player := &play.Player{Speed: options.Speed, Gap: options.Gap}
+	return &Handler{options: options, player: player, shelf: s, index: newIndex(s.Items)}, nil
 }
 
-func (o *Options) settle() error {
+func (o *Options) applyDefaults() error {
 	switch o.Match {
 	case "":
 		o.Match = MatchBody
@@ -141,30 +142,32 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.miss(w, r, asked)
 		return
 	}
-	x, err := h.load(at)
+	reply, err := h.load(at)
 	if err != nil {
 		refuse(w, r, http.StatusInternalServerError, err)
 		return
 	}
 	if call.Inbox != nil && exact {
-		call.Inbox.Differ = messageDiffer(r, x)
+		call.Inbox.Differ = messageDiffer(r, reply.Exchange)
 	}
-	h.player.Play(w, r, call, x)
+	h.player.Play(w, r, call, reply)
 }
 
-func (h *Handler) load(at int) (*tape.Exchange, error) {
+func (h *Handler) load(at int) (play.Reply, error) {
 	x, err := h.shelf.Load(at)
 	if err != nil {
-		return nil, err
+		return play.Reply{}, err
 	}
 	play.Prepare(x)
 	changes := slices.Concat(h.options.Faults, h.options.Shapes)
 	if len(changes) == 0 {
-		return x, nil
+		return play.Reply{Exchange: x}, nil
 	}
-	s, err := reshape.Parse(x)
+	response, err := reshape.Parse(x)
 	if err != nil {
-		return nil, fmt.Errorf("exchange %s cannot be re-shaped: %w", x.ID, err)
+		return play.Reply{}, fmt.Errorf("exchange %s cannot be re-shaped: %w", x.ID, err)
 	}
-	return s.Apply(changes, h.options.Seed+uint64(at)).Exchange(), nil
+	changed, chunks := response.Changed(changes, h.options.Seed+uint64(at))
+	changed.Chunks = x.Chunks // they are not sent, and tell the player about how many are
+	return play.Reply{Exchange: changed, Reshaped: chunks}, nil
 }

@@ -50,7 +50,8 @@ on a harmless stream.`,
 				return err
 			}
 			if failMatch != "" {
-				if options.FailMatch, err = regexp.Compile(failMatch); err != nil {
+				options.FailMatch, err = regexp.Compile(failMatch)
+				if err != nil {
 					return fmt.Errorf("--fail-match: %w", err)
 				}
 			}

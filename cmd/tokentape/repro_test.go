@@ -35,7 +35,8 @@ func chatStream(t *testing.T, n int, cumulative bool) string {
 		if i == n*2/3 {
 			word = " café"
 		}
-		if text.WriteString(word); cumulative {
+		text.WriteString(word)
+		if cumulative {
 			word = text.String()
 		}
 		fmt.Fprintf(&body, event, `{"index":0,"delta":{"content":"`+word+`"}}`, "")

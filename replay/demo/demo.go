@@ -47,9 +47,7 @@ func exchanges(yield func(*tape.Exchange, error) bool) {
 		data, _ := tapes.ReadFile(name) // it was just listed
 		for x, err := range tape.ReadText(bytes.NewReader(data)) {
 			if err == nil && name == faulty {
-				var s reshape.Stream
-				s, err = reshape.Parse(x)
-				x = s.Apply([]string{"cumulative"}, 0).Exchange()
+				x, err = reshape.Apply(x, []string{"cumulative"}, 0)
 			}
 			if !yield(x, err) {
 				return

@@ -1,7 +1,6 @@
 package play
 
 import (
-	"bytes"
 	"context"
 	"time"
 
@@ -41,7 +40,8 @@ func (c *clock) follow(offset tape.Offset, arrived time.Time) {
 	c.origin = arrived.Add(-c.scaled(offset))
 }
 
-// sleep is precise only for a few streams, since that ties up a thread. Many keep the timers busy enough.
+// sleep uses the system's precise sleep only while few streams play, since it ties
+// up a thread. With many streams, Go's own timers fire often enough to be precise.
 func (c *clock) sleep(ctx context.Context, d time.Duration) error {
 	if d > 0 && c.player.playing.Load() <= 2 && sleepBriefly(d) {
 		return ctx.Err()
@@ -60,45 +60,4 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// A read that ends inside an event is what breaks clients, so such boundaries
-// share extra time, enough to hold on a busy machine.
-const (
-	insideBudget = 200 * time.Millisecond
-	insidePause  = 50 * time.Millisecond
-)
-
-// A boundary is how a chunk is kept apart from the one before.
-type boundary struct {
-	// pause is the least time between them.
-	pause time.Duration
-	// firm means that keeping it matters more than keeping time.
-	firm bool
-}
-
-func (p *Player) plan(boundaries []boundary, chunks []tape.Chunk) {
-	var inside time.Duration
-	for _, c := range chunks {
-		if !endsEvent(c.Data) {
-			inside++
-		}
-	}
-	for i := 1; i < len(chunks); i++ {
-		recorded := chunks[i].Offset.Duration - chunks[i-1].Offset.Duration
-		switch {
-		case !endsEvent(chunks[i-1].Data):
-			boundaries[i] = boundary{max(p.Gap, min(recorded/2, insidePause, insideBudget/inside)), true}
-		case p.Speed > 0 && recorded > 0:
-			// Half, so that a stream that fell behind can catch up.
-			boundaries[i] = boundary{min(p.Gap, recorded/2), false}
-		default:
-			boundaries[i] = boundary{p.Gap, true}
-		}
-	}
-}
-
-func endsEvent(data []byte) bool {
-	jsonLine := bytes.HasPrefix(data, []byte("{")) && bytes.HasSuffix(data, []byte("}\n"))
-	return jsonLine || bytes.HasSuffix(data, []byte("\n\n")) || bytes.HasSuffix(data, []byte("\r\n\r\n"))
 }

@@ -31,7 +31,10 @@ func FailGRPC(w http.ResponseWriter, headSent bool, text string) {
 	w.Header().Set(prefix+"Grpc-Message", url.PathEscape(text))
 }
 
-// A message is one gRPC message of a request, with its five-byte prefix.
+// GRPCPrefix is the size of what precedes a gRPC message: a compression flag and a length.
+const GRPCPrefix = 5
+
+// A message is one gRPC message of a request, with its prefix.
 type message struct {
 	data     []byte
 	recorded tape.Offset
@@ -40,7 +43,7 @@ type message struct {
 
 func readMessage(r io.Reader) ([]byte, error) {
 	var data bytes.Buffer // grows as bytes arrive, whatever length is claimed
-	if _, err := io.CopyN(&data, r, 5); err != nil {
+	if _, err := io.CopyN(&data, r, GRPCPrefix); err != nil {
 		return nil, err
 	}
 	_, err := io.CopyN(&data, r, int64(binary.BigEndian.Uint32(data.Bytes()[1:])))
@@ -51,14 +54,19 @@ func readMessage(r io.Reader) ([]byte, error) {
 func requestMessages(x *tape.Exchange) []message {
 	var messages []message
 	body := bytes.NewReader(x.RequestBody())
-	chunks, covered, offset := x.RequestChunks, len(x.Request.Data), tape.Offset{}
+	chunks := x.RequestChunks
+	arrived := len(x.Request.Data) // how much of the body had come by offset
+	var offset tape.Offset
 	for {
 		data, err := readMessage(body)
 		if err != nil {
 			return messages
 		}
-		for ; covered < int(body.Size())-body.Len(); chunks = chunks[1:] {
-			covered, offset = covered+len(chunks[0].Data), chunks[0].Offset
+		messageEnd := int(body.Size()) - body.Len()
+		for arrived < messageEnd {
+			arrived += len(chunks[0].Data)
+			offset = chunks[0].Offset
+			chunks = chunks[1:]
 		}
 		messages = append(messages, message{data: data, recorded: offset})
 	}
@@ -145,8 +153,10 @@ func (in *Inbox) awaitClose(ctx context.Context) error {
 
 // awaitMessages waits for the messages that the recorded client had sent by offset.
 func (s *session) awaitMessages(offset tape.Offset) error {
-	for ; len(s.asked) > 0 && s.asked[0].recorded.Duration <= offset.Duration; s.asked = s.asked[1:] {
-		in := s.inbox
+	in := s.inbox
+	for len(s.awaited) > 0 && s.awaited[0].recorded.Duration <= offset.Duration {
+		want := s.awaited[0]
+		s.awaited = s.awaited[1:]
 		m, err := in.next(s.ctx)
 		in.taken++
 		switch {
@@ -158,11 +168,11 @@ func (s *session) awaitMessages(offset tape.Offset) error {
 			return err
 		}
 		if in.Differ != nil {
-			if how := in.Differ(m.data, s.asked[0].data); how != "" {
+			if how := in.Differ(m.data, want.data); how != "" {
 				return fmt.Errorf("tokentape: message %d is not that of exchange %s: %s", in.taken, s.x.ID, how)
 			}
 		}
-		s.clock.follow(s.asked[0].recorded, m.arrived)
+		s.clock.follow(want.recorded, m.arrived)
 	}
 	return nil
 }

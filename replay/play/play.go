@@ -4,6 +4,7 @@ package play
 
 import (
 	"context"
+	"iter"
 	"net/http"
 	"slices"
 	"strconv"
@@ -31,27 +32,40 @@ type Call struct {
 	Inbox *Inbox
 }
 
+// A Reply is what to send.
+type Reply struct {
+	Exchange *tape.Exchange
+	// Reshaped, if set, is sent in place of the exchange's chunks.
+	Reshaped iter.Seq[tape.Chunk]
+}
+
+func (r Reply) chunks() iter.Seq[tape.Chunk] {
+	if r.Reshaped != nil {
+		return r.Reshaped
+	}
+	return slices.Values(r.Exchange.Chunks)
+}
+
 // hangUpWait is how long a client has to leave where the recorded one did.
 const hangUpWait = time.Second
 
-// Play sends x's response. Where the recording was cut it panics with
+// Play sends a reply. Where the recording was cut it panics with
 // [http.ErrAbortHandler], which is how a handler cuts a connection.
-func (p *Player) Play(w http.ResponseWriter, r *http.Request, call Call, x *tape.Exchange) {
-	ctx := r.Context()
-	s := &session{ctx: ctx, w: w, x: x, clock: clock{origin: call.Arrived, player: p}, inbox: call.Inbox}
+func (p *Player) Play(w http.ResponseWriter, r *http.Request, call Call, reply Reply) {
 	p.playing.Add(1)
 	defer p.playing.Add(-1)
-	boundaries := make([]boundary, len(x.Chunks))
+	s := &session{ctx: r.Context(), w: w, x: reply.Exchange, clock: clock{origin: call.Arrived, player: p}, inbox: call.Inbox}
 	if s.inbox != nil { // gRPC clients reassemble messages, so they never see a boundary
-		s.asked = requestMessages(x)
-	} else if p.Gap > 0 && len(x.Chunks) > 1 {
-		p.plan(boundaries, x.Chunks)
-		if s.backlog = backlogOf(r); s.backlog != nil {
-			defer s.backlog.close()
-		}
+		s.awaited = requestMessages(s.x)
+	} else if p.Gap > 0 && (len(s.x.Chunks) > 1 || reply.Reshaped != nil) {
+		s.spacer = newSpacer(p, reply)
+		s.backlog = backlogOf(r)
 	}
-	if err := s.send(boundaries); err != nil {
-		if ctx.Err() == nil && s.inbox != nil {
+	if s.backlog != nil {
+		defer s.backlog.close()
+	}
+	if err := s.send(reply.chunks()); err != nil {
+		if s.ctx.Err() == nil && s.inbox != nil {
 			FailGRPC(w, s.headSent, err.Error())
 			return
 		}
@@ -60,21 +74,25 @@ func (p *Player) Play(w http.ResponseWriter, r *http.Request, call Call, x *tape
 	s.end()
 }
 
+// A session is one reply on its way to one client.
 type session struct {
 	ctx      context.Context
 	w        http.ResponseWriter
 	x        *tape.Exchange
 	clock    clock
 	headSent bool
-	backlog  *backlog
+	// spacer and backlog keep chunks apart. Either may be nil.
+	spacer  *spacer
+	backlog *backlog
 
 	inbox *Inbox
-	// asked are the recorded request's messages that the client has yet to send.
-	asked []message
+	// awaited are the recorded request's messages that the client has yet to send.
+	awaited []message
 }
 
-func (s *session) send(boundaries []boundary) error {
-	x, flusher := s.x, http.NewResponseController(s.w)
+func (s *session) send(chunks iter.Seq[tape.Chunk]) error {
+	x := s.x
+	flusher := http.NewResponseController(s.w)
 	if x.Response.Status != 0 {
 		if err := s.await(x.Response.Offset, 0); err != nil {
 			return err
@@ -86,11 +104,15 @@ func (s *session) send(boundaries []boundary) error {
 			_ = flusher.Flush()
 		}
 	}
-	for i, c := range x.Chunks {
-		if err := s.await(c.Offset, boundaries[i].pause); err != nil {
+	for c := range chunks {
+		var before boundary
+		if s.spacer != nil {
+			before = s.spacer.before(c)
+		}
+		if err := s.await(c.Offset, before.pause); err != nil {
 			return err
 		}
-		s.awaitRead(boundaries[i])
+		s.awaitRead(before)
 		if _, err := s.w.Write(c.Data); err != nil {
 			return err
 		}
@@ -142,7 +164,9 @@ var ConnectionHeaders = []string{"connection", "keep-alive", "proxy-connection",
 func writeHead(w http.ResponseWriter, x *tape.Exchange) {
 	header := w.Header()
 	// A nil value stops net/http from adding its own.
-	header["Date"], header["Content-Type"], header["Content-Length"] = nil, nil, nil
+	for _, name := range []string{"Date", "Content-Type", "Content-Length"} {
+		header[name] = nil
+	}
 	for _, h := range x.Response.Headers {
 		if h.Value != tape.Redacted && !slices.Contains(ConnectionHeaders, h.Name) {
 			header.Add(h.Name, h.Value)
@@ -157,9 +181,14 @@ func writeHead(w http.ResponseWriter, x *tape.Exchange) {
 // lengthHolds reports whether the recorded Content-Length is true of the body,
 // which an import or an edit may have changed. A cut body is rightly shorter.
 func lengthHolds(x *tape.Exchange) bool {
-	left, err := strconv.Atoi(x.Response.Headers.Get("content-length"))
-	for _, c := range x.Chunks {
-		left -= len(c.Data)
+	stated, err := strconv.Atoi(x.Response.Headers.Get("content-length"))
+	if err != nil {
+		return false
 	}
-	return err == nil && (left == 0 || left > 0 && (x.End.Outcome != tape.Complete || x.Request.Method == http.MethodHead))
+	size := 0
+	for _, c := range x.Chunks {
+		size += len(c.Data)
+	}
+	mayBeShorter := x.End.Outcome != tape.Complete || x.Request.Method == http.MethodHead
+	return size == stated || size < stated && mayBeShorter
 }

@@ -38,14 +38,14 @@ func Prepare(x *tape.Exchange) *tape.Exchange {
 	if !wholeBody && x.End.Outcome != tape.ClientClosed {
 		return x
 	}
-	s, err := reshape.Parse(x)
+	response, err := reshape.Parse(x)
 	if err != nil {
 		return x
 	}
 	if wholeBody { // its boundaries were not kept, and servers send an event at a time
-		x.Chunks = s.Tidy().Exchange().Chunks
+		x.Chunks = response.Tidy().Exchange().Chunks
 	}
-	if x.End.Outcome == tape.ClientClosed && s.Over() { // SDKs hang up on seeing the terminator
+	if x.End.Outcome == tape.ClientClosed && response.Concluded { // SDKs hang up on seeing the terminator
 		x.End.Outcome = tape.Complete
 	}
 	return x
@@ -68,17 +68,21 @@ func guessType(body []byte) string {
 // A body may have been rebuilt or edited, so it is held to its stated length
 // only if something was lost, or the recorder did not see it sent in full.
 func HasWholeRequestBody(x *tape.Exchange) bool {
-	r, size := &x.Request, len(x.Request.Data)
+	r := &x.Request
+	size := len(r.Data)
 	for _, c := range x.RequestChunks {
 		size += len(c.Data)
 	}
 	stated, err := strconv.Atoi(r.Headers.Get("content-length"))
+	isStated := err == nil
+	mayBeShort := r.Recorder != "" && !x.End.Sent.Known || len(x.Losses) > 0
+	isBeforeResponse := func(l tape.Loss) bool { return l.Offset.Known && l.Offset.Duration < x.Response.Offset.Duration }
 	switch {
-	case err == nil && (r.Recorder != "" && !x.End.Sent.Known || len(x.Losses) > 0):
+	case isStated && mayBeShort:
 		return size >= stated
-	case slices.ContainsFunc(x.Losses, func(l tape.Loss) bool { return l.Offset.Known && l.Offset.Duration < x.Response.Offset.Duration }):
+	case slices.ContainsFunc(x.Losses, isBeforeResponse):
 		return false
-	default:
-		return size > 0 || r.Method != http.MethodPost || err == nil && stated == 0
+	default: // a POST with no body was most likely imported without it
+		return size > 0 || r.Method != http.MethodPost || isStated && stated == 0
 	}
 }

@@ -28,9 +28,15 @@ func backlogOf(r *http.Request) *backlog {
 
 // awaitRead waits for the client to read what was sent. One that does not is not waited for again.
 func (s *session) awaitRead(b boundary) {
-	for start := time.Now(); s.backlog != nil && b.pause > 0 && (b.firm || time.Since(s.clock.due) < readSlack) && s.backlog.unread(); {
+	if s.backlog == nil || b.pause == 0 {
+		return
+	}
+	start := time.Now()
+	mayWait := func() bool { return b.firm || time.Since(s.clock.due) < readSlack }
+	for mayWait() && s.backlog.unread() {
 		if s.clock.sleep(s.ctx, readPoll) != nil || time.Since(start) > readPatience {
 			s.backlog = nil
+			return
 		}
 	}
 }

@@ -31,10 +31,11 @@ func newBacklog(client, server netip.AddrPort) *backlog {
 	binary.NativeEndian.PutUint16(query[4:], sockDiagByFamily)
 	binary.NativeEndian.PutUint16(query[6:], syscall.NLM_F_REQUEST)
 	request := query[syscall.NLMSG_HDRLEN:]
-	request[0], request[1] = syscall.AF_INET6, syscall.IPPROTO_TCP
+	request[0] = syscall.AF_INET6
 	if client.Addr().Unmap().Is4() {
 		request[0] = syscall.AF_INET
 	}
+	request[1] = syscall.IPPROTO_TCP
 	binary.BigEndian.PutUint16(request[8:], client.Port())
 	binary.BigEndian.PutUint16(request[10:], server.Port())
 	copy(request[12:], client.Addr().Unmap().AsSlice())

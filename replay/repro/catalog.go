@@ -1,17 +1,12 @@
 package repro
 
 import (
-	"cmp"
 	"embed"
 	"fmt"
 	"net/http"
-	"regexp"
-	"slices"
 	"sync/atomic"
 
-	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/reshape"
 	"github.com/tokentape/tokentape/replay/play"
 )
 
@@ -37,63 +32,63 @@ const (
 	refused        // an error status, or a recording that stops short
 )
 
-// A card is what is known of an exchange without loading it.
-type card struct {
+// A profile is what is known of an exchange without loading it.
+type profile struct {
 	kind   kind
 	health health
 	// novel means that no earlier exchange has the same kind and findings.
 	novel bool
 }
 
-// An aside is a recorded GET, which a client may make before the call that matters.
-type aside struct {
+// A sideCall is a recorded GET, which a client may make before the call that matters.
+type sideCall struct {
 	x    *tape.Exchange
 	used atomic.Bool
 }
 
-const maxAsides = 64
+const maxSideCalls = 64
 
-var asksForStream = regexp.MustCompile(`"stream"\s*:\s*true`)
-
-func (s *search) catalog(x *tape.Exchange) (card, bool) {
+// catalog describes an exchange, and reports whether it is one to try.
+func (s *search) catalog(x *tape.Exchange) (profile, bool) {
 	if !play.Playable(x) {
-		return card{}, false
+		return profile{}, false
 	}
 	x = play.Prepare(x.Clone())
 	v := judge(x)
-	parsed, _ := reshape.Parse(x) // a body that does not parse is still tried as it is
-	c := card{kind: kind{v.dialect, len(parsed.Events) > 1 || parsed.Framing == framing.SSE}}
-	if x.Request.Method == http.MethodGet && !c.kind.streamed {
-		if route := play.UnderV1(play.Route(http.MethodGet, x.Target())); s.asides[route] == nil && len(s.asides) < maxAsides {
-			s.asides[route] = &aside{x: x}
+	p := profile{kind: v.kind}
+	if x.Request.Method == http.MethodGet && !p.kind.streamed {
+		if route := play.UnderV1(play.Route(http.MethodGet, x.Target())); s.sideCalls[route] == nil && len(s.sideCalls) < maxSideCalls {
+			s.sideCalls[route] = &sideCall{x: x}
 		}
-		return card{}, false
+		return profile{}, false
 	}
 	switch {
 	case x.Response.Status >= http.StatusBadRequest || x.Response.Status == 0:
-		c.health, c.kind.streamed = refused, asksForStream.Match(x.RequestBody())
+		p.health = refused
 	case x.End.Outcome != tape.Complete && x.End.Outcome != tape.UpstreamError || len(x.Losses) > 0:
-		c.health = refused
+		p.health = refused
 	case v.failed:
-		c.health = broken
+		p.health = broken
 	}
-	signature := fmt.Sprint(c.kind, c.health, x.Response.Status, v.checks)
-	c.novel, s.signatures[signature] = !s.signatures[signature], true
-	return c, true
+	signature := fmt.Sprint(p.kind, p.health, x.Response.Status, v.checks)
+	p.novel = !s.signatures[signature]
+	s.signatures[signature] = true
+	return p, true
 }
 
 // pick returns the exchanges that wanted accepts: the novel ones, and then the rest.
-func (s *search) pick(wanted func(card) bool) (picked []int) {
+func (s *search) pick(wanted func(profile) bool) []int {
+	var novel, rest []int
 	for at, item := range s.shelf.Items {
-		if wanted(item.Note) {
-			picked = append(picked, at)
+		switch {
+		case !wanted(item.Note):
+		case item.Note.novel:
+			novel = append(novel, at)
+		default:
+			rest = append(rest, at)
 		}
 	}
-	rank := map[bool]int{true: 0, false: 1}
-	slices.SortStableFunc(picked, func(a, b int) int {
-		return cmp.Compare(rank[s.shelf.Items[a].Note.novel], rank[s.shelf.Items[b].Note.novel])
-	})
-	return picked
+	return append(novel, rest...)
 }
 
 // harmless has, for most kinds, a response that says harmlessText in one piece.

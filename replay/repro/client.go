@@ -23,25 +23,27 @@ type outcome struct {
 	failure string
 	// output is what the client printed that bears on the failure.
 	output string
-	// pinned means that its output matches the pattern, if there is one.
-	pinned bool
-	asked  bool
+	// matches means that its output matches FailMatch, if that is set.
+	matches bool
+	// asked means that it requested the response under test.
+	asked bool
 }
 
-func (o outcome) failed() bool { return o.failure != "" && o.pinned }
+func (o outcome) failed() bool { return o.failure != "" && o.matches }
 
-// A stand is the server of one run. It gives one response to every request but
+// A runHandler is the server of one run. It gives one response to every request but
 // those, such as model lists, that the tape answers on the side.
-type stand struct {
-	player *play.Player
-	x      *tape.Exchange
-	asides map[string]*aside
-	asked  atomic.Bool
+type runHandler struct {
+	player    *play.Player
+	x         *tape.Exchange
+	sideCalls map[string]*sideCall
+	asked     atomic.Bool
 }
 
-func (s *stand) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	call, x := play.Call{Arrived: time.Now()}, s.x
-	if side := s.asides[play.UnderV1(play.Route(r.Method, r.URL.RequestURI()))]; side != nil {
+func (s *runHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	call := play.Call{Arrived: time.Now()}
+	x := s.x
+	if side := s.sideCalls[play.UnderV1(play.Route(r.Method, r.URL.RequestURI()))]; side != nil {
 		x = side.x
 		side.used.Store(true)
 	} else {
@@ -52,14 +54,14 @@ func (s *stand) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else {
 		_, _ = io.Copy(io.Discard, r.Body)
 	}
-	s.player.Play(w, r, call, x)
+	s.player.Play(w, r, call, play.Reply{Exchange: x})
 }
 
 // run runs the client once against x. An error is trouble of ours or of the
 // command's, and not a failure of the client.
 func (s *search) run(ctx context.Context, x *tape.Exchange, meant string) (outcome, error) {
-	stand := &stand{player: &play.Player{Speed: s.Speed, Gap: gapFor(x)}, x: x, asides: s.asides}
-	server, err := play.Listen(play.FreePort, stand)
+	handler := &runHandler{player: &play.Player{Speed: s.Speed, Gap: gapFor(x)}, x: x, sideCalls: s.sideCalls}
+	server, err := play.Listen(play.FreePort, handler)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -70,20 +72,25 @@ func (s *search) run(ctx context.Context, x *tape.Exchange, meant string) (outco
 	command, environment := s.Command(server.URL)
 	cmd := exec.CommandContext(limited, command[0], command[1:]...)
 	var stdout, stderr capped
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), environment...), &stdout, &stderr, time.Second
+	cmd.Env = append(os.Environ(), environment...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.WaitDelay = time.Second
 	killAsGroup(cmd)
 	s.runs++
-	if err := cmd.Run(); ctx.Err() != nil {
+	err = cmd.Run()
+	if ctx.Err() != nil {
 		return outcome{}, ctx.Err()
-	} else if cmd.ProcessState == nil {
+	}
+	if cmd.ProcessState == nil {
 		return outcome{}, fmt.Errorf("cannot run the command after --: %w", err)
 	}
 
-	o := outcome{output: stderr.String(), asked: stand.asked.Load()}
+	o := outcome{output: stderr.String(), asked: handler.asked.Load()}
 	if strings.TrimSpace(o.output) == "" {
 		o.output = stdout.String()
 	}
-	switch state, printed := cmd.ProcessState, strings.TrimRight(stdout.String(), "\r\n"); {
+	printed := strings.TrimRight(stdout.String(), "\r\n")
+	switch state := cmd.ProcessState; {
 	case !state.Success() && errors.Is(limited.Err(), context.DeadlineExceeded):
 		o.failure = fmt.Sprint("is still running after ", s.Timeout)
 	case state.ExitCode() > 0:
@@ -94,11 +101,12 @@ func (s *search) run(ctx context.Context, x *tape.Exchange, meant string) (outco
 		o.failure = "prints the wrong text"
 		o.output = fmt.Sprintf("printed %s\nmeant   %s", printable.Quote(printable.Head(printed, 200)), printable.Quote(printable.Head(meant, 200)))
 	}
-	o.pinned = s.FailMatch == nil || s.FailMatch.MatchString(stdout.String()) || s.FailMatch.MatchString(stderr.String())
+	o.matches = s.FailMatch == nil || s.FailMatch.MatchString(stdout.String()) || s.FailMatch.MatchString(stderr.String())
 	return o, nil
 }
 
-// gapFor spreads a fixed time over the boundaries, so that short streams are the surest.
+// gapFor shares 100 ms among the boundaries, within 1 to 10 ms each. A longer
+// pause keeps two reads apart more surely, and a short stream can afford it.
 func gapFor(x *tape.Exchange) time.Duration {
 	return min(max(100*time.Millisecond/time.Duration(len(x.Chunks)+1), time.Millisecond), 10*time.Millisecond)
 }
@@ -117,4 +125,16 @@ type capped struct{ strings.Builder }
 func (c *capped) Write(p []byte) (int, error) {
 	c.Builder.Write(p[:min(len(p), 16<<20-c.Len())])
 	return len(p), nil
+}
+
+// lastLines returns the end of a client's output, or the start of a Go panic's.
+func lastLines(output string) string {
+	const shown = 8
+	output, _, _ = strings.Cut(output, "\n\ngoroutine ")
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	lines = lines[max(len(lines)-shown, 0):]
+	for i, line := range lines {
+		lines[i] = printable.Line(printable.Head(strings.ReplaceAll(strings.TrimRight(line, "\r"), "\t", "    "), 240))
+	}
+	return strings.Join(lines, "\n")
 }

@@ -26,8 +26,7 @@ const (
 // A failure is an exchange on which the client fails every time.
 type failure struct {
 	x *tape.Exchange
-	// changes were made to the recording.
-	changes []string
+	trial
 	outcome outcome
 }
 
@@ -39,67 +38,6 @@ func (s *search) load(at int) (*tape.Exchange, error) {
 	return play.Prepare(x), nil
 }
 
-// checkSetup finds the kinds of response that the client understands.
-func (s *search) checkSetup(ctx context.Context) error {
-	var first *SetupError
-	var kinds, skipped []kind
-	for _, item := range s.shelf.Items {
-		if k := item.Note.kind; !slices.Contains(kinds, k) {
-			kinds = append(kinds, k)
-		}
-	}
-	for _, k := range kinds {
-		s.Progress(fmt.Sprint("Checking that the client passes on a harmless ", k))
-		o, err := s.tryHarmless(ctx, k)
-		switch {
-		case err != nil:
-			return err
-		case !o.asked:
-			return &SetupError{"the client made no request to the replay; have it read its SDK's base-URL variable or TOKENTAPE_URL, or pass it {url}", lastLines(o.output)}
-		case o.failure == "":
-			s.understood[k] = true
-			continue
-		case first == nil:
-			first = &SetupError{fmt.Sprintf("the client %s even on a harmless %v, so the fault is in how it is set up; try it under tokentape replay --match sequence", o.failure, k), lastLines(o.output)}
-		}
-		skipped = append(skipped, k)
-	}
-	if len(s.understood) == 0 {
-		return first
-	}
-	for _, k := range skipped {
-		s.notef("Every %v was left out, since the client fails even on a harmless one.", k)
-	}
-	return nil
-}
-
-// tryHarmless falls back on recordings, for a client that expects certain content.
-func (s *search) tryHarmless(ctx context.Context, k kind) (first outcome, err error) {
-	if x := harmlessResponse(k); x != nil {
-		if first, err = s.run(ctx, x, harmlessText); err != nil || first.failure == "" || !first.asked {
-			return first, err
-		}
-	}
-	recordings := s.pick(func(c card) bool { return c.kind == k })
-	for _, at := range recordings[:min(len(recordings), 3)] {
-		x, err := s.load(at)
-		if err != nil {
-			return first, err
-		}
-		if parsed, err := reshape.Parse(x); err == nil {
-			x = parsed.Tidy().Exchange()
-		}
-		o, err := s.run(ctx, x, s.meant(x))
-		if err != nil || o.failure == "" {
-			return o, err
-		}
-		if first.failure == "" {
-			first = o
-		}
-	}
-	return first, nil
-}
-
 // A trial is one recording with some changes.
 type trial struct {
 	at      int
@@ -109,7 +47,7 @@ type trial struct {
 // plan orders the trials so that a failure that is surely the client's comes first.
 func (s *search) plan() (recorded, changed []trial) {
 	of := func(h health) []int {
-		return s.pick(func(c card) bool { return c.health == h && s.understood[c.kind] })
+		return s.pick(func(p profile) bool { return p.health == h && s.baselines[p.kind] != nil })
 	}
 	healthy := of(sound)
 	asRecorded := slices.Concat(healthy, of(broken))
@@ -123,7 +61,7 @@ func (s *search) plan() (recorded, changed []trial) {
 	}
 
 	var sets [][]string
-	for _, name := range reshape.Names(reshape.Shapes) {
+	for _, name := range reshape.ShapeNames() {
 		if len(s.Shapes) == 0 || slices.Contains(s.Shapes, name) {
 			sets = append(sets, []string{name})
 		}
@@ -165,10 +103,13 @@ func (s *search) tryAll(ctx context.Context, trials []trial) (*failure, error) {
 		if err != nil {
 			return nil, err
 		}
-		how, count := "as recorded", &s.recorded
+		how := "as recorded"
+		passes := &s.passedRecorded
 		if t.changes != nil {
-			how, count = "with "+strings.Join(t.changes, " and "), &s.reshaped
-			if x = s.change(x, t); x == nil || s.passed[digest(x)] {
+			how = "with " + strings.Join(t.changes, " and ")
+			passes = &s.passedReshaped
+			x = s.change(x, t)
+			if x == nil || s.cleared[digest(x)] {
 				continue
 			}
 		}
@@ -178,13 +119,13 @@ func (s *search) tryAll(ctx context.Context, trials []trial) (*failure, error) {
 		case err != nil:
 			return nil, err
 		case times == confirmations:
-			return &failure{x, t.changes, o}, nil
+			return &failure{x: x, trial: t, outcome: o}, nil
 		case times > 0:
 			s.notef("On exchange %s %s the client %s, but not every time.", x.ID, how, o.failure)
 		case o.failure != "":
 			s.notef("The client also %s on some streams, with output that --fail-match does not match.", o.failure)
 		default:
-			*count++
+			*passes++
 		}
 	}
 	return nil, nil
@@ -192,15 +133,18 @@ func (s *search) tryAll(ctx context.Context, trials []trial) (*failure, error) {
 
 // change returns nil if the changes cannot be made, or would take too long.
 func (s *search) change(x *tape.Exchange, t trial) *tape.Exchange {
-	parsed, err := reshape.Parse(x)
-	if err != nil || len(s.Shapes) == 0 && slices.Contains(t.changes, "bytes") && len(x.Body()) > maxBytewise {
+	if len(s.Shapes) == 0 && slices.Contains(t.changes, "bytes") && len(x.Body()) > maxBytewise {
 		return nil
 	}
-	return parsed.Apply(t.changes, s.Seed+uint64(t.at)).Exchange()
+	changed, err := reshape.Apply(x, t.changes, s.Seed+uint64(t.at))
+	if err != nil {
+		s.notef("Exchange %s was not tried with %s: %v.", x.ID, strings.Join(t.changes, " and "), err)
+	}
+	return changed
 }
 
-// repeat runs the client until it has failed alike limit times, or does
-// otherwise. It returns the first outcome and how often that came.
+// repeat runs the client up to limit times, while it fails in the same way. It
+// returns the first outcome, and how often in a row the client failed like that.
 func (s *search) repeat(ctx context.Context, x *tape.Exchange, limit int) (first outcome, times int, err error) {
 	meant := s.meant(x)
 	for ; times < limit; times++ {
@@ -212,7 +156,7 @@ func (s *search) repeat(ctx context.Context, x *tape.Exchange, limit int) (first
 			return first, times, err
 		}
 		if !o.failed() || o.failure != first.failure {
-			s.passed[digest(x)] = true
+			s.cleared[digest(x)] = true
 			break
 		}
 	}
@@ -238,5 +182,5 @@ func digest(x *tape.Exchange) (sum [sha256.Size]byte) {
 
 func (s *search) describePasses() string {
 	return fmt.Sprintf("No failure was reproduced. The client passed on %s as recorded and on %s.",
-		printable.Count(s.recorded, "exchange"), printable.Count(s.reshaped, "re-shaping"))
+		printable.Count(s.passedRecorded, "exchange"), printable.Count(s.passedReshaped, "re-shaping"))
 }

@@ -4,10 +4,12 @@ package repro
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -29,7 +31,7 @@ type Options struct {
 	FailMatch *regexp.Regexp
 	// Timeout is for one run, on top of the stream's own time.
 	Timeout time.Duration
-	// Budget is for the search, and again for shrinking.
+	// Budget is for the search, again for shrinking, and again for naming the trigger.
 	Budget time.Duration
 	Speed  float64
 	// Shapes, if set, are the only re-shapings to try. Faults are tried after them.
@@ -62,16 +64,20 @@ func (e *SetupError) Error() string { return e.problem }
 
 type search struct {
 	Options
-	shelf      *shelf.Shelf[card]
-	asides     map[string]*aside
+	shelf *shelf.Shelf[profile]
+	// sideCalls are by route.
+	sideCalls map[string]*sideCall
+	// signatures are the combinations of kind, status and findings seen so far.
 	signatures map[string]bool
-	// understood are the kinds on whose harmless form the client passes.
-	understood map[kind]bool
-	// passed remembers streams, so that none is tried twice.
-	passed map[[32]byte]bool
+	// baselines hold, for each kind that the client understands, a response on which it passed.
+	baselines map[kind]*tape.Exchange
+	// cleared are the digests of responses on which it did not fail every time, so that none is tried twice.
+	cleared map[[sha256.Size]byte]bool
 
-	runs, recorded, reshaped int
-	notes                    []string
+	runs int
+	// passedRecorded and passedReshaped count the responses on which the client passed.
+	passedRecorded, passedReshaped int
+	notes                          []string
 }
 
 // Run searches the exchanges for one that the client fails on.
@@ -79,12 +85,19 @@ func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], option
 	if err := reshape.CheckNames(options.Shapes, options.Faults); err != nil {
 		return nil, err
 	}
-	if isRate := options.Speed >= 0; !isRate || options.Timeout <= 0 || options.Budget <= 0 {
+	if options.Speed < 0 || math.IsNaN(options.Speed) || options.Timeout <= 0 || options.Budget <= 0 {
 		return nil, errors.New("the time-out and the budget must be above 0, and the speed not below")
 	}
-	s := &search{Options: options, asides: map[string]*aside{}, signatures: map[string]bool{}, understood: map[kind]bool{}, passed: map[[32]byte]bool{}}
+	s := &search{
+		Options:    options,
+		sideCalls:  map[string]*sideCall{},
+		signatures: map[string]bool{},
+		baselines:  map[kind]*tape.Exchange{},
+		cleared:    map[[sha256.Size]byte]bool{},
+	}
 	var err error
-	if s.shelf, err = shelf.Fill(exchanges, s.catalog); err != nil {
+	s.shelf, err = shelf.Fill(exchanges, s.catalog)
+	if err != nil {
 		return nil, err
 	}
 	defer s.shelf.Close()
@@ -113,8 +126,8 @@ func (s *search) notef(format string, args ...any) {
 
 // fixture returns x as a tape that answers any request, after the side calls that the client made.
 func (s *search) fixture(x *tape.Exchange) (all []*tape.Exchange) {
-	for _, route := range slices.Sorted(maps.Keys(s.asides)) {
-		if side := s.asides[route]; side.used.Load() {
+	for _, route := range slices.Sorted(maps.Keys(s.sideCalls)) {
+		if side := s.sideCalls[route]; side.used.Load() {
 			all = append(all, side.x)
 		}
 	}
@@ -125,7 +138,8 @@ func (s *search) fixture(x *tape.Exchange) (all []*tape.Exchange) {
 	x.Request.Labels[play.MatchLabel] = "sequence"
 	all = append(all, x)
 	for i, x := range all {
-		if redact.Exchange(x); slices.ContainsFunc(all[:i], func(other *tape.Exchange) bool { return other.ID == x.ID }) {
+		redact.Exchange(x)
+		if slices.ContainsFunc(all[:i], func(other *tape.Exchange) bool { return other.ID == x.ID }) {
 			x.ID += fmt.Sprint("-", i)
 		}
 	}

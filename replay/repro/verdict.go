@@ -1,16 +1,24 @@
 package repro
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/stream"
+	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/jsonview"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // A verdict is what the analyzer makes of an exchange.
 type verdict struct {
-	dialect, text                 string
+	kind kind
+	// text is what the server meant.
+	text                          string
 	failed, cumulative, hasOutput bool
+	// bareCalls counts the tool calls that have no arguments.
+	bareCalls int
 	// checks are all that it fails; faults leave out the notes, which are about legal things.
 	checks []string
 	faults []analyze.Evidence
@@ -18,26 +26,43 @@ type verdict struct {
 
 func judge(x *tape.Exchange) verdict {
 	analyzer, _ := analyze.New(analyze.Options{Text: true, Evidence: true}) // these options are valid
-	checks := analyze.Checks()
-	v := verdict{dialect: analyze.UnknownDialect}
-	for _, r := range analyzer.Requests(x) {
-		if r.Content != nil {
-			v.text += r.Text
-			v.hasOutput = v.hasOutput || r.Text+r.Reasoning+r.Refusal != "" || len(r.ToolCalls)+len(r.Tensors) > 0
-		}
-		v.dialect, v.checks = r.Dialect, append(v.checks, r.Findings...)
-		v.failed, v.cumulative = v.failed || r.Result == analyze.Failed, v.cumulative || r.Mode == "cumulative"
-		for _, e := range r.Evidence {
-			if slices.ContainsFunc(checks, func(c analyze.Check) bool { return c.ID == e.Check && c.Level != "note" }) {
-				v.faults = append(v.faults, e)
-			}
-		}
+	v := verdict{kind: kind{dialect: analyze.UnknownDialect}}
+	for _, g := range analyzer.Generations(x) {
+		v.add(g.Request, stream.Of(g))
 	}
 	return v
 }
 
-// addsFaultTo reports whether v has a fault that other lacks. Having lost all its output counts as one.
-func (v verdict) addsFaultTo(other verdict) bool {
-	return other.hasOutput && !v.hasOutput ||
-		slices.ContainsFunc(v.faults, func(e analyze.Evidence) bool { return !slices.Contains(other.checks, e.Check) })
+func (v *verdict) add(r *analyze.Request, s *stream.Stream) {
+	v.kind = kind{r.Dialect, s.Streamed}
+	if s.Exchange.Response.Status >= http.StatusBadRequest { // the body does not show what was asked for
+		v.kind.streamed = s.Streamed || s.Request.Body.Get("stream").Kind() == jsonview.True
+	}
+	if r.Content != nil {
+		v.text += r.Text
+	}
+	v.failed = v.failed || r.Result == analyze.Failed
+	v.cumulative = v.cumulative || r.Mode == "cumulative"
+	v.hasOutput = v.hasOutput || len(s.Outputs) > 0 || len(s.Tensors) > 0
+	for _, c := range s.Channels {
+		if c.Type == dialect.Arguments && c.Pieces.Len() == 0 {
+			v.bareCalls++
+		}
+	}
+	v.checks = append(v.checks, r.Findings...)
+	for _, e := range r.Evidence {
+		if slices.ContainsFunc(analyze.Checks(), func(c analyze.Check) bool { return c.ID == e.Check && c.Level != "note" }) {
+			v.faults = append(v.faults, e)
+		}
+	}
+}
+
+// faultsNotIn returns the faults that v has and other lacks.
+func (v verdict) faultsNotIn(other verdict) []analyze.Evidence {
+	return slices.DeleteFunc(slices.Clone(v.faults), func(e analyze.Evidence) bool { return slices.Contains(other.checks, e.Check) })
+}
+
+// isWorseThan reports whether v gives a client some reason to fail that other does not.
+func (v verdict) isWorseThan(other verdict) bool {
+	return other.hasOutput && !v.hasOutput || v.bareCalls > other.bareCalls || len(v.faultsNotIn(other)) > 0
 }

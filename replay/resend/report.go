@@ -30,8 +30,10 @@ type Report struct {
 	late []time.Duration
 }
 
+// choose picks the exchanges to send, and counts those that the report mentions.
 func (r *Report) choose(x *tape.Exchange) (note struct{}, wanted bool) {
-	switch wanted = sendable(x); {
+	wanted = sendable(x)
+	switch {
 	case !wanted && !x.OnlyLoss():
 		r.Skipped++
 	case wanted && x.Request.Scrubbed != nil && *x.Request.Scrubbed:
@@ -69,7 +71,8 @@ func (r *Report) Write(w io.Writer) {
 	if n := len(r.late); n > 0 {
 		slices.Sort(r.late)
 		ms := func(d time.Duration) float64 { return d.Seconds() * 1000 }
-		fmt.Fprintf(w, "They left late by a median of %.1f ms, and %.1f ms at worst.\n", ms(r.late[(n-1)/2]+r.late[n/2])/2, ms(r.late[n-1]))
+		median := (r.late[(n-1)/2] + r.late[n/2]) / 2
+		fmt.Fprintf(w, "They left late by a median of %.1f ms, and %.1f ms at worst.\n", ms(median), ms(r.late[n-1]))
 	}
 	note := func(n int, text string) {
 		if n > 0 {

@@ -35,7 +35,7 @@ func isGRPC(x *tape.Exchange) bool { return play.IsGRPC(x.Request.Headers.Get("c
 func (o *Options) request(ctx context.Context, origin string, x *tape.Exchange) (*http.Request, error) {
 	// An imported file may still hold credentials, which were meant for another server.
 	redact.Exchange(x)
-	target, hadKey := withoutPlaceholders(o.lostVersion(x) + x.Target())
+	target, hadKey := withoutPlaceholders(o.versionPrefix(x) + x.Target())
 	var body io.Reader = bytes.NewReader(x.RequestBody())
 	if isGRPC(x) {
 		body = o.paced(ctx, x)
@@ -57,8 +57,9 @@ func (o *Options) request(ctx context.Context, origin string, x *tape.Exchange) 
 	return r, nil
 }
 
-// lostVersion returns the /v1 that the recorded upstream's URL supplied, if the new one has no path to do so.
-func (o *Options) lostVersion(x *tape.Exchange) string {
+// versionPrefix returns "/v1" if the recorded client left that to its upstream's URL,
+// and the new upstream's URL has no path that could supply it.
+func (o *Options) versionPrefix(x *tape.Exchange) string {
 	path, _, _ := strings.Cut(x.Target(), "?")
 	recorded, err := url.Parse(x.Request.URL)
 	if err != nil || !strings.HasSuffix(recorded.EscapedPath(), "/v1"+path) {
@@ -111,7 +112,8 @@ func swapModel(x *tape.Exchange, model string) error {
 	if body := plain[0].Data; doc.Parse(body) == nil && doc.Root().Has("model") {
 		start, end := doc.Root().Get("model").Span()
 		quoted, _ := json.Marshal(model) // a string always has a spelling
-		x.Request.Data, x.RequestChunks = slices.Concat(body[:start], quoted, body[end:]), nil
+		x.Request.Data = slices.Concat(body[:start], quoted, body[end:])
+		x.RequestChunks = nil
 		x.Request.Headers = slices.DeleteFunc(x.Request.Headers, func(h tape.Header) bool { return h.Name == "content-encoding" })
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -57,7 +58,7 @@ func (o *Options) scaled(d time.Duration) time.Duration {
 // Run sends the requests through a recording proxy. If ctx ends first, it
 // cuts what is in flight and still seals the tape.
 func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], o Options) (*Report, error) {
-	if isRate := o.Speed >= 0; !isRate || o.Concurrency < 0 {
+	if o.Speed < 0 || math.IsNaN(o.Speed) || o.Concurrency < 0 {
 		return nil, errors.New("the speed and the concurrency cannot be negative")
 	}
 	if holdsTape(o.Out) {
@@ -73,7 +74,8 @@ func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], o Opti
 		return nil, errors.New("there is no request to send; a saved response or a benchmark's figures hold none")
 	}
 	if !requests.Timed() {
-		report.Untimed, o.Speed = o.Speed > 0, 0
+		report.Untimed = o.Speed > 0
+		o.Speed = 0
 	}
 	if o.Speed == 0 {
 		o.Concurrency = max(o.Concurrency, 1)
@@ -120,10 +122,11 @@ func (o *Options) startProxy(report *Report) (origin string, stop func() error, 
 	return "http://" + listener.Addr().String(), func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()
-		_ = proxy.Shutdown(ctx) // the clients are gone, so there is nothing to spare
+		_ = proxy.Shutdown(ctx) // every request has ended, so a time-out cuts nothing
 		err := recorder.Close(context.Background())
 		stats := recorder.Stats()
-		report.Broken, report.Lost = stats.Outcomes[tape.UpstreamError], stats.LostExchanges
+		report.Broken = stats.Outcomes[tape.UpstreamError]
+		report.Lost = stats.LostExchanges
 		return err
 	}, nil
 }

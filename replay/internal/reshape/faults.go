@@ -1,6 +1,7 @@
 package reshape
 
 import (
+	"iter"
 	"math/rand/v2"
 	"slices"
 
@@ -9,74 +10,76 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// Faults are the changes that a faulty server makes.
-var Faults = []Change{
-	{"cumulative", cumulative},
-	{"error", failInside},
-	{"cut", cut},
+// faults are the changes that a faulty server makes.
+var faults = []change{
+	{name: "cumulative", alter: cumulative},
+	{name: "error", end: endWithError},
+	{name: "cut", end: cut},
 }
 
 // cumulative makes each piece repeat those before it.
-func cumulative(s Stream, _ *rand.Rand) Stream {
-	meanings, soFar := s.Meanings(), map[dialect.Channel][]byte{}
-	return s.Map(func(i int, e *Event) {
-		growth := 0
-		for _, p := range meanings[i].Pieces {
-			before := soFar[p.Channel]
-			soFar[p.Channel] = append(before, s.Events[i].Raw[p.Start:p.End]...)
-			e.Replace(p.Start+growth, p.Start+growth, before)
-			growth += len(before)
+func cumulative(events iter.Seq[Event], _ framing.Kind, _ *rand.Rand) iter.Seq[Event] {
+	soFar := map[dialect.Channel][]byte{}
+	return eachEvent(events, func(e *Event) {
+		var edits []Edit
+		for _, p := range e.Pieces {
+			edits = append(edits, Edit{p.Start, p.Start, soFar[p.Channel]})
+			soFar[p.Channel] = append(soFar[p.Channel], e.Text(p)...)
 		}
+		e.Edit(edits...)
 	})
 }
 
-// interrupt returns the events up to a random one in the output, or false if there are none.
-func interrupt(s Stream, random *rand.Rand) (Stream, bool) {
-	var places []int
-	for i, m := range s.Meanings() {
-		if m.Role == Output || s.Framing == framing.GRPC {
-			places = append(places, i)
+// stopEarly returns the events up to a random one in the middle half of the
+// output. It reports false if there is no place to stop.
+func stopEarly(r Response, random *rand.Rand) (Response, bool) {
+	var outputs []int
+	for i, e := range r.Events {
+		if e.Role == Output || r.Framing == framing.GRPC {
+			outputs = append(outputs, i)
 		}
 	}
-	if len(places) == 0 {
-		return s, len(s.Events) == 1
+	if len(outputs) == 0 {
+		return r, len(r.Events) == 1
 	}
-	s.Events = slices.Clone(s.Events[:1+places[len(places)/4+random.IntN(len(places)/2+1)]])
-	s.Head.End.Offset, s.Head.End.Trailers = s.Events[len(s.Events)-1].Offset, nil
-	return s, true
+	last := outputs[len(outputs)/4+random.IntN(len(outputs)/2+1)]
+	r.Events = slices.Clone(r.Events[:last+1])
+	r.Head.End.Offset = r.Events[last].Offset
+	r.Head.End.Trailers = nil
+	return r, true
 }
 
 // cut breaks the connection inside an event.
-func cut(s Stream, random *rand.Rand) Stream {
-	s, ok := interrupt(s, random)
+func cut(r Response, random *rand.Rand) Response {
+	r, ok := stopEarly(r, random)
 	if !ok {
-		return s
+		return r
 	}
-	s.Head.End.Outcome, s.Head.End.Error = tape.UpstreamError, "unexpected EOF"
-	return s.Map(func(i int, e *Event) {
-		if i == len(s.Events)-1 {
-			e.Replace(len(e.Raw)/2, len(e.Raw), nil)
+	r.Head.End.Outcome = tape.UpstreamError
+	r.Head.End.Error = "unexpected EOF"
+	return r.Map(func(i int, e *Event) {
+		if i == len(r.Events)-1 {
+			e.Pieces = nil
+			e.Edit(Edit{Start: len(e.Raw) / 2, End: len(e.Raw)})
 		}
 	})
 }
 
-// failInside ends the stream early with the error event of its dialect.
-func failInside(s Stream, random *rand.Rand) Stream {
-	if s.Framing != framing.SSE && s.Framing != framing.JSON || len(s.Events) < 2 {
-		return s
+// endWithError ends the stream early with the error event of its dialect.
+func endWithError(r Response, random *rand.Rand) Response {
+	if r.Framing != framing.SSE && r.Framing != framing.JSON || len(r.Events) < 2 {
+		return r
 	}
-	s, ok := interrupt(s, random)
-	if ok {
-		s.Head.End.Outcome = tape.Complete
-		s.Events = append(s.Events, Event{Raw: []byte(errorEvent(s)), Offset: s.Head.End.Offset})
+	r, ok := stopEarly(r, random)
+	if !ok {
+		return r
 	}
-	return s
-}
-
-func errorEvent(s Stream) string {
 	const message = "tokentape made this error"
-	if s.Framing == framing.JSON {
-		return `{"error":"` + message + `"}` + "\n"
+	event := `{"error":"` + message + `"}` + "\n"
+	if r.Framing == framing.SSE {
+		event = r.Dialect.ErrorEvent(message)
 	}
-	return s.Dialect().ErrorEvent(message)
+	r.Head.End.Outcome = tape.Complete
+	r.Events = append(r.Events, Event{Raw: []byte(event), Offset: r.Head.End.Offset, Role: Failure})
+	return r
 }

@@ -2,105 +2,99 @@ package reshape
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"fmt"
+	"iter"
 	"math/rand/v2"
 	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/formats/framing"
 )
 
-// A Change is a way to alter a stream. Where it does not apply, it leaves the stream as it is.
-type Change struct {
-	Name  string
-	Apply func(Stream, *rand.Rand) Stream
-}
-
-// Shapes are the changes that keep a stream's meaning, so that every client must
+// shapes are the changes that keep a stream's meaning, so that every client must
 // accept them. They are in the order in which they combine.
-var Shapes = []Change{
-	{"comments", addComments},
-	{"no-space", rewriteSSE(regexp.MustCompile(`(?m)^(?:data|event|id):( )[^ ]`), "")},
-	{"crlf", rewriteSSE(regexp.MustCompile(`(\r\n|\r|\n)`), "\r\n")},
-	{"merge", merge},
-	{"split", splitAt(anywhere)},
-	{"split-characters", func(s Stream, random *rand.Rand) Stream { return splitAt(insideCharacter)(unescape(s), random) }},
-	{"split-line-ends", splitAt(insideLineEnds)},
-	{"bytes", splitAt(everywhere)},
+var shapes = []change{
+	{name: "comments", alter: addComments},
+	{name: "no-space", alter: respellSSE(regexp.MustCompile(`(?m)^(?:data|event|id):( )[^ ]`), "")},
+	{name: "crlf", alter: respellSSE(regexp.MustCompile(`(\r\n|\r|\n)`), "\r\n")},
+	{name: "merge", alter: merge},
+	{name: "split", alter: splitAt(anywhere)},
+	{name: "split-characters", alter: splitCharacters},
+	{name: "split-line-ends", alter: splitAt(insideLineEnds)},
+	{name: "bytes", alter: splitBytes},
 }
 
-// Apply makes the named faults and then the named shapes, in the order of their lists.
-func (s Stream) Apply(names []string, seed uint64) Stream {
-	random := rand.New(rand.NewPCG(seed, 0))
-	for _, change := range slices.Concat(Faults, Shapes) {
-		if slices.Contains(names, change.Name) {
-			s = change.Apply(s, random)
-		}
+// addComments puts keep-alive comments before events, in turn with a blank line and without.
+func addComments(events iter.Seq[Event], kind framing.Kind, _ *rand.Rand) iter.Seq[Event] {
+	if kind != framing.SSE {
+		return events
 	}
-	return s
-}
-
-// addComments puts keep-alive comments before events, with a blank line and without.
-func addComments(s Stream, _ *rand.Rand) Stream {
-	if s.Framing != framing.SSE {
-		return s
-	}
-	var events []Event
-	for i, e := range s.Events {
-		if comment := []string{": keep-alive\n\n", ": keep-alive\n"}[i%2]; !bytes.HasPrefix(e.Raw, []byte("\ufeff")) {
-			events = append(events, Event{Raw: []byte(comment), Offset: e.Offset})
-		}
-		events = append(events, e)
-	}
-	s.Events = events
-	return s
-}
-
-// rewriteSSE replaces the first group of each match.
-func rewriteSSE(pattern *regexp.Regexp, with string) func(Stream, *rand.Rand) Stream {
-	return func(s Stream, _ *rand.Rand) Stream {
-		if s.Framing != framing.SSE {
-			return s
-		}
-		return s.Map(func(_ int, e *Event) {
-			for _, at := range slices.Backward(pattern.FindAllSubmatchIndex(e.Raw, -1)) {
-				e.Replace(at[2], at[3], []byte(with))
+	return func(yield func(Event) bool) {
+		comment, nextComment := ": keep-alive\n\n", ": keep-alive\n"
+		for e := range events {
+			mustComeFirst := bytes.HasPrefix(e.Raw, []byte("\ufeff"))
+			if !mustComeFirst && !yield(Event{Raw: []byte(comment), Offset: e.Offset}) {
+				return
 			}
-		})
+			if !yield(e) {
+				return
+			}
+			comment, nextComment = nextComment, comment
+		}
+	}
+}
+
+// respellSSE replaces the first group of each match.
+func respellSSE(pattern *regexp.Regexp, with string) alteration {
+	return func(events iter.Seq[Event], kind framing.Kind, _ *rand.Rand) iter.Seq[Event] {
+		if kind != framing.SSE {
+			return events
+		}
+		return eachEvent(events, func(e *Event) { e.ReplaceAll(pattern, with) })
 	}
 }
 
 // merge puts two to eight events in each read.
-func merge(s Stream, random *rand.Rand) Stream {
+func merge(events iter.Seq[Event], _ framing.Kind, random *rand.Rand) iter.Seq[Event] {
 	left := 0
-	return s.Map(func(_ int, e *Event) {
+	return eachEvent(events, func(e *Event) {
 		if left == 0 {
 			left = 2 + random.IntN(7)
 		}
 		left--
-		e.Splits, e.Merged = nil, left > 0
+		e.Splits = nil
+		e.Merged = left > 0
 	})
 }
 
-func splitAt(places func(raw []byte, random *rand.Rand) []int) func(Stream, *rand.Rand) Stream {
-	return func(s Stream, random *rand.Rand) Stream {
-		return s.Map(func(_ int, e *Event) {
+func splitAt(places func(raw []byte, random *rand.Rand) []int) alteration {
+	return func(events iter.Seq[Event], _ framing.Kind, random *rand.Rand) iter.Seq[Event] {
+		return eachEvent(events, func(e *Event) {
 			if len(e.Raw) > 1 {
-				e.Splits = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Splits, places(e.Raw, random)))))
+				splits := slices.Concat(e.Splits, places(e.Raw, random))
+				slices.Sort(splits)
+				e.Splits = slices.Compact(splits)
 			}
 		})
 	}
 }
 
-func anywhere(raw []byte, random *rand.Rand) []int { return []int{1 + random.IntN(len(raw)-1)} }
-
-func everywhere(raw []byte, _ *rand.Rand) []int {
-	return placesWhere(raw, func(int) bool { return true })
+func splitBytes(events iter.Seq[Event], _ framing.Kind, _ *rand.Rand) iter.Seq[Event] {
+	return eachEvent(events, func(e *Event) {
+		e.bytewise = true
+		e.Merged = false
+	})
 }
+
+func splitCharacters(events iter.Seq[Event], kind framing.Kind, random *rand.Rand) iter.Seq[Event] {
+	if kind != framing.GRPC && kind != framing.EventStream {
+		events = eachEvent(events, unescape)
+	}
+	return splitAt(insideCharacter)(events, kind, random)
+}
+
+func anywhere(raw []byte, random *rand.Rand) []int { return []int{1 + random.IntN(len(raw)-1)} }
 
 func insideCharacter(raw []byte, random *rand.Rand) []int {
 	places := placesWhere(raw, func(at int) bool { return !utf8.RuneStart(raw[at]) })
@@ -125,45 +119,21 @@ func placesWhere(raw []byte, wanted func(at int) bool) (places []int) {
 	return places
 }
 
+// escape matches a surrogate pair, a \u escape, or any other escape.
 var escape = regexp.MustCompile(`\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.`)
 
 // unescape spells letters as UTF-8, as JSON allows, so that there are characters to split.
-func unescape(s Stream) Stream {
-	if s.Framing == framing.GRPC || s.Framing == framing.EventStream {
-		return s
-	}
-	return s.Map(func(_ int, e *Event) {
-		for _, at := range slices.Backward(escape.FindAllIndex(e.Raw, -1)) {
-			var text string
-			if json.Unmarshal([]byte(`"`+string(e.Raw[at[0]:at[1]])+`"`), &text) != nil {
-				continue
-			}
-			if r, _ := utf8.DecodeRuneInString(text); r > 0xa0 && r != utf8.RuneError && r != '\u2028' && r != '\u2029' {
-				e.Replace(at[0], at[1], []byte(text))
-			}
+func unescape(e *Event) {
+	var edits []Edit
+	for _, match := range escape.FindAllIndex(e.Raw, -1) {
+		var text string
+		if json.Unmarshal([]byte(`"`+string(e.Raw[match[0]:match[1]])+`"`), &text) != nil {
+			continue
 		}
-	})
-}
-
-// Names lists changes by name.
-func Names(changes []Change) []string {
-	names := make([]string, len(changes))
-	for i, change := range changes {
-		names[i] = change.Name
-	}
-	return names
-}
-
-// CheckNames returns an error unless all the shapes and faults exist.
-func CheckNames(shapes, faults []string) error {
-	return cmp.Or(checkNames("shape", Shapes, shapes), checkNames("fault", Faults, faults))
-}
-
-func checkNames(sort string, changes []Change, names []string) error {
-	for _, name := range names {
-		if known := Names(changes); !slices.Contains(known, name) {
-			return fmt.Errorf("there is no %s %q; use %s", sort, name, strings.Join(known, ", "))
+		// Some clients take U+2028 and U+2029 for line ends.
+		if r, _ := utf8.DecodeRuneInString(text); r > 0xa0 && r != utf8.RuneError && r != '\u2028' && r != '\u2029' {
+			edits = append(edits, Edit{match[0], match[1], []byte(text)})
 		}
 	}
-	return nil
+	e.Edit(edits...)
 }

@@ -39,7 +39,8 @@ func Fill[Note any](exchanges iter.Seq2[*tape.Exchange, error], choose func(*tap
 	spooled := make(chan error)
 	go func() {
 		var err error
-		if s.file, err = store.Spool(r); err != nil {
+		s.file, err = store.Spool(r)
+		if err != nil {
 			err = fmt.Errorf("making a working copy of the tape: %w; point TMPDIR at a folder with room", err)
 		}
 		r.CloseWithError(err)
