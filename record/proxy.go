@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"time"
 
@@ -28,9 +29,9 @@ type Proxy struct{ proxy *proxy.Proxy }
 // NewProxy returns a proxy to an http or https URL. The URL's path is put
 // before each client's, and a "/v1" that both have is not repeated.
 func NewProxy(recorder *Recorder, upstreamURL string, options ProxyOptions) (*Proxy, error) {
-	base, err := proxy.ParseUpstream(upstreamURL)
+	base, err := proxy.ParseURL(upstreamURL)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the upstream %w", err)
 	}
 	server := upstream.New(base, options.UpstreamTLS, options.UpstreamIdle)
 	return &Proxy{proxy.New(base, server, recorder.tap, options.TLS, recorder.logger)}, nil

@@ -29,10 +29,3 @@ func TestACommandWhoseTrafficWasFilteredOutIsToldSo(t *testing.T) {
 	got := clitest.Run(t, "record", "--upstream", "openai="+url, "--out", t.TempDir(), "--include", "/other", "--", buildClient(t), "none")
 	clitest.Contains(t, got.Stderr, "Nothing was recorded", "--include")
 }
-
-func TestACommandForOllamaMayBeGivenTheV1URL(t *testing.T) {
-	routes, err := parseRoutes([]string{"ollama=http://127.0.0.1:11434/v1/"}, []string{"app"})
-	if err != nil || routes[0].url != "http://127.0.0.1:11434" {
-		t.Errorf("got %+v, %v", routes, err)
-	}
-}

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"math"
@@ -14,33 +12,29 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tokentape/tokentape/formats/store"
-	"github.com/tokentape/tokentape/record"
+	"github.com/tokentape/tokentape/record/service"
 	"github.com/tokentape/tokentape/replay/scrub"
 )
 
+// recordFlags fill in a [service.Config]: most of them directly, and the others in complete.
 type recordFlags struct {
-	options record.Options
-	proxy   record.ProxyOptions
+	config service.Config
 
-	upstreams, listen    []string
-	out, admin           string
+	upstreams            []string
 	cert, key, ca        string
 	labels, labelHeaders []string
-	reusePort, scrub     bool
-	drain, drainDelay    time.Duration
+	scrub                bool
 	logFormat            string
-	verbose              bool
-
-	routes []*route
 }
 
 func (f *recordFlags) add(cmd *cobra.Command) {
-	flags, o := cmd.Flags(), &f.options
+	c := &f.config
+	o := &f.config.Recorder
+	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.upstreams, "upstream", nil, "the server, as `[NAME=]URL`; repeat it for several, with a port each")
-	flags.StringArrayVar(&f.listen, "listen", nil, "`address` to serve on; further upstreams take the next ports, or repeat it (default "+defaultListen+")")
-	flags.StringVar(&f.out, "out", "tapes", "`folder` for the tape")
+	flags.StringArrayVar(&c.Listen, "listen", nil, "`address` to serve on; further upstreams take the next ports, or repeat it (default "+service.DefaultListen+")")
+	flags.StringVar(&c.Out, "out", "tapes", "`folder` for the tape")
 
 	flags.StringVar(&f.cert, "tls-cert", "", "serve HTTPS with this PEM certificate `file`")
 	flags.StringVar(&f.key, "tls-key", "", "the certificate's PEM key `file`")
@@ -63,48 +57,52 @@ func (f *recordFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&o.Upload, "upload", "", "send sealed files to `s3://bucket/prefix`, with the standard AWS settings")
 	flags.BoolVar(&o.DeleteUploaded, "delete-uploaded", false, "delete each file once its upload is confirmed")
 
-	flags.StringVar(&f.admin, "admin", "", "serve /healthz and Prometheus /metrics on this `address`")
-	flags.DurationVar(&f.drain, "drain", 25*time.Second, "when stopping, wait this long for open exchanges")
-	flags.DurationVar(&f.drainDelay, "drain-delay", 0, "when stopping, first fail the health check but go on serving for this long")
-	flags.BoolVar(&f.reusePort, "reuse-port", false, "let another recorder listen on the same port, for restarts")
-	flags.DurationVar(&f.proxy.UpstreamIdle, "upstream-idle", 0, "keep idle upstream connections this long; 0s for no reuse (default 1s, with TLS 4s)")
+	flags.StringVar(&c.Admin, "admin", "", "serve /healthz and Prometheus /metrics on this `address`")
+	flags.DurationVar(&c.Drain, "drain", 25*time.Second, "when stopping, wait this long for open exchanges")
+	flags.DurationVar(&c.DrainDelay, "drain-delay", 0, "when stopping, first fail the health check but go on serving for this long")
+	flags.BoolVar(&c.ReusePort, "reuse-port", false, "let another recorder listen on the same port, for restarts")
+	flags.DurationVar(&c.Proxy.UpstreamIdle, "upstream-idle", 0, "keep idle upstream connections this long; 0s for no reuse (default 1s, with TLS 4s)")
 	f.logFormat = "text"
 	addChoiceFlag(cmd, &f.logFormat, "log-format", "form of the log", "text", "json")
-	flags.BoolVar(&f.verbose, "verbose", false, "also log each file that is sealed, uploaded or deleted")
+	flags.BoolVar(&c.Verbose, "verbose", false, "also log each file that is sealed, uploaded or deleted")
 }
 
 // complete takes the flags that were not given from the environment, checks
-// them all, and fills in the options.
+// them all, and fills in the rest of the config.
 func (f *recordFlags) complete(cmd *cobra.Command, command []string) (err error) {
 	if err := setFromEnvironment(cmd.Flags()); err != nil {
 		return err
 	}
-	if isFraction := f.options.SampleRate > 0 && f.options.SampleRate <= 1; !isFraction {
+	c := &f.config
+	c.Command = command
+	c.JSONLog = f.logFormat == "json"
+	if isFraction := c.Recorder.SampleRate > 0 && c.Recorder.SampleRate <= 1; !isFraction {
 		return errors.New("--sample must be above 0 and at most 1; 0.1 records one exchange in ten")
 	}
-	if f.proxy.UpstreamIdle == 0 && cmd.Flags().Changed("upstream-idle") {
-		f.proxy.UpstreamIdle = -1
+	if c.Proxy.UpstreamIdle == 0 && cmd.Flags().Changed("upstream-idle") {
+		c.Proxy.UpstreamIdle = -1 // to the library, 0 means the default
 	}
 	if f.scrub {
-		f.options.Scrub = scrub.New(true).Filter
+		c.Recorder.Scrub = scrub.New(true).Filter
 	}
-	if len(f.listen) == 0 {
-		if f.listen = []string{defaultListen}; len(command) > 0 {
-			f.listen = []string{"127.0.0.1:0"}
-		}
-	}
-	if f.routes, err = parseRoutes(f.upstreams, command); err != nil {
+	c.Upstreams, err = service.ParseUpstreams(f.upstreams, len(command) > 0)
+	if err != nil {
 		return err
 	}
-	if err := f.parseLabels(); err != nil {
+	c.Recorder.Labels, err = parseLabels(f.labels)
+	if err != nil {
 		return err
 	}
-	return f.loadCertificates()
-}
-
-// selective reports whether some traffic is meant to pass unrecorded.
-func (f *recordFlags) selective() bool {
-	return len(f.options.Include)+len(f.options.Exclude) > 0 || f.options.SampleRate < 1
+	c.Recorder.LabelHeaders, err = parseLabelHeaders(f.labelHeaders)
+	if err != nil {
+		return err
+	}
+	c.Proxy.TLS, err = service.ServerTLS(f.cert, f.key)
+	if err != nil {
+		return err
+	}
+	c.Proxy.UpstreamTLS, err = service.UpstreamTLS(f.ca)
+	return err
 }
 
 func setFromEnvironment(flags *pflag.FlagSet) (first error) {
@@ -126,62 +124,37 @@ func setFromEnvironment(flags *pflag.FlagSet) (first error) {
 	return first
 }
 
-func (f *recordFlags) parseLabels() error {
-	for _, label := range f.labels {
-		name, value, ok := strings.Cut(label, "=")
-		if !ok || name == "" {
-			return fmt.Errorf("--label %q is not name=value; write it like --label build=1234", label)
-		}
-		f.options.Labels = with(f.options.Labels, name, value)
+// parseLabels returns nil if there are none.
+func parseLabels(flags []string) (map[string]string, error) {
+	if len(flags) == 0 {
+		return nil, nil
 	}
-	for _, label := range f.labelHeaders {
-		name, header, named := strings.Cut(label, "=")
+	labels := map[string]string{}
+	for _, flag := range flags {
+		name, value, ok := strings.Cut(flag, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("--label %q is not name=value; write it like --label build=1234", flag)
+		}
+		labels[name] = value
+	}
+	return labels, nil
+}
+
+// parseLabelHeaders returns the header for each label's name.
+func parseLabelHeaders(flags []string) (map[string]string, error) {
+	headers := map[string]string{}
+	for _, flag := range flags {
+		name, header, named := strings.Cut(flag, "=")
 		if !named {
-			name, header = strings.ToLower(label), label
+			name = strings.ToLower(flag)
+			header = flag
 		}
 		if name == "" || header == "" {
-			return fmt.Errorf("--label-header %q is not [name=]header; write it like --label-header tenant=X-Tenant-Id", label)
+			return nil, fmt.Errorf("--label-header %q is not [name=]header; write it like --label-header tenant=X-Tenant-Id", flag)
 		}
-		f.options.LabelHeaders = with(f.options.LabelHeaders, name, header)
+		headers[name] = header
 	}
-	return nil
-}
-
-func with(m map[string]string, key, value string) map[string]string {
-	if m == nil {
-		m = map[string]string{}
-	}
-	m[key] = value
-	return m
-}
-
-func (f *recordFlags) loadCertificates() error {
-	if (f.cert == "") != (f.key == "") {
-		return errors.New("--tls-cert and --tls-key go together; give both")
-	}
-	if f.cert != "" {
-		certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
-		if err != nil {
-			return fmt.Errorf("--tls-cert and --tls-key: %w; give a PEM certificate and its key", err)
-		}
-		f.proxy.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
-	}
-	if f.ca == "" {
-		return nil
-	}
-	pem, err := os.ReadFile(f.ca)
-	if err != nil {
-		return store.Explain(f.ca, err)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(pem) {
-		return fmt.Errorf("%s: holds no certificate; give --ca a PEM file", f.ca)
-	}
-	f.proxy.UpstreamTLS = &tls.Config{RootCAs: roots}
-	return nil
+	return headers, nil
 }
 
 // A size is a flag like 500MB or 2GiB.
@@ -208,7 +181,8 @@ func (a *age) Type() string   { return "age" }
 func (a *age) Set(text string) error {
 	factor := time.Duration(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
-		text, factor = days+"h", 24
+		text = days + "h"
+		factor = 24
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 || d > math.MaxInt64/factor {

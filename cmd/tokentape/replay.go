@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/formats/printable"
+	"github.com/tokentape/tokentape/record/child"
 	"github.com/tokentape/tokentape/replay"
 	"github.com/tokentape/tokentape/replay/play"
 )
@@ -82,7 +82,7 @@ func serve(ctx context.Context, handler *replay.Handler, address string, command
 	}
 	defer server.Close()
 	if len(command) > 0 {
-		command, environment := aimAt(server.URL, command)
+		command, environment := child.AimAtReplay(command, server.URL)
 		return runChild(ctx, command, environment)
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
@@ -90,23 +90,4 @@ func serve(ctx context.Context, handler *replay.Handler, address string, command
 	fmt.Fprintf(os.Stderr, "Replaying %s on %s (Ctrl-C stops)\n", printable.Count(handler.Len(), "exchange"), server.URL)
 	<-ctx.Done()
 	return nil
-}
-
-// aimAt points a client at a replay. Every provider's variables are set: the
-// replay passes nothing on, so no key can reach the wrong provider.
-func aimAt(url string, command []string) (aimed, environment []string) {
-	for _, argument := range command {
-		aimed = append(aimed, strings.ReplaceAll(argument, "{url}", url))
-	}
-	environment = []string{"TOKENTAPE_URL=" + url}
-	for _, p := range providers {
-		environment = append(environment, p.environment(url, "")...)
-	}
-	// These SDKs refuse to start without a key.
-	for _, name := range []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY"} {
-		if os.Getenv(name) == "" {
-			environment = append(environment, name+"=replay")
-		}
-	}
-	return aimed, environment
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/store"
+	"github.com/tokentape/tokentape/record/child"
 	"github.com/tokentape/tokentape/replay/repro"
 )
 
@@ -55,7 +56,7 @@ on a harmless stream.`,
 					return fmt.Errorf("--fail-match: %w", err)
 				}
 			}
-			options.Command = func(url string) ([]string, []string) { return aimAt(url, command) }
+			options.Command = func(url string) ([]string, []string) { return child.AimAtReplay(command, url) }
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			result, err := repro.Run(ctx, in.exchanges(ctx, paths), options)

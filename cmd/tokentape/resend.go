@@ -14,20 +14,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/formats/printable"
+	"github.com/tokentape/tokentape/record/service"
 	"github.com/tokentape/tokentape/replay/resend"
 )
 
-// keyVariables are where the providers' own SDKs look for a key.
-var keyVariables = map[string]string{
-	"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "gemini": "GEMINI_API_KEY",
-	"azure": "AZURE_OPENAI_API_KEY", "cohere": "CO_API_KEY", "groq": "GROQ_API_KEY", "ollama": "OLLAMA_API_KEY",
-}
-
-// resendFlags borrow from record's what describes the upstream and the new tape.
 type resendFlags struct {
 	resend.Options
-	recording recordFlags
-	headers   []string
+	headers, labels []string
+	ca              string
 }
 
 func resendCommand() *cobra.Command {
@@ -78,8 +72,8 @@ such as OPENAI_API_KEY. It goes in the header that the recorded client used.`,
 	flags.DurationVar(&f.Timeout, "timeout", 10*time.Minute, "give up on a request after this long; 0 for never")
 	flags.StringVar(&f.Model, "model", "", "ask for this `model` instead")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "send this `'name: value'` too; its value is not recorded")
-	flags.StringArrayVar(&f.recording.labels, "label", nil, "put `name=value` on every exchange")
-	flags.StringVar(&f.recording.ca, "ca", "", "also trust the certificates in this PEM `file`")
+	flags.StringArrayVar(&f.labels, "label", nil, "put `name=value` on every exchange")
+	flags.StringVar(&f.ca, "ca", "", "also trust the certificates in this PEM `file`")
 	return cmd
 }
 
@@ -87,12 +81,20 @@ func (f *resendFlags) complete(cmd *cobra.Command) error {
 	if f.Upstream == "" || f.Out == "" {
 		return errors.New("resend needs a server and a folder; give them like --upstream http://127.0.0.1:8000 --out after")
 	}
-	routes, err := parseRoutes([]string{f.Upstream}, []string{"resend"})
-	if err := cmp.Or(err, f.recording.parseLabels(), f.recording.loadCertificates()); err != nil {
+	upstream, err := service.ParseUpstream(f.Upstream)
+	if err != nil {
 		return err
 	}
-	f.Upstream, f.Labels, f.Proxy = routes[0].url, f.recording.options.Labels, f.recording.proxy
-	f.APIKey = strings.TrimSpace(cmp.Or(os.Getenv("TOKENTAPE_API_KEY"), os.Getenv(keyVariables[routes[0].provider.name])))
+	f.Upstream = upstream.URL
+	f.Labels, err = parseLabels(f.labels)
+	if err != nil {
+		return err
+	}
+	f.Proxy.UpstreamTLS, err = service.UpstreamTLS(f.ca)
+	if err != nil {
+		return err
+	}
+	f.APIKey = strings.TrimSpace(cmp.Or(os.Getenv("TOKENTAPE_API_KEY"), os.Getenv(upstream.Provider.KeyVariable)))
 	if f.Concurrency > 0 && !cmd.Flags().Changed("speed") {
 		f.Speed = 0
 	}
@@ -112,7 +114,7 @@ func (f *resendFlags) complete(cmd *cobra.Command) error {
 		if span >= time.Second {
 			over = fmt.Sprint(" over ", span.Round(time.Second))
 		}
-		fmt.Fprintf(os.Stderr, "Sending %s to %s%s; Ctrl-C stops and seals the tape.\n", printable.Count(requests, "request"), routes[0].shown, over)
+		fmt.Fprintf(os.Stderr, "Sending %s to %s%s; Ctrl-C stops and seals the tape.\n", printable.Count(requests, "request"), upstream, over)
 	}
 	return nil
 }

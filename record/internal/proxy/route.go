@@ -11,12 +11,12 @@ import (
 	"github.com/tokentape/tokentape/formats/redact"
 )
 
-// ParseUpstream checks the URL of an upstream. Its errors hold no secrets.
-func ParseUpstream(text string) (*url.URL, error) {
+// ParseURL checks the URL of an upstream. Its errors hold no secrets.
+func ParseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		shown := redact.URL(text[strings.LastIndexByte(text, '@')+1:])
-		return nil, fmt.Errorf("the upstream %q is not an http or https URL; give one like http://127.0.0.1:8000", shown)
+		return nil, fmt.Errorf("%q is not an http or https URL; give one like http://127.0.0.1:8000", shown)
 	}
 	return u, nil
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package service
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 
 func reusePort(_, _ string, conn syscall.RawConn) error {
 	var refused error
-	err := conn.Control(func(fd uintptr) { refused = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	err := conn.Control(func(fd uintptr) {
+		refused = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1)
+	})
 	return cmp.Or(err, refused)
 }

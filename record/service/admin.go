@@ -1,4 +1,4 @@
-package main
+package service
 
 import (
 	"io"
@@ -14,33 +14,26 @@ import (
 	"github.com/tokentape/tokentape/record"
 )
 
-// listenAdmin returns nil without --admin.
-func (f *recordFlags) listenAdmin() (net.Listener, error) {
-	if f.admin == "" {
-		return nil, nil
-	}
-	return f.listenOn("--admin", f.admin, 0)
-}
-
 // serveAdmin runs until the process ends, so that the drain can be watched.
-func (r *recording) serveAdmin(listener net.Listener) {
+func (s *service) serveAdmin(listener net.Listener) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
-		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectStats(r.recorder.Stats(), out) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectStats(s.recorder.Stats(), out) }),
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", r.serveHealth)
-	mux.HandleFunc("GET /health", r.serveHealth)
+	mux.HandleFunc("GET /healthz", s.serveHealth)
+	mux.HandleFunc("GET /health", s.serveHealth)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
-	r.console.logger.Error("the admin server stopped", "error", server.Serve(listener))
+	err := server.Serve(listener)
+	s.console.logger.Error("the admin server stopped", "error", err)
 }
 
 // serveHealth ignores the disk: taking the proxy out of service would harm the traffic.
-func (r *recording) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	if r.draining.Load() {
+func (s *service) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	if s.draining.Load() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 		return
 	}
