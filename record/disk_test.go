@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
 	"github.com/tokentape/tokentape/record/internal/spool"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 // A disk can be filled and stalled, and knows what a power loss would leave.
@@ -24,8 +24,8 @@ type disk struct {
 	synced  atomic.Pointer[[]byte]
 }
 
-func (d *disk) install(config *spool.Config, _ *capture.Config) {
-	config.Patience = time.Millisecond
+func (d *disk) install(config *spool.Config, _ *tap.Config) {
+	config.RetryFor = time.Millisecond
 	config.Disk = func(file *os.File) spool.Disk { return diskFile{d, file} }
 }
 
@@ -58,7 +58,8 @@ func account(exchanges []*tape.Exchange) (count, bytes, lostCount, lostBytes int
 		}
 		bytes += int64(len(x.RequestBody()) + len(x.Body()))
 		for _, loss := range x.Losses {
-			if lostBytes += *loss.Bytes; loss.Exchanges != nil {
+			lostBytes += *loss.Bytes
+			if loss.Exchanges != nil {
 				lostCount += *loss.Exchanges
 			}
 		}
@@ -123,9 +124,9 @@ func TestTrafficOutlivesTheDiskAndEveryLossIsOnTheTape(t *testing.T) {
 func TestDiskThatIsBrieflyFullCostsNothing(t *testing.T) {
 	var d disk
 	var log lockedBuffer
-	r := rig{Options: Options{Logger: log.logger()}, adjust: func(s *spool.Config, c *capture.Config) {
+	r := rig{Options: Options{Logger: log.logger()}, adjust: func(s *spool.Config, c *tap.Config) {
 		d.install(s, c)
-		s.Patience = time.Hour
+		s.RetryFor = time.Hour
 	}}.serving(t, echo)
 	d.full.Store(true)
 	r.post("/", "kept")

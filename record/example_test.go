@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -57,6 +58,56 @@ func ExampleProxy() {
 	check(recorder.Close(context.Background()))
 	fmt.Println(recorder.Stats().Exchanges, "recorded")
 	// Output: 1 recorded
+}
+
+// blanker is a filter that keeps every chunk's time and size, and none of its words.
+type blanker struct{}
+
+func (blanker) Request(*tape.Request)                          {}
+func (blanker) Response(*tape.Response)                        {}
+func (blanker) End(*tape.End) (request, response []tape.Chunk) { return nil, nil }
+
+func (f blanker) RequestChunk(chunk tape.Chunk) []tape.Chunk { return f.Chunk(chunk) }
+
+func (blanker) Chunk(chunk tape.Chunk) []tape.Chunk {
+	chunk.Data = bytes.Repeat([]byte("x"), len(chunk.Data))
+	return []tape.Chunk{chunk}
+}
+
+func ExampleFilter() {
+	server := httptest.NewServer(http.HandlerFunc(model))
+	defer server.Close()
+	dir, err := os.MkdirTemp("", "tapes")
+	check(err)
+	defer os.RemoveAll(dir)
+
+	recorder, err := record.Open(dir, record.Options{Scrub: func() record.Filter { return blanker{} }})
+	check(err)
+	ask(&http.Client{Transport: &record.Transport{Recorder: recorder}}, server.URL)
+	check(recorder.Close(context.Background()))
+
+	for x, err := range tape.Read(dir) {
+		check(err)
+		fmt.Printf("%s %s\n", x.RequestBody(), x.Body())
+	}
+	// Output: xxxxxxxxxxxxxxx xxxxxxxxxxxxxx
+}
+
+func ExampleRecorder_Stats() {
+	server := httptest.NewServer(http.HandlerFunc(model))
+	defer server.Close()
+	dir, err := os.MkdirTemp("", "tapes")
+	check(err)
+	defer os.RemoveAll(dir)
+
+	recorder, err := record.Open(dir, record.Options{MaxBody: 10})
+	check(err)
+	ask(&http.Client{Transport: &record.Transport{Recorder: recorder}}, server.URL)
+	check(recorder.Close(context.Background()))
+
+	stats := recorder.Stats()
+	fmt.Println(stats.Bytes, "bytes recorded,", stats.LostBytes, "over the limit")
+	// Output: 20 bytes recorded, 9 over the limit
 }
 
 func model(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "data: [DONE]\n\n") }

@@ -68,7 +68,8 @@ func TestClientThatLeavesCancelsTheUpstream(t *testing.T) {
 			close(cancelled)
 		}))
 		conn, in := r.dial("POST / HTTP/1.1\r\nHost: proxy\r\nContent-Length: 3\r\n\r\nask")
-		if <-asked; reply != "" {
+		<-asked
+		if reply != "" {
 			must(in.ReadString('\n'))
 		}
 		_ = conn.Close()

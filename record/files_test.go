@@ -15,8 +15,8 @@ import (
 
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
 	"github.com/tokentape/tokentape/record/internal/spool"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 // write puts data into dir, under the last element of path.
@@ -96,9 +96,9 @@ func TestFolderBeingWrittenShowsEachExchangeOnce(t *testing.T) {
 }
 
 func TestLongExchangeIsContinuedInPartsAndReadsBackWhole(t *testing.T) {
-	for name, adjust := range map[string]func(*spool.Config, *capture.Config){
-		"by size": func(_ *spool.Config, c *capture.Config) { c.PartSize = 20 },
-		"by age":  func(_ *spool.Config, c *capture.Config) { c.PartAge = 20 * time.Millisecond },
+	for name, adjust := range map[string]func(*spool.Config, *tap.Config){
+		"by size": func(_ *spool.Config, c *tap.Config) { c.PartSize = 20 },
+		"by age":  func(_ *spool.Config, c *tap.Config) { c.PartAge = 20 * time.Millisecond },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rig{adjust: adjust}.serving(t, echo)

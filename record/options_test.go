@@ -80,7 +80,8 @@ type shouter struct {
 }
 
 func (s *shouter) count() {
-	if s.callsMade++; s.callsMade == s.panicsAt {
+	s.callsMade++
+	if s.callsMade == s.panicsAt {
 		panic("hello")
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/record/internal/proxy"
-	"github.com/tokentape/tokentape/record/internal/upstream"
 )
 
 // ProxyOptions adjust a [Proxy].
@@ -33,8 +32,14 @@ func NewProxy(recorder *Recorder, upstreamURL string, options ProxyOptions) (*Pr
 	if err != nil {
 		return nil, fmt.Errorf("the upstream %w", err)
 	}
-	server := upstream.New(base, options.UpstreamTLS, options.UpstreamIdle)
-	return &Proxy{proxy.New(base, server, recorder.tap, options.TLS, recorder.logger)}, nil
+	return &Proxy{proxy.New(proxy.Config{
+		Upstream:     base,
+		UpstreamTLS:  options.UpstreamTLS,
+		UpstreamIdle: options.UpstreamIdle,
+		TLS:          options.TLS,
+		Tap:          recorder.tap,
+		Logger:       recorder.logger,
+	})}, nil
 }
 
 // Serve accepts connections until [Proxy.Shutdown] closes the listener, and then returns nil.

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 func TestNothingIsAddedDroppedOrDecoded(t *testing.T) {
@@ -236,7 +236,7 @@ func BenchmarkChunk(b *testing.B) {
 func recordStream(recorder *Recorder, request *http.Request, chunk []byte, chunks int) {
 	x := recorder.tap.Begin(request, "/", "/")
 	for range chunks {
-		x.Waited(x.Chunk(capture.Response, chunk))
+		x.Waited(x.Chunk(tap.Response, chunk))
 	}
 	x.End(tape.Complete, nil, nil)
 }
@@ -244,5 +244,5 @@ func recordStream(recorder *Recorder, request *http.Request, chunk []byte, chunk
 func TestRecordingAChunkAllocatesNothing(t *testing.T) {
 	x := rig{}.open(t).recorder.tap.Begin(httptest.NewRequest(http.MethodPost, "/", nil), "/", "/")
 	chunk := make([]byte, 243)
-	equal(t, "allocations", testing.AllocsPerRun(5000, func() { x.Waited(x.Chunk(capture.Response, chunk)) }), 0)
+	equal(t, "allocations", testing.AllocsPerRun(5000, func() { x.Waited(x.Chunk(tap.Response, chunk)) }), 0)
 }

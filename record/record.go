@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
 	"github.com/tokentape/tokentape/record/internal/spool"
+	"github.com/tokentape/tokentape/record/internal/tap"
 	"github.com/tokentape/tokentape/record/internal/upload"
 )
 
@@ -89,7 +89,7 @@ type Filter interface {
 // It is safe for concurrent use.
 type Recorder struct {
 	spool  *spool.Spool
-	tap    *capture.Tap
+	tap    *tap.Tap
 	logger *slog.Logger
 	// uploader is nil without Options.Upload.
 	uploader *upload.Uploader
@@ -105,32 +105,32 @@ func Open(dir string, options Options) (*Recorder, error) {
 	if options.Upload != "" {
 		return openUploading(options.spoolConfig(dir), options)
 	}
-	return open(options.spoolConfig(dir), options.captureConfig())
+	return open(options.spoolConfig(dir), options.tapConfig())
 }
 
-func open(spooling spool.Config, capturing capture.Config) (*Recorder, error) {
+func open(spooling spool.Config, tapping tap.Config) (*Recorder, error) {
 	s, err := spool.Open(spooling)
 	if err != nil {
 		return nil, err
 	}
-	return &Recorder{spool: s, tap: capture.New(s, capturing), logger: spooling.Logger}, nil
+	return &Recorder{spool: s, tap: tap.New(s, tapping), logger: spooling.Logger}, nil
 }
 
 func (o Options) spoolConfig(dir string) spool.Config {
 	return spool.Config{
-		Dir: dir, Logger: o.Logger, MaxMemory: cmp.Or(o.MaxMemory, 64<<20), Patience: 10 * time.Second,
+		Dir: dir, Logger: o.Logger, MaxMemory: cmp.Or(o.MaxMemory, 64<<20), RetryFor: 10 * time.Second,
 		RollSize: cmp.Or(o.RollSize, 128<<20), RollAge: cmp.Or(o.RollAge, 10*time.Minute), KeepSize: o.KeepSize, KeepAge: o.KeepAge,
 	}
 }
 
-func (o Options) captureConfig() capture.Config {
-	config := capture.Config{
+func (o Options) tapConfig() tap.Config {
+	config := tap.Config{
 		Labels: maps.Clone(o.Labels), LabelHeaders: maps.Clone(o.LabelHeaders), RedactHeaders: slices.Clone(o.RedactHeaders),
 		SampleRate: cmp.Or(o.SampleRate, 1), Include: o.Include, Exclude: o.Exclude, MaxBody: o.MaxBody,
 		PartSize: 256 << 20, PartAge: time.Hour, Logger: o.Logger,
 	}
 	if o.Scrub != nil {
-		config.NewFilter = func() capture.Filter { return o.Scrub() }
+		config.NewFilter = func() tap.Filter { return o.Scrub() }
 	}
 	return config
 }

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
 	"github.com/tokentape/tokentape/record/internal/spool"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 // A rig is a recorder with a proxy in front of a test's server.
@@ -25,7 +25,7 @@ type rig struct {
 	Options
 	proxyOptions ProxyOptions
 	// adjust reaches the settings that the API does not offer.
-	adjust func(*spool.Config, *capture.Config)
+	adjust func(*spool.Config, *tap.Config)
 	dir    string
 
 	t        testing.TB
@@ -38,11 +38,11 @@ func (r rig) open(t testing.TB) *rig {
 	t.Helper()
 	r.t, r.dir = t, cmp.Or(r.dir, t.TempDir())
 	r.Logger = cmp.Or(r.Logger, slog.New(slog.DiscardHandler))
-	spooling, capturing := r.spoolConfig(r.dir), r.captureConfig()
+	spooling, tapping := r.spoolConfig(r.dir), r.tapConfig()
 	if r.adjust != nil {
-		r.adjust(&spooling, &capturing)
+		r.adjust(&spooling, &tapping)
 	}
-	r.recorder = must(open(spooling, capturing))
+	r.recorder = must(open(spooling, tapping))
 	t.Cleanup(func() { _ = r.recorder.Close(context.Background()) })
 	return &r
 }
@@ -179,7 +179,8 @@ func (r *rig) converse(target string) *conversation {
 func (c *conversation) say(text string) {
 	c.t.Helper()
 	io.WriteString(c.out, text)
-	if c.said += text; c.in == nil {
+	c.said += text
+	if c.in == nil {
 		c.in = <-c.replies
 	}
 	heard := make([]byte, len(text))

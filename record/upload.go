@@ -11,8 +11,9 @@ func openUploading(spooling spool.Config, options Options) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
-	spooling.Outbox, spooling.DeleteUploaded = uploader, options.DeleteUploaded
-	r, err := open(spooling, options.captureConfig())
+	spooling.Outbox = uploader
+	spooling.DeleteUploaded = options.DeleteUploaded
+	r, err := open(spooling, options.tapConfig())
 	if err != nil {
 		return nil, err
 	}

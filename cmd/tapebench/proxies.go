@@ -71,13 +71,15 @@ func (p proxy) around(dir, upstream string, work func(url string) error) (time.D
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
-	if err = awaitPort(listen); err == nil {
+	err = awaitPort(listen)
+	if err == nil {
 		err = work("http://" + listen)
 	}
 	if cmd.Process.Signal(syscall.SIGTERM) != nil {
 		_ = cmd.Process.Kill()
 	}
-	if _ = cmd.Wait(); err != nil {
+	_ = cmd.Wait()
+	if err != nil {
 		return 0, fmt.Errorf("%s: %w\n%s", p.name, err, stderr.Bytes())
 	}
 	return cpuTime(cmd.ProcessState), nil

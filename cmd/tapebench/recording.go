@@ -44,7 +44,8 @@ func (b *bench) recording() error {
 		return fmt.Sprintf("%s | %.2f; %s", microseconds(figure), ratio(figure, yardstick), b.atMost(ratio(figure, yardstick), target))
 	}
 
-	proxies, streams := append(slices.Clip(peers), b.recorder("tokentape")), max(500/b.shrink, 2)
+	proxies := append(slices.Clip(peers), b.recorder("tokentape"))
+	streams := max(500/b.shrink, 2)
 	loads, err := b.loads(s, proxies, streams)
 	if err != nil {
 		return err
@@ -54,8 +55,10 @@ func (b *bench) recording() error {
 		fmt.Printf("| %s | %s |\n", p.name, beside(p, loads[i].cpuPerChunk, loads[0].cpuPerChunk, 1.5))
 	}
 
-	proxies, streams = append(proxies, b.recorder("tokentape, sealing every 2 s", "--roll-age", "2s")), max(100/b.shrink, 2)
-	if loads, err = b.loads(s, proxies, streams); err != nil {
+	proxies = append(proxies, b.recorder("tokentape, sealing every 2 s", "--roll-age", "2s"))
+	streams = max(100/b.shrink, 2)
+	loads, err = b.loads(s, proxies, streams)
+	if err != nil {
 		return err
 	}
 	startTable(fmt.Sprintf("record, %d such streams: delay from server to client", streams),

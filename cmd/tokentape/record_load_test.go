@@ -128,7 +128,8 @@ func checkReceipts(t *testing.T, onTape map[string]*tape.Exchange, receipts []*r
 			if len(x.Losses) > 0 || !complete && (x.End.Outcome != tape.Interrupted || !strings.HasPrefix(sent, string(x.Body()))) {
 				t.Fatalf("%s is wrong on the tape: %+v, %v, %d bytes", r.path, x.End, x.Losses, len(x.Body()))
 			}
-			if size = len(x.Body()); !complete && !r.ended.IsZero() {
+			size = len(x.Body())
+			if !complete && !r.ended.IsZero() {
 				cost = max(cost, killed.Sub(r.ended))
 			}
 		}
@@ -191,7 +192,8 @@ func TestRecordSurvivesKills(t *testing.T) {
 			return !hasUnsealed(dir)
 		})
 		recovered := byTarget(t, dir)
-		if checkSurvivors(t, survivors, recovered); len(recovered) != len(survivors) {
+		checkSurvivors(t, survivors, recovered)
+		if len(recovered) != len(survivors) {
 			t.Errorf("%d exchanges became %d", len(survivors), len(recovered))
 		}
 		exchanges += len(recovered)
@@ -249,7 +251,8 @@ func TestRecordCarriesManyStreams(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		for n := range length {
 			io.WriteString(w, event(r.URL.Path, n))
-			if _ = http.NewResponseController(w).Flush(); n == 0 {
+			_ = http.NewResponseController(w).Flush()
+			if n == 0 {
 				if opened.Add(1) == int64(count) {
 					close(allOpen)
 				}
@@ -292,7 +295,8 @@ func TestRecordCarriesManyStreams(t *testing.T) {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	if t.Logf("%d streams, at most %d MiB", len(onTape), peak>>20); len(onTape) != count || peak > 1<<30 && !clitest.UnderRaceDetector() {
+	t.Logf("%d streams, at most %d MiB", len(onTape), peak>>20)
+	if len(onTape) != count || peak > 1<<30 && !clitest.UnderRaceDetector() {
 		t.Errorf("want %d streams in under 1 GiB", count)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // sortable keeps the order of the bytes it encodes.
 var sortable = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
 
-const tickSize, recorderSize = 8, 5
+const timeSize, recorderSize = 8, 5
 
 // NewRecorderID returns a random id.
 func NewRecorderID() string {
@@ -26,13 +26,13 @@ func ExchangeID(unixNS int64, recorder string) []byte {
 
 // StartOf returns the time in an id that [ExchangeID] made.
 func StartOf(id string) (start time.Time, ok bool) {
-	length := sortable.EncodedLen(tickSize)
+	length := sortable.EncodedLen(timeSize)
 	if len(id) != length+sortable.EncodedLen(recorderSize) {
 		return time.Time{}, false
 	}
-	tick, err := sortable.DecodeString(id[:length])
-	if err != nil || len(tick) != tickSize {
+	nanoseconds, err := sortable.DecodeString(id[:length])
+	if err != nil || len(nanoseconds) != timeSize {
 		return time.Time{}, false
 	}
-	return time.Unix(0, int64(binary.BigEndian.Uint64(tick))), true
+	return time.Unix(0, int64(binary.BigEndian.Uint64(nanoseconds))), true
 }

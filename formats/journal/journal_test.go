@@ -116,7 +116,8 @@ func TestExchangesTooLargeToHoldAreReadBackFromTheFile(t *testing.T) {
 	found := 0
 	for records, err := range journal.Exchanges(bytes.NewReader(file), int64(len(file))) {
 		for seq, r := range records {
-			if found++; bytes.Count(r.Data, []byte{r.Exchange[0] + byte(seq)}) != size {
+			found++
+			if bytes.Count(r.Data, []byte{r.Exchange[0] + byte(seq)}) != size {
 				t.Fatalf("chunk %d of %s is wrong", seq, r.Exchange)
 			}
 		}

@@ -22,7 +22,7 @@ func SegmentName(opened time.Time, recorder string, n int) string {
 }
 
 // Late names the segment that takes over the exchanges that are still open
-// when this one is sealed. A late segment is its own.
+// when this one is sealed. A late segment has no later one, so it is returned as it is.
 func Late(segment string) string { return Early(segment) + lateSuffix }
 
 // Early undoes [Late].

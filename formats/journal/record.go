@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"time"
 )
 
@@ -63,7 +64,7 @@ type Details struct {
 	Method        string            `json:"method,omitzero"`
 	Target        string            `json:"target,omitzero"`
 	URL           string            `json:"url,omitzero"`
-	Headers       any               `json:"headers,omitzero"` // a tape.Headers, whose package imports this one
+	Headers       []Header          `json:"headers,omitzero"`
 	Labels        map[string]string `json:"labels,omitzero"`
 	Source        string            `json:"source,omitzero"`
 	Host          string            `json:"host,omitzero"`
@@ -81,6 +82,12 @@ type Details struct {
 	LostBytes     *int64            `json:"lost_bytes,omitzero"`
 }
 
+// A Header is one header line, as in the tape, whose package imports this one.
+type Header struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
 // A Marker starts every record of one journal, so that a reader finds its
 // place again after damage. Most of it is random, so that a journal sent as
 // somebody's prompt is not taken for records.
@@ -90,7 +97,8 @@ const markerStart = "\xf5J"
 
 // NewMarker returns a marker for a new journal.
 func NewMarker() (m Marker) {
-	_, _ = rand.Read(m[copy(m[:], markerStart):]) // it never fails
+	copy(m[:], markerStart)
+	_, _ = rand.Read(m[len(markerStart):]) // it never fails
 	return m
 }
 
@@ -103,7 +111,8 @@ func (m Marker) Header(segment string) []byte {
 func (m Marker) Append(dst []byte, r Record) []byte {
 	start := len(dst)
 	dst = append(dst, m[:]...)
-	dst = append(dst, 0, 0, 0, 0, byte(r.Kind), byte(len(r.Exchange)))
+	dst = append(dst, 0, 0, 0, 0) // the length, which is filled in below
+	dst = append(dst, byte(r.Kind), byte(len(r.Exchange)))
 	dst = append(dst, r.Exchange...)
 	dst = binary.AppendUvarint(dst, uint64(r.Seq))
 	dst = binary.AppendUvarint(dst, uint64(r.Offset))
@@ -133,7 +142,9 @@ func decode(frame []byte) (r Record, ok bool) {
 		return r, false
 	}
 	idEnd := 2 + int(payload[1])
-	r.Kind, r.Exchange, payload = Kind(payload[0]), payload[2:idEnd], payload[idEnd:]
+	r.Kind = Kind(payload[0])
+	r.Exchange = payload[2:idEnd]
+	payload = payload[idEnd:]
 	seq, n := binary.Uvarint(payload)
 	if n <= 0 {
 		return r, false
@@ -142,6 +153,8 @@ func decode(frame []byte) (r Record, ok bool) {
 	if m <= 0 {
 		return r, false
 	}
-	r.Seq, r.Offset, r.Data = int64(seq), time.Duration(offset), payload[n+m:len(payload):len(payload)]
+	r.Seq = int64(seq)
+	r.Offset = time.Duration(offset)
+	r.Data = slices.Clip(payload[n+m:])
 	return r, true
 }

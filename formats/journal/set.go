@@ -68,7 +68,7 @@ func Gather(files []string) (set *Set, others []string) {
 	var sealed []string
 	for _, path := range files {
 		segment, ok := SegmentOf(path, Extension)
-		if !ok || strings.Contains(path, "://") { // one in a bucket comes back through Add
+		if !ok || strings.Contains(path, "://") { // the caller opens one in a bucket, and passes it to Add
 			others = append(others, path)
 			continue
 		}

@@ -11,8 +11,7 @@ import (
 
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
-	"github.com/tokentape/tokentape/record/internal/upstream"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 var (
@@ -43,7 +42,7 @@ func (r *relay) end(err error) (upstreamFailed bool) {
 // recordUnsent reads a body that the upstream never began to take, so that the
 // requests of an outage are on the tape and can be sent again.
 func (r *relay) recordUnsent() {
-	clientWaits := r.request.Header.Get("Expect") != "" || upstream.IsGRPC(r.request)
+	clientWaits := r.request.Header.Get("Expect") != "" || isGRPC(r.request)
 	if r.exchange == nil || r.body == nil || clientWaits || !r.body.withhold() {
 		return
 	}
@@ -60,7 +59,7 @@ func (r *relay) recordUnsent() {
 // clientFailed records that the client's connection is gone, by its doing or ours.
 func (r *relay) clientFailed(err error) {
 	if r.proxy.serving.Err() != nil {
-		r.exchange.End(tape.Interrupted, capture.ErrStopped, nil)
+		r.exchange.End(tape.Interrupted, tap.ErrStopped, nil)
 	} else {
 		r.exchange.End(tape.ClientClosed, err, nil)
 	}
@@ -70,7 +69,7 @@ func (r *relay) failBeforeHead(err error) {
 	if !r.end(err) {
 		panic(http.ErrAbortHandler)
 	}
-	if upstream.IsGRPC(r.request) {
+	if isGRPC(r.request) {
 		r.w.Header().Set("Content-Type", "application/grpc")
 		r.setGRPCStatus("", err)
 		return
@@ -81,7 +80,7 @@ func (r *relay) failBeforeHead(err error) {
 
 // failInBody passes a cut on. Returning from the handler would fake a clean end.
 func (r *relay) failInBody(err error) {
-	if !r.end(err) || !upstream.IsGRPC(r.request) {
+	if !r.end(err) || !isGRPC(r.request) {
 		panic(http.ErrAbortHandler)
 	}
 	r.setGRPCStatus(http.TrailerPrefix, err)

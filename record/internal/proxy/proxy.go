@@ -15,16 +15,14 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
-	"github.com/tokentape/tokentape/record/internal/socket"
-	"github.com/tokentape/tokentape/record/internal/upstream"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 // A Proxy serves HTTP/1.1 and HTTP/2 on the same listeners.
 type Proxy struct {
 	base     *url.URL
-	upstream *upstream.Server
-	tap      *capture.Tap
+	upstream *upstream
+	tap      *tap.Tap
 	logger   *slog.Logger
 	server   *http.Server
 	secure   bool
@@ -44,23 +42,42 @@ type Proxy struct {
 	expected map[net.Conn]time.Time
 }
 
-// New returns a proxy to server, whose URL is base. It serves TLS if config is not nil.
-func New(base *url.URL, server *upstream.Server, tap *capture.Tap, config *tls.Config, logger *slog.Logger) *Proxy {
-	p := &Proxy{base: base, upstream: server, tap: tap, logger: logger, secure: config != nil, expected: map[net.Conn]time.Time{}}
+// Config says where a proxy leads.
+type Config struct {
+	// Upstream comes from [ParseURL]. The next three are those of record.ProxyOptions.
+	Upstream     *url.URL
+	UpstreamTLS  *tls.Config
+	UpstreamIdle time.Duration
+	TLS          *tls.Config
+
+	Tap    *tap.Tap
+	Logger *slog.Logger
+}
+
+// New returns a proxy that is ready to serve.
+func New(config Config) *Proxy {
+	p := &Proxy{
+		base:     config.Upstream,
+		upstream: newUpstream(config.Upstream, config.UpstreamTLS, config.UpstreamIdle),
+		tap:      config.Tap,
+		logger:   config.Logger,
+		secure:   config.TLS != nil,
+		expected: map[net.Conn]time.Time{},
+	}
 	p.serving, p.cut = context.WithCancel(context.Background())
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
 	p.server = &http.Server{
-		Handler: http.HandlerFunc(p.serve), Protocols: &protocols, TLSConfig: config.Clone(),
+		Handler: http.HandlerFunc(p.serve), Protocols: &protocols, TLSConfig: config.TLS.Clone(),
 		ConnState: p.trackConnection, ConnContext: withConn,
 		// Nothing else is timed: a stream may be as slow as it likes.
 		ReadHeaderTimeout:            time.Minute,
 		DisableGeneralOptionsHandler: true,
 		// A wide window for the connection keeps one stalled stream from stopping the others.
 		HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: 1 << 16, MaxReceiveBufferPerConnection: 1 << 30},
-		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(p.logger.Handler(), slog.LevelWarn),
 	}
 	return p
 }
@@ -76,9 +93,9 @@ func (p *Proxy) Serve(listener net.Listener) (err error) {
 	case p.draining.Load():
 		_ = listener.Close()
 	case p.secure:
-		err = p.server.ServeTLS(socket.Listener(listener), "", "")
+		err = p.server.ServeTLS(fastListener{listener}, "", "")
 	default:
-		err = p.server.Serve(socket.Listener(listener))
+		err = p.server.Serve(fastListener{listener})
 	}
 	if p.draining.Load() {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 // leastBuffered is what sockets and HTTP/2 windows hold without the client
@@ -26,7 +26,7 @@ type relay struct {
 	client   *http.ResponseController
 	request  *http.Request
 	start    time.Time
-	exchange *capture.Exchange
+	exchange *tap.Exchange
 	body     *requestBody
 
 	// informing guards w against the goroutine that passes on 1xx responses.
@@ -43,7 +43,7 @@ func (r *relay) run(out *http.Request) {
 		r.body = &requestBody{request: r.request, exchange: r.exchange}
 		out.Body = r.body
 	}
-	response, err := r.proxy.upstream.RoundTrip(out)
+	response, err := r.proxy.upstream.roundTrip(out)
 	if err == nil {
 		r.exchange.Response(response)
 	}
@@ -114,7 +114,7 @@ func (r *relay) copyBody(response *http.Response) {
 	for size := 0; ; {
 		n, err := response.Body.Read(chunk)
 		if n > 0 {
-			since := r.exchange.Chunk(capture.Response, chunk[:n])
+			since := r.exchange.Chunk(tap.Response, chunk[:n])
 			writeErr := r.send(conn, buffer, n, errors.Is(err, io.EOF))
 			if size += n; size > leastBuffered {
 				r.exchange.Waited(since)
@@ -140,7 +140,7 @@ func (r *relay) copyBody(response *http.Response) {
 // A requestBody records the client's body as the upstream takes it.
 type requestBody struct {
 	request          *http.Request
-	exchange         *capture.Exchange
+	exchange         *tap.Exchange
 	finished, broken atomic.Bool
 	closed           atomic.Bool
 
@@ -160,7 +160,7 @@ func (b *requestBody) Read(p []byte) (int, error) {
 		return 0, http.ErrBodyReadAfterClose
 	}
 	n, err := b.request.Body.Read(p)
-	b.exchange.Chunk(capture.Request, p[:n])
+	b.exchange.Chunk(tap.Request, p[:n])
 	if errors.Is(err, io.EOF) {
 		b.finished.Store(true)
 	} else if err != nil && !b.closed.Load() {

@@ -62,7 +62,8 @@ func outgoing(base *url.URL, r *http.Request, target string) *http.Request {
 	u := &url.URL{Scheme: base.Scheme, Host: base.Host, Opaque: path, RawQuery: query, ForceQuery: hasQuery}
 	if strings.HasPrefix(path, "//") { // as Opaque it would be taken for a host
 		u.Path, _ = url.PathUnescape(path) // the server has parsed it
-		u.Opaque, u.RawPath = "", path
+		u.RawPath = path
+		u.Opaque = ""
 	}
 	out := &http.Request{
 		Method: r.Method, URL: u, Host: base.Host, Header: make(http.Header, len(r.Header)),

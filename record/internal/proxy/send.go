@@ -26,7 +26,9 @@ func (b *buffer) framed(n int) []byte {
 		start--
 		b[start] = "0123456789abcdef"[size%16]
 	}
-	return b[start : sizeLine+n+copy(b[sizeLine+n:], crlf)]
+	end := sizeLine + n
+	copy(b[end:], crlf)
+	return b[start : end+len(crlf)]
 }
 
 type connKey struct{}

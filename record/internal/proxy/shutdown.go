@@ -30,7 +30,7 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	waitUntil(grace, idle)
-	p.upstream.Close()
+	p.upstream.close()
 	if !drained {
 		return ctx.Err()
 	}

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/capture"
+	"github.com/tokentape/tokentape/record/internal/tap"
 )
 
 // tunnel carries a WebSocket or any other upgraded connection, and records its bytes.
@@ -24,14 +24,18 @@ func (r *relay) tunnel(response *http.Response) {
 		r.failBeforeHead(err)
 		return
 	}
-	hangUp := func() { _, _ = client.Close(), server.Close() }
+	hangUp := func() {
+		_ = client.Close()
+		_ = server.Close()
+	}
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	defer hangUp()
-	defer context.AfterFunc(r.proxy.serving, func() {
+	stopWatching := context.AfterFunc(r.proxy.serving, func() {
 		r.clientFailed(nil)
 		hangUp()
-	})()
+	})
+	defer stopWatching()
 
 	fmt.Fprintf(buffered, "HTTP/1.1 %s\r\n", response.Status)
 	_ = response.Header.Write(buffered) // Flush reports it
@@ -41,14 +45,15 @@ func (r *relay) tunnel(response *http.Response) {
 		return
 	}
 	sending.Go(func() {
-		readErr, writeErr := r.pipe(server, buffered, capture.Request)
-		// After a failed write, or a clean close, the upstream has the last word.
+		readErr, writeErr := r.pipe(server, buffered, tap.Request)
+		// After a failed write, or a close that was passed on, the upstream may still have more to send.
 		if writeErr == nil && (readErr != nil || closeWrite(server) != nil) {
 			r.clientFailed(errClientLeft)
 			hangUp()
 		}
 	})
-	switch readErr, writeErr := r.pipe(client, server, capture.Response); {
+	readErr, writeErr := r.pipe(client, server, tap.Response)
+	switch {
 	case writeErr != nil:
 		r.clientFailed(writeErr)
 	case readErr != nil:
@@ -59,16 +64,18 @@ func (r *relay) tunnel(response *http.Response) {
 }
 
 // pipe copies until from ends, which is no error, or either side fails.
-func (r *relay) pipe(to io.Writer, from io.Reader, direction capture.Direction) (readErr, writeErr error) {
+func (r *relay) pipe(to io.Writer, from io.Reader, direction tap.Direction) (readErr, writeErr error) {
 	buffer := r.proxy.buffer()
 	defer r.proxy.buffers.Put(buffer)
 	chunk := buffer.chunk()
 	for size := 0; readErr == nil && writeErr == nil; {
 		var n int
-		if n, readErr = from.Read(chunk); n > 0 {
+		n, readErr = from.Read(chunk)
+		if n > 0 {
 			since := r.exchange.Chunk(direction, chunk[:n])
 			_, writeErr = to.Write(chunk[:n])
-			if size += n; size > leastBuffered && direction == capture.Response {
+			size += n
+			if size > leastBuffered && direction == tap.Response {
 				r.exchange.Waited(since)
 			}
 		}

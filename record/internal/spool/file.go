@@ -62,7 +62,9 @@ func (j *journalFile) append(records []byte) error {
 }
 
 func (j *journalFile) use(file *os.File) {
-	if j.file, j.disk = file, file; j.config.Disk != nil {
+	j.file = file
+	j.disk = file
+	if j.config.Disk != nil {
 		j.disk = j.config.Disk(file)
 	}
 }
@@ -82,7 +84,8 @@ func createLocked(dir, segment string) (*os.File, error) {
 
 func (j *journalFile) sync() error {
 	j.mu.Lock()
-	disk, unsynced := j.disk, j.unsynced
+	disk := j.disk
+	unsynced := j.unsynced
 	j.unsynced = false
 	j.mu.Unlock()
 	if !unsynced {
@@ -114,12 +117,15 @@ func (j *journalFile) carryOver(sealed map[string]bool) error {
 	store.SyncFolder(j.config.Dir)
 
 	j.mu.Lock()
-	if err = errors.Join(err, c.copyUpTo(j.size)); err == nil {
+	err = errors.Join(err, c.copyUpTo(j.size))
+	if err == nil {
 		err = os.Remove(early.Name())
 	}
 	if err == nil {
 		j.use(late)
-		j.segment, j.size, j.unsynced = journal.Late(j.segment), c.written, true
+		j.segment = journal.Late(j.segment)
+		j.size = c.written
+		j.unsynced = true
 	}
 	j.mu.Unlock()
 	if err != nil {

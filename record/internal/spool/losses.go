@@ -30,23 +30,23 @@ func (s *Spool) CountOmitted(n int) {
 }
 
 func (s *Spool) lose(t tally) {
-	s.unnoted.add(t)
+	s.unreported.add(t)
 	s.stats.LostExchanges += t.exchanges
 	s.stats.LostBytes += t.bytes
 }
 
-// noteLosses puts what has been lost on the tape, under an id of its own.
-func (s *Spool) noteLosses() {
-	if s.unnoted == (tally{}) {
+// reportLosses puts what has been lost on the tape, under an id of its own.
+func (s *Spool) reportLosses() {
+	if s.unreported == (tally{}) {
 		return
 	}
 	id, now := s.ids.next()
 	details, _ := json.Marshal(journal.Details{ // numbers and strings cannot fail
-		StartUnixNS: now.UnixNano(), LostExchanges: &s.unnoted.exchanges, LostBytes: &s.unnoted.bytes,
+		StartUnixNS: now.UnixNano(), LostExchanges: &s.unreported.exchanges, LostBytes: &s.unreported.bytes,
 		Error: "the disk was full, failing or too slow",
 	})
-	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: id, Data: details}, s.unnoted)
-	s.unnoted = tally{}
+	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: id, Data: details}, s.unreported)
+	s.unreported = tally{}
 }
 
 // watchLosses notes losses on the tape when there is room, and logs them at a bearable rate.
@@ -64,13 +64,14 @@ func (s *Spool) watchLosses() {
 		}
 		s.mu.Lock()
 		if !s.closed && s.hasRoom(journal.Record{}) {
-			s.noteLosses()
+			s.reportLosses()
 		}
 		lost := tally{s.stats.LostExchanges, s.stats.LostBytes}
 		s.mu.Unlock()
 		if lost != logged && time.Since(loggedAt) >= logEvery {
 			s.config.Logger.Warn("some traffic passed without being recorded", "lost_exchanges", lost.exchanges, "lost_bytes", lost.bytes)
-			logged, loggedAt = lost, time.Now()
+			logged = lost
+			loggedAt = time.Now()
 		}
 	}
 }

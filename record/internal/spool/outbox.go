@@ -23,7 +23,7 @@ type Outbox interface {
 func (s *Spool) Tidy() { s.enforceRetention() }
 
 // remove deletes a sealed file, and reports whether it did. One that was still
-// to be uploaded is counted as lost, and a note of that takes its place.
+// to be uploaded is counted as lost, and a loss record takes its place.
 func (s *Spool) remove(path string) (bool, error) {
 	outbox := s.config.Outbox
 	if outbox == nil || outbox.Uploaded(path) {
@@ -38,15 +38,15 @@ func (s *Spool) remove(path string) (bool, error) {
 	held := contentsOf(path)
 	removed, err := outbox.Abandon(path)
 	if removed {
-		s.config.Logger.Warn("retention deleted a file that was not uploaded", "file", path, "lost_exchanges", held.worth.exchanges)
+		s.config.Logger.Warn("retention deleted a file that was not uploaded", "file", path, "lost_exchanges", held.traffic.exchanges)
 		s.noteAbandoned(path, held)
 	}
 	return removed, err
 }
 
-// contents are the traffic in a sealed file, and the losses that it tells of.
+// contents are the traffic in a sealed file, and the losses that it reports.
 type contents struct {
-	worth, notes tally
+	traffic, losses tally
 	// earliest is the first start.
 	earliest time.Time
 }
@@ -58,14 +58,14 @@ func contentsOf(path string) contents {
 			continue
 		}
 		if !x.OnlyLoss() {
-			c.worth.exchanges++
+			c.traffic.exchanges++
 		}
 		if !x.Start.IsZero() && x.Start.Before(c.earliest) {
 			c.earliest = x.Start
 		}
-		c.worth.bytes += sizeOf(x.RequestChunks) + sizeOf(x.Chunks)
+		c.traffic.bytes += sizeOf(x.RequestChunks) + sizeOf(x.Chunks)
 		for _, loss := range x.Losses {
-			c.notes.add(tally{orZero(loss.Exchanges), orZero(loss.Bytes)})
+			c.losses.add(tally{orZero(loss.Exchanges), orZero(loss.Bytes)})
 		}
 	}
 	return c
@@ -87,16 +87,16 @@ func orZero(n *int64) int64 {
 
 // noteAbandoned dates the note as the traffic, so that a reader of that time sees it.
 func (s *Spool) noteAbandoned(path string, held contents) {
-	lost := held.worth
-	lost.add(held.notes)
+	lost := held.traffic
+	lost.add(held.losses)
 	details, _ := json.Marshal(journal.Details{ // numbers and strings cannot fail
 		StartUnixNS: held.earliest.UnixNano(), LostExchanges: &lost.exchanges, LostBytes: &lost.bytes,
 		Error: "retention deleted " + filepath.Base(path) + " before it could be uploaded",
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stats.LostExchanges += held.worth.exchanges
-	s.stats.LostBytes += held.worth.bytes
+	s.stats.LostExchanges += held.traffic.exchanges
+	s.stats.LostBytes += held.traffic.bytes
 	id, _ := s.ids.next()
 	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: id, Data: details}, lost)
 }

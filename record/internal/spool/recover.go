@@ -8,9 +8,9 @@ import (
 	"github.com/tokentape/tokentape/formats/journal"
 )
 
-// keepHouse recovers and expires files at the start and then now and again:
+// maintain recovers and expires files at the start and then now and again:
 // a recorder that shares the folder may die, and a failed seal may now succeed.
-func (s *Spool) keepHouse() {
+func (s *Spool) maintain() {
 	const longestPause = 30 * time.Second
 	for pause := time.Second; ; pause = min(2*pause, longestPause) {
 		s.recoverOrphans()
@@ -60,15 +60,30 @@ func (s *Spool) claim(segment string) *journalFile {
 	if err != nil {
 		return nil
 	}
-	// A journal is locked before its first byte is written, but after it is
-	// created. And its owner may have sealed and removed it since we opened it.
-	if info, err := file.Stat(); err == nil && (info.Size() > 0 || time.Since(info.ModTime()) > time.Minute) && journal.TryLock(file) {
-		if info, err = os.Stat(file.Name()); err == nil {
-			return &journalFile{segment: segment, file: file, size: info.Size()}
-		}
+	size, claimed := lockOrphan(file)
+	if !claimed {
+		_ = file.Close()
+		return nil
 	}
-	_ = file.Close()
-	return nil
+	return &journalFile{segment: segment, file: file, size: size}
+}
+
+func lockOrphan(file *os.File) (size int64, claimed bool) {
+	info, err := file.Stat()
+	if err != nil {
+		return 0, false
+	}
+	// A journal is locked after it is created, but before its first byte is written.
+	justCreated := info.Size() == 0 && time.Since(info.ModTime()) <= time.Minute
+	if justCreated || !journal.TryLock(file) {
+		return 0, false
+	}
+	// Its owner may have sealed and removed it since we opened it.
+	info, err = os.Stat(file.Name())
+	if err != nil {
+		return 0, false
+	}
+	return info.Size(), true
 }
 
 func exists(path string) bool {

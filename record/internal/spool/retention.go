@@ -13,7 +13,7 @@ import (
 )
 
 // enforceRetention deletes the sealed files that are too old, and the oldest
-// of those that take too much room. Size alone never costs the newest.
+// of those that take too much room. The newest is never deleted for its size.
 func (s *Spool) enforceRetention() {
 	if s.config.KeepSize == 0 && s.config.KeepAge == 0 && !s.config.DeleteUploaded {
 		return
@@ -27,7 +27,8 @@ func (s *Spool) enforceRetention() {
 		}
 		total += file.Size()
 		tooOld := s.config.KeepAge > 0 && time.Since(file.ModTime()) > s.config.KeepAge
-		if tooOld || s.config.KeepSize > 0 && total > s.config.KeepSize && i > 0 {
+		tooMuch := s.config.KeepSize > 0 && total > s.config.KeepSize && i > 0
+		if tooOld || tooMuch {
 			s.expire(path)
 		}
 	}

@@ -22,24 +22,24 @@ const damagedFolder = "_damaged"
 
 // sealEarlyUnless seals the exchanges that have ended, if others keep the
 // segment waiting long after it has rolled.
-func (g *Segment) sealEarlyUnless(written <-chan struct{}) {
-	s := g.spool
-	<-g.retired
+func (seg *Segment) sealEarlyUnless(written <-chan struct{}) {
+	s := seg.spool
+	<-seg.retired
 	select {
 	case <-written:
 		return
-	case <-time.After(min(s.config.RollAge, longestWait)):
+	case <-time.After(min(s.config.RollAge, longestSealDelay)):
 	}
 	s.sealing.Lock()
 	defer s.sealing.Unlock()
-	file, size := g.file.snapshot()
+	file, size := seg.file.snapshot()
 	if size == 0 {
 		return
 	}
 	seal := sealer{spool: s, journal: file, size: size, live: true, sealed: map[string]bool{}}
-	err := seal.into(g.file.segment)
+	err := seal.into(seg.file.segment)
 	if err == nil && len(seal.sealed) > 0 && !seal.damaged && runtime.GOOS != "windows" { // which cannot remove an open file
-		err = g.file.carryOver(seal.sealed)
+		err = seg.file.carryOver(seal.sealed)
 	}
 	if err != nil {
 		s.sealFailed(file.Name(), err)
@@ -143,7 +143,8 @@ func (s *sealer) into(segment string) error {
 		case x.Open || s.sealed[x.ID]:
 			continue
 		case file == nil:
-			if file, err = createSealed(s.path(segment), segment); err != nil {
+			file, err = createSealed(s.path(segment), segment)
+			if err != nil {
 				return err
 			}
 			defer file.draft.Discard()

@@ -13,8 +13,8 @@ const (
 	// syncEvery is well inside the second that a power loss may cost.
 	syncEvery  = 400 * time.Millisecond
 	retryEvery = 200 * time.Millisecond
-	// longestWait is how long a segment that has rolled waits for its open exchanges.
-	longestWait = time.Minute
+	// longestSealDelay is how long a segment that has rolled waits for its open exchanges.
+	longestSealDelay = time.Minute
 
 	blockSize = 256 << 10
 )
@@ -26,11 +26,13 @@ type Segment struct {
 	file   *journalFile
 	// wake says that there is work, and hurry that it should not wait for more.
 	wake, hurry chan struct{}
-	retired     chan struct{}
+	// retired is closed when the segment takes no more new exchanges.
+	retired chan struct{}
 
 	// These are guarded by the spool's mutex.
-	queue     []*block
-	size      int64
+	queue []*block
+	size  int64
+	// open counts the exchanges that have not ended.
 	open      int
 	abandoned bool
 }
@@ -38,8 +40,8 @@ type Segment struct {
 // A block is a run of whole records on their way to the disk.
 type block struct {
 	data []byte
-	// worth is the traffic in the records, and notes the losses they tell of.
-	worth, notes tally
+	// If this block is never written, its traffic is reported as lost, and the losses that it held are reported again.
+	traffic, losses tally
 }
 
 func newSegment(s *Spool, name string) *Segment {
@@ -52,84 +54,85 @@ func newSegment(s *Spool, name string) *Segment {
 
 // Chunk records a piece of a body, and reports false if there is no room. The
 // caller must then note the loss.
-func (g *Segment) Chunk(r journal.Record) bool {
-	g.spool.mu.Lock()
-	defer g.spool.mu.Unlock()
-	worth := tally{bytes: int64(len(r.Data))}
+func (seg *Segment) Chunk(r journal.Record) bool {
+	seg.spool.mu.Lock()
+	defer seg.spool.mu.Unlock()
+	traffic := tally{bytes: int64(len(r.Data))}
 	switch {
-	case g.abandoned:
-		g.spool.lose(worth)
-	case !g.spool.hasRoom(r):
+	case seg.abandoned:
+		seg.spool.lose(traffic)
+	case !seg.spool.hasRoom(r):
 		return false
 	default:
-		g.spool.stats.Bytes += worth.bytes
-		g.push(r, worth)
+		seg.spool.stats.Bytes += traffic.bytes
+		seg.push(r, traffic)
 	}
 	return true
 }
 
 // Note records a head, a loss or an end. An exchange has few of these, so they
 // are taken even when there is no room.
-func (g *Segment) Note(r journal.Record) {
-	g.spool.mu.Lock()
-	defer g.spool.mu.Unlock()
-	if !g.abandoned {
-		g.push(r, tally{})
+func (seg *Segment) Note(r journal.Record) {
+	seg.spool.mu.Lock()
+	defer seg.spool.mu.Unlock()
+	if !seg.abandoned {
+		seg.push(r, tally{})
 	}
 	if r.Kind == journal.End {
-		g.open--
+		seg.open--
 	}
 }
 
 // NoteLoss is [Segment.Note] for a loss that gives the size of what was omitted.
-// If the record is itself lost, the size is told elsewhere.
-func (g *Segment) NoteLoss(r journal.Record, omitted int64) {
-	g.spool.mu.Lock()
-	defer g.spool.mu.Unlock()
-	g.pushLoss(r, tally{bytes: omitted})
+// If the record is itself lost, the size is reported again under an id of its own.
+func (seg *Segment) NoteLoss(r journal.Record, omitted int64) {
+	seg.spool.mu.Lock()
+	defer seg.spool.mu.Unlock()
+	seg.pushLoss(r, tally{bytes: omitted})
 }
 
-func (g *Segment) pushLoss(r journal.Record, lost tally) {
-	if g.abandoned {
-		g.spool.unnoted.add(lost)
+func (seg *Segment) pushLoss(r journal.Record, lost tally) {
+	if seg.abandoned {
+		seg.spool.unreported.add(lost)
 		return
 	}
-	g.push(r, tally{})
-	g.queue[len(g.queue)-1].notes.add(lost)
+	seg.push(r, tally{})
+	seg.queue[len(seg.queue)-1].losses.add(lost)
 }
 
 // Abandoned reports whether the journal was given up, with whatever had not been written.
-func (g *Segment) Abandoned() bool {
-	g.spool.mu.Lock()
-	defer g.spool.mu.Unlock()
-	return g.abandoned
+func (seg *Segment) Abandoned() bool {
+	seg.spool.mu.Lock()
+	defer seg.spool.mu.Unlock()
+	return seg.abandoned
 }
 
-func (g *Segment) push(r journal.Record, worth tally) {
-	b := g.blockWithRoom(journal.Overhead + len(r.Exchange) + len(r.Data))
+func (seg *Segment) push(r journal.Record, traffic tally) {
+	b := seg.blockWithRoom(journal.Overhead + len(r.Exchange) + len(r.Data))
 	before := len(b.data)
-	b.data = g.marker.Append(b.data, r)
-	b.worth.add(worth)
+	b.data = seg.marker.Append(b.data, r)
+	b.traffic.add(traffic)
 	size := int64(len(b.data) - before)
-	g.spool.stats.Buffered += size
-	if g.size += size; g.size >= g.spool.config.RollSize {
-		g.retire()
+	seg.spool.stats.Buffered += size
+	seg.size += size
+	if seg.size >= seg.spool.config.RollSize {
+		seg.retire()
 	}
 }
 
-func (g *Segment) blockWithRoom(room int) *block {
-	if len(g.queue) == 0 {
-		signal(g.wake)
-	} else if last := g.queue[len(g.queue)-1]; cap(last.data)-len(last.data) >= room {
+func (seg *Segment) blockWithRoom(room int) *block {
+	if len(seg.queue) == 0 {
+		signal(seg.wake)
+	} else if last := seg.queue[len(seg.queue)-1]; cap(last.data)-len(last.data) >= room {
 		return last
 	} else {
-		signal(g.hurry)
+		signal(seg.hurry)
 	}
-	b, _ := g.spool.blocks.Get().(*block)
+	b, _ := seg.spool.blocks.Get().(*block)
 	if b == nil || room > blockSize {
 		b = &block{data: make([]byte, 0, max(room, blockSize))}
 	}
-	g.queue = append(g.queue, b)
+	seg.queue = append(seg.queue, b)
 	return b
 }
 
@@ -141,30 +144,30 @@ func signal(c chan<- struct{}) {
 }
 
 // retire stops new exchanges from coming to the segment. The spool's mutex is held.
-func (g *Segment) retire() {
-	if g.spool.current == g {
-		g.spool.current = nil
-		close(g.retired)
-		signal(g.wake)
+func (seg *Segment) retire() {
+	if seg.spool.current == seg {
+		seg.spool.current = nil
+		close(seg.retired)
+		signal(seg.wake)
 	}
 }
 
-func (g *Segment) roll() {
-	g.spool.mu.Lock()
-	defer g.spool.mu.Unlock()
-	g.retire()
+func (seg *Segment) roll() {
+	seg.spool.mu.Lock()
+	defer seg.spool.mu.Unlock()
+	seg.retire()
 }
 
-// run is the life of the segment.
-func (g *Segment) run() {
-	age := time.AfterFunc(g.spool.config.RollAge, g.roll)
+// run writes the journal until the segment is done, and then seals it.
+func (seg *Segment) run() {
+	age := time.AfterFunc(seg.spool.config.RollAge, seg.roll)
 	written := make(chan struct{})
 	var helpers sync.WaitGroup
-	helpers.Go(func() { g.syncUntil(written) })
-	helpers.Go(func() { g.sealEarlyUnless(written) })
-	g.writeAll()
+	helpers.Go(func() { seg.syncUntil(written) })
+	helpers.Go(func() { seg.sealEarlyUnless(written) })
+	seg.writeAll()
 	age.Stop()
 	close(written)
 	helpers.Wait()
-	g.spool.sealAndRemove(g.file)
+	seg.spool.sealAndRemove(seg.file)
 }

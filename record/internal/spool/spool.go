@@ -35,8 +35,8 @@ type Config struct {
 	// Outbox is nil unless files are uploaded.
 	Outbox         Outbox
 	DeleteUploaded bool
-	// Patience is how long a journal may fail to be written before it is given up.
-	Patience time.Duration
+	// RetryFor is how long failed writes are tried again before their journal is given up.
+	RetryFor time.Duration
 	Logger   *slog.Logger
 	// Disk, if set, stands between the spool and each journal.
 	Disk func(*os.File) Disk
@@ -64,7 +64,8 @@ type Spool struct {
 	// abandoning is held while a file that was not uploaded is deleted and counted.
 	abandoning sync.Mutex
 	// sealing is held while a journal is sealed, which takes a core and much memory.
-	sealing           sync.Mutex
+	sealing sync.Mutex
+
 	closing, finished chan struct{}
 	workers           sync.WaitGroup
 
@@ -73,8 +74,8 @@ type Spool struct {
 	segments int
 	closed   bool
 	stats    Stats
-	// unnoted is what has been lost and is not yet on a tape.
-	unnoted tally
+	// unreported is what has been lost and is not yet on a tape.
+	unreported tally
 	// closeErr is the first failure of the last writing and sealing.
 	closeErr error
 }
@@ -85,7 +86,7 @@ func Open(config Config) (*Spool, error) {
 		return nil, fmt.Errorf("cannot record into %w", store.Explain(config.Dir, err))
 	}
 	s := &Spool{config: config, ids: newIDs(), closing: make(chan struct{}), finished: make(chan struct{})}
-	s.workers.Go(s.keepHouse)
+	s.workers.Go(s.maintain)
 	s.workers.Go(s.watchLosses)
 	return s, nil
 }
@@ -144,10 +145,10 @@ func (s *Spool) Continue(previous *Segment, head journal.Record) *Segment {
 	return s.admit(head, tally{})
 }
 
-func (s *Spool) admit(head journal.Record, worth tally) *Segment {
+func (s *Spool) admit(head journal.Record, traffic tally) *Segment {
 	segment := s.currentSegment()
 	segment.open++
-	segment.push(head, worth)
+	segment.push(head, traffic)
 	return segment
 }
 
@@ -187,7 +188,7 @@ func (s *Spool) Close(ctx context.Context) error {
 }
 
 func (s *Spool) finishCurrent() {
-	s.noteLosses()
+	s.reportLosses()
 	if s.current != nil {
 		s.current.retire()
 	}

@@ -7,23 +7,23 @@ import (
 
 // writeAll moves records to the journal until the segment has rolled and its
 // exchanges have ended, or until it is given up.
-func (g *Segment) writeAll() {
+func (seg *Segment) writeAll() {
 	delay := time.NewTimer(flushDelay)
 	defer delay.Stop()
-	for range g.wake {
+	for range seg.wake {
 		delay.Reset(flushDelay)
 		select {
 		case <-delay.C:
-		case <-g.hurry:
-		case <-g.spool.closing:
+		case <-seg.hurry:
+		case <-seg.spool.closing:
 		}
-		blocks, last := g.take()
+		blocks, last := seg.take()
 		for i, b := range blocks {
-			if err := g.writePatiently(b.data); err != nil {
-				g.abandon(blocks[i:], err)
+			if err := seg.writeWithRetries(b.data); err != nil {
+				seg.abandon(blocks[i:], err)
 				return
 			}
-			g.release(b)
+			seg.release(b)
 		}
 		if last {
 			return
@@ -31,36 +31,36 @@ func (g *Segment) writeAll() {
 	}
 }
 
-func (g *Segment) take() (blocks []*block, last bool) {
-	g.spool.mu.Lock()
-	defer g.spool.mu.Unlock()
-	blocks, g.queue = g.queue, nil
-	return blocks, g.spool.current != g && g.open == 0
+func (seg *Segment) take() (blocks []*block, last bool) {
+	seg.spool.mu.Lock()
+	defer seg.spool.mu.Unlock()
+	blocks, seg.queue = seg.queue, nil
+	return blocks, seg.spool.current != seg && seg.open == 0
 }
 
-func (g *Segment) release(b *block) {
-	g.spool.mu.Lock()
-	g.spool.stats.Buffered -= int64(len(b.data))
-	g.spool.mu.Unlock()
+func (seg *Segment) release(b *block) {
+	seg.spool.mu.Lock()
+	seg.spool.stats.Buffered -= int64(len(b.data))
+	seg.spool.mu.Unlock()
 	if cap(b.data) == blockSize {
 		*b = block{data: b.data[:0]}
-		g.spool.blocks.Put(b)
+		seg.spool.blocks.Put(b)
 	}
 }
 
-// writePatiently tries again for a while, since a full disk is often soon relieved.
-func (g *Segment) writePatiently(data []byte) error {
-	err := g.file.append(data)
+// writeWithRetries tries again for a while, since a full disk is often soon relieved.
+func (seg *Segment) writeWithRetries(data []byte) error {
+	err := seg.file.append(data)
 	if err == nil {
 		return nil
 	}
-	log := g.spool.config.Logger
+	log := seg.spool.config.Logger
 	log.Error("cannot write the journal; traffic is not affected, and recording resumes when the disk does", "error", err)
-	if !g.file.isEmpty() {
-		g.roll() // the trouble may be this file's alone
+	if !seg.file.isEmpty() {
+		seg.roll() // the trouble may be this file's alone
 	}
-	for giveUp := time.Now().Add(g.spool.config.Patience); err != nil; err = g.file.append(data) {
-		if time.Now().After(giveUp) || g.spool.isClosing() {
+	for giveUp := time.Now().Add(seg.spool.config.RetryFor); err != nil; err = seg.file.append(data) {
+		if time.Now().After(giveUp) || seg.spool.isClosing() {
 			return err
 		}
 		time.Sleep(retryEvery)
@@ -71,25 +71,25 @@ func (g *Segment) writePatiently(data []byte) error {
 
 // abandon counts what will never be written. Exchanges that are partly in the
 // journal read as interrupted.
-func (g *Segment) abandon(unwritten []*block, cause error) {
-	s := g.spool
+func (seg *Segment) abandon(unwritten []*block, cause error) {
+	s := seg.spool
 	s.mu.Lock()
-	g.abandoned = true
-	g.retire()
-	for _, b := range append(unwritten, g.queue...) {
+	seg.abandoned = true
+	seg.retire()
+	for _, b := range append(unwritten, seg.queue...) {
 		s.stats.Buffered -= int64(len(b.data))
-		s.stats.Exchanges -= b.worth.exchanges
-		s.stats.Bytes -= b.worth.bytes
-		s.lose(b.worth)
-		s.unnoted.add(b.notes)
+		s.stats.Exchanges -= b.traffic.exchanges
+		s.stats.Bytes -= b.traffic.bytes
+		s.lose(b.traffic)
+		s.unreported.add(b.losses)
 	}
-	g.queue = nil
+	seg.queue = nil
 	s.mu.Unlock()
 	s.diskError(fmt.Errorf("the last of the traffic could not be recorded: %w", cause))
 }
 
 // syncUntil runs apart from writing, so that a slow sync does not hold records in memory.
-func (g *Segment) syncUntil(written <-chan struct{}) {
+func (seg *Segment) syncUntil(written <-chan struct{}) {
 	ticker := time.NewTicker(syncEvery)
 	defer ticker.Stop()
 	for done := false; !done; {
@@ -98,10 +98,10 @@ func (g *Segment) syncUntil(written <-chan struct{}) {
 			done = true
 		case <-ticker.C:
 		}
-		if err := g.file.sync(); err != nil {
-			g.spool.config.Logger.Error("cannot sync the journal; a power loss would cost more than a second", "error", err)
-			g.spool.diskError(err)
-			g.roll()
+		if err := seg.file.sync(); err != nil {
+			seg.spool.config.Logger.Error("cannot sync the journal; a power loss would cost more than a second", "error", err)
+			seg.spool.diskError(err)
+			seg.roll()
 		}
 	}
 }

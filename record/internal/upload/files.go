@@ -14,20 +14,20 @@ import (
 
 // survey returns the names of the waiting files, oldest first.
 func (u *Uploader) survey() (waiting []string) {
-	// Receipts are read first, so that one without a file is truly left over.
-	leftOver := u.receipts.load()
+	// Receipts are read first, so that one without a file is sure to be that of a deleted file.
+	unmatched := u.receipts.load()
 	entries, err := os.ReadDir(u.dir)
 	if err != nil {
 		return nil // the spool reports a folder that is in trouble
 	}
 	for _, entry := range entries {
 		_, sealed := journal.SegmentOf(entry.Name(), journal.SealedExtension)
-		if sealed && entry.Type().IsRegular() && !leftOver[entry.Name()] {
+		if sealed && entry.Type().IsRegular() && !unmatched[entry.Name()] {
 			waiting = append(waiting, entry.Name())
 		}
-		delete(leftOver, entry.Name())
+		delete(unmatched, entry.Name())
 	}
-	for name := range leftOver {
+	for name := range unmatched {
 		u.receipts.remove(name)
 	}
 	u.count(func(s *Stats) { s.Waiting = int64(len(waiting)) })
@@ -52,7 +52,10 @@ func (u *Uploader) send(ctx context.Context, name string) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	u.receipts.add(name)
-	u.count(func(s *Stats) { s.Uploaded, s.Waiting = s.Uploaded+1, s.Waiting-1 })
+	u.count(func(s *Stats) {
+		s.Uploaded++
+		s.Waiting--
+	})
 	u.logger.Debug("uploaded", "file", file.Name(), "to", url)
 	return nil
 }

@@ -16,7 +16,7 @@ type receipts struct {
 	dir string
 
 	mu sync.Mutex
-	// unwritten are those that a full disk refused, which must not keep it from being cleared.
+	// unwritten are the receipts that a full disk refused. They still count, so that their files can be deleted.
 	unwritten map[string]bool
 }
 

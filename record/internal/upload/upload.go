@@ -34,14 +34,16 @@ type Uploader struct {
 	receipts *receipts
 	logger   *slog.Logger
 
+	// wake says that there is a new file.
 	wake, closing, finished chan struct{}
-	beginClosing, abort     func()
+	// beginClosing asks for a last round, and abort cuts the round in progress.
+	beginClosing, abort func()
 
 	mu    sync.Mutex
 	stats Stats
-	// sending is the file on its way, and tried tells that the first round is over.
-	sending string
-	tried   bool
+	// sending is the name of the file on its way.
+	sending        string
+	firstRoundOver bool
 }
 
 // New checks the URL and the AWS settings. It opens no connection.
@@ -74,7 +76,7 @@ func (u *Uploader) run(ctx context.Context, tidy func()) {
 		last := isClosed(u.closing)
 		err := u.round(ctx)
 		u.mu.Lock()
-		u.tried = true
+		u.firstRoundOver = true
 		u.mu.Unlock()
 		tidy()
 		waiting := len(u.survey())
@@ -149,11 +151,11 @@ func (u *Uploader) Sealed() {
 func (u *Uploader) Uploaded(path string) bool { return u.receipts.has(filepath.Base(path)) }
 
 // Abandon deletes a file that is waiting, and reports whether it did. It spares
-// one that is on its way, and a backlog that has not had its chance.
+// one that is on its way, and all of them until the first round has tried to send them.
 func (u *Uploader) Abandon(path string) (bool, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if !u.tried || u.sending == filepath.Base(path) || u.Uploaded(path) {
+	if !u.firstRoundOver || u.sending == filepath.Base(path) || u.Uploaded(path) {
 		return false, nil
 	}
 	err := os.Remove(path)

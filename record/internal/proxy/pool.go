@@ -1,4 +1,4 @@
-package upstream
+package proxy
 
 import (
 	"context"
@@ -11,9 +11,10 @@ import (
 	"time"
 )
 
-// lessonLasts is how long an early close by the server shortens the idle limit.
-const lessonLasts = 5 * time.Minute
+// learnedLimitLasts is how long an early close by the server shortens the idle limit.
+const learnedLimitLasts = 5 * time.Minute
 
+// A pool keeps the connections to one server in one version of HTTP.
 type pool struct {
 	transport       *http.Transport
 	scheme, address string
@@ -21,14 +22,14 @@ type pool struct {
 
 	mu sync.Mutex
 	// conns may take a request: idle ones, and those of HTTP/2.
-	conns  []*conn
+	conns  []*pooledConn
 	closed bool
 	// learned is half the time after which the server last closed an idle connection.
 	learned   time.Duration
 	learnedAt time.Time
 }
 
-type conn struct {
+type pooledConn struct {
 	*http.ClientConn
 	multiplexed bool
 
@@ -38,15 +39,12 @@ type conn struct {
 	expiry    *time.Timer
 }
 
-func newPool(transport *http.Transport, scheme, address string, idle time.Duration) *pool {
-	return &pool{transport: transport, scheme: scheme, address: address, idle: idle}
-}
-
 func (p *pool) roundTrip(r *http.Request) (*http.Response, error) {
 	c := p.reserve()
 	if c == nil {
 		var err error
-		if c, err = p.dial(r.Context()); err != nil {
+		c, err = p.dial(r.Context())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +69,7 @@ func (b *releasingBody) Close() error {
 }
 
 // reserve returns the connection that was used last among those that are safe, or nil.
-func (p *pool) reserve() *conn {
+func (p *pool) reserve() *pooledConn {
 	for {
 		c := p.candidate()
 		if c == nil || c.Reserve() == nil {
@@ -81,14 +79,16 @@ func (p *pool) reserve() *conn {
 	}
 }
 
-func (p *pool) candidate() *conn {
+func (p *pool) candidate() *pooledConn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, c := range slices.Backward(p.conns) {
-		if c.users == 0 && time.Since(c.idleSince) >= p.limit(p.idle) || c.Available() == 0 {
+		stale := c.users == 0 && time.Since(c.idleSince) >= p.limit(p.idle)
+		if stale || c.Available() == 0 {
 			continue
 		}
-		if c.users++; !c.multiplexed {
+		c.users++
+		if !c.multiplexed {
 			p.conns = slices.Delete(p.conns, i, i+1)
 		}
 		return c
@@ -96,12 +96,12 @@ func (p *pool) candidate() *conn {
 	return nil
 }
 
-func (p *pool) dial(ctx context.Context) (*conn, error) {
+func (p *pool) dial(ctx context.Context) (*pooledConn, error) {
 	client, err := p.transport.NewClientConn(ctx, p.scheme, p.address)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{ClientConn: client, multiplexed: client.Available() > 1, users: 1}
+	c := &pooledConn{ClientConn: client, multiplexed: client.Available() > 1, users: 1}
 	client.SetStateHook(func(client *http.ClientConn) {
 		if client.Err() != nil {
 			go p.closedByServer(c, time.Now()) // the hook may run under the connection's lock
@@ -115,7 +115,7 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 	return c, nil
 }
 
-func (p *pool) idleAfterFailure(c *conn) time.Duration {
+func (p *pool) idleAfterFailure(c *pooledConn) time.Duration {
 	if c.multiplexed {
 		return p.idle
 	}
@@ -139,25 +139,29 @@ func (p *pool) idleAfter(r *http.Response) time.Duration {
 	return p.idle
 }
 
+// limit shortens an idle time to what the server was lately seen to allow.
 func (p *pool) limit(idle time.Duration) time.Duration {
-	if time.Since(p.learnedAt) < lessonLasts {
+	if time.Since(p.learnedAt) < learnedLimitLasts {
 		return min(idle, p.learned)
 	}
 	return idle
 }
 
 // release ends one use of c. If it was the last, c is kept for at most idle.
-func (p *pool) release(c *conn, idle time.Duration) {
+func (p *pool) release(c *pooledConn, idle time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if c.users--; c.users > 0 {
+	c.users--
+	if c.users > 0 {
 		return
 	}
-	if idle = p.limit(idle); idle <= 0 || p.closed || c.Err() != nil {
+	idle = p.limit(idle)
+	if idle <= 0 || p.closed || c.Err() != nil {
 		p.drop(c)
 		return
 	}
-	if c.idleSince = time.Now(); !c.multiplexed {
+	c.idleSince = time.Now()
+	if !c.multiplexed {
 		p.conns = append(p.conns, c)
 	}
 	if c.expiry == nil {
@@ -167,7 +171,7 @@ func (p *pool) release(c *conn, idle time.Duration) {
 	}
 }
 
-func (p *pool) expire(c *conn) {
+func (p *pool) expire(c *pooledConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if c.users == 0 {
@@ -175,18 +179,19 @@ func (p *pool) expire(c *conn) {
 	}
 }
 
-// closedByServer learns the server's patience, if c was idle and still ours.
-func (p *pool) closedByServer(c *conn, at time.Time) {
+// closedByServer learns how long the server keeps an idle connection, if c was idle and still in the pool.
+func (p *pool) closedByServer(c *pooledConn, at time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if c.users == 0 && slices.Contains(p.conns, c) {
-		p.learned, p.learnedAt = p.limit(at.Sub(c.idleSince)/2), at
+		p.learned = p.limit(at.Sub(c.idleSince) / 2)
+		p.learnedAt = at
 		p.drop(c)
 	}
 }
 
-func (p *pool) drop(c *conn) {
-	p.conns = slices.DeleteFunc(p.conns, func(other *conn) bool { return other == c })
+func (p *pool) drop(c *pooledConn) {
+	p.conns = slices.DeleteFunc(p.conns, func(other *pooledConn) bool { return other == c })
 	go c.Close() // closing TLS may block
 }
 

@@ -1,4 +1,4 @@
-package capture
+package tap
 
 import (
 	"context"

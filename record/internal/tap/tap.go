@@ -1,7 +1,7 @@
-// Package capture turns the events of an HTTP exchange into journal records:
+// Package tap turns the events of an HTTP exchange into journal records:
 // it chooses what to record, takes the times, and applies redaction, limits
 // and the filter.
-package capture
+package tap
 
 import (
 	"log/slog"

@@ -1,4 +1,4 @@
-package capture
+package tap
 
 import (
 	"encoding/json"
@@ -156,21 +156,21 @@ func (x *Exchange) requestRecord() journal.Record {
 	h := &x.head
 	return x.nextRecord(journal.Request, 0, journal.Details{
 		StartUnixNS: x.start.UnixNano(), Protocol: h.Protocol, Method: h.Method, Target: h.Target, URL: h.URL,
-		Headers: orNull(h.Headers), Labels: h.Labels, Source: h.Source, Host: h.Host, Recorder: h.Recorder,
+		Headers: journalHeaders(h.Headers), Labels: h.Labels, Source: h.Source, Host: h.Host, Recorder: h.Recorder,
 		Fidelity: string(h.Fidelity), Scrubbed: h.Scrubbed, SampleRate: h.SampleRate, Part: h.Part,
 	})
 }
 
 func (x *Exchange) noteResponse() {
 	r := &x.response
-	x.note(x.nextRecord(journal.Response, r.Offset.Duration, journal.Details{Status: r.Status, Headers: orNull(r.Headers)}))
+	x.note(x.nextRecord(journal.Response, r.Offset.Duration, journal.Details{Status: r.Status, Headers: journalHeaders(r.Headers)}))
 }
 
 func (x *Exchange) noteEnd(end tape.End) {
 	for i := range x.bodies {
 		x.settleLoss(&x.bodies[i])
 	}
-	details := journal.Details{Outcome: string(end.Outcome), Error: end.Error, Headers: orNull(end.Trailers)}
+	details := journal.Details{Outcome: string(end.Outcome), Error: end.Error, Headers: journalHeaders(end.Trailers)}
 	if x.sent.Known {
 		details.SentNS = new(int64(x.sent.Duration))
 	}
@@ -180,11 +180,15 @@ func (x *Exchange) noteEnd(end tape.End) {
 	x.note(x.nextRecord(journal.End, end.Offset.Duration, details))
 }
 
-func orNull(headers tape.Headers) any {
+func journalHeaders(headers tape.Headers) []journal.Header {
 	if headers == nil {
-		return nil
+		return nil // unknown, which is not the same as none
 	}
-	return headers
+	converted := make([]journal.Header, len(headers))
+	for i, h := range headers {
+		converted[i] = journal.Header(h)
+	}
+	return converted
 }
 
 func (x *Exchange) nextRecord(kind journal.Kind, offset time.Duration, details journal.Details) journal.Record {
