@@ -38,6 +38,9 @@ type Summary struct {
 	TPOT Distribution `json:"tpot_ms"`
 	ITL  Distribution `json:"itl_ms"`
 	E2E  Distribution `json:"e2e_ms"`
+	// These are how long the failed and the cancelled requests lasted. No other latency includes them.
+	FailedAfter    Distribution `json:"failed_after_ms"`
+	CancelledAfter Distribution `json:"cancelled_after_ms"`
 
 	// Findings counts requests by check id.
 	Findings map[string]int64 `json:"findings"`
@@ -55,7 +58,8 @@ type Counts struct {
 	Open        int64 `json:"open"`
 }
 
-func (c *Counts) add(result Result) {
+// Add counts one request.
+func (c *Counts) Add(result Result) {
 	c.Total++
 	switch result {
 	case OK:
@@ -85,17 +89,26 @@ type Summarizer struct {
 	benchmarks    benchmarkRuns
 
 	ttfb, ttft, ttfo, tpot, itl, e2e stats.Distribution
+	failedAfter, cancelledAfter      stats.Distribution
 }
 
 // A total is a sum, and how many requests it covers.
-type total struct{ sum, requests int64 }
+type total struct {
+	sum, requests int64
+	// overflowed means that some count was absurd, as in a file that was edited.
+	overflowed bool
+}
 
 func (t *total) add(value *int64) {
-	if value != nil {
-		t.sum += *value
-		t.requests++
+	if value == nil {
+		return
 	}
+	t.overflowed = t.overflowed || *value > math.MaxInt64-max(t.sum, 0)
+	t.sum += *value
+	t.requests++
 }
+
+func (t *total) value() *int64 { return ifKnown(t.sum, t.requests > 0 && !t.overflowed) }
 
 // A window runs from the first start to the last end.
 type window struct {
@@ -146,22 +159,30 @@ func (s *Summarizer) Add(r *Request) {
 		c.Unknown++
 		return
 	}
-	c.Requests.add(r.Result)
+	c.Requests.Add(r.Result)
 	s.window.add(r)
 	s.benchmarks.add(r)
 	if r.SampleRate != nil && (c.SampleRate == nil || *r.SampleRate < *c.SampleRate) {
 		c.SampleRate = new(*r.SampleRate)
 	}
-	if r.Result != OK {
-		return
+	for _, d := range s.distributions() {
+		d.Limit = s.SampleLimit
 	}
+	switch r.Result {
+	case OK:
+		s.addOK(r)
+	case Failed:
+		s.failedAfter.AddKnown(r.E2E)
+	case Cancelled:
+		s.cancelledAfter.AddKnown(r.E2E)
+	}
+}
+
+func (s *Summarizer) addOK(r *Request) {
 	s.input.add(r.InputTokens)
 	s.output.add(r.OutputTokens)
 	if r.TokenSource != nil {
-		c.TokenSources[*r.TokenSource]++
-	}
-	for _, d := range s.distributions() {
-		d.Limit = s.SampleLimit
+		s.counts.TokenSources[*r.TokenSource]++
 	}
 	s.ttfb.AddKnown(r.TTFB)
 	s.ttft.AddKnown(r.TTFT)
@@ -171,8 +192,8 @@ func (s *Summarizer) Add(r *Request) {
 	s.itl.Add(r.ITL...)
 }
 
-func (s *Summarizer) distributions() [6]*stats.Distribution {
-	return [...]*stats.Distribution{&s.ttfb, &s.ttft, &s.ttfo, &s.tpot, &s.itl, &s.e2e}
+func (s *Summarizer) distributions() [8]*stats.Distribution {
+	return [...]*stats.Distribution{&s.ttfb, &s.ttft, &s.ttfo, &s.tpot, &s.itl, &s.e2e, &s.failedAfter, &s.cancelledAfter}
 }
 
 // AddLoss takes in one of an exchange's losses.
@@ -192,8 +213,8 @@ func (s *Summarizer) Summary() Summary {
 	out.TokenSources = map[string]int64{}
 	maps.Copy(out.TokenSources, s.counts.TokenSources)
 
-	out.InputTokens = ifKnown(s.input.sum, s.input.requests > 0)
-	out.OutputTokens = ifKnown(s.output.sum, s.output.requests > 0)
+	out.InputTokens = s.input.value()
+	out.OutputTokens = s.output.value()
 	out.TokenCoverage = ratio{float64(s.output.requests), float64(out.Requests.OK)}.times(1)
 	out.Duration = s.window.seconds()
 	out.RequestThroughput = out.perSecond(&out.Requests.OK)
@@ -205,6 +226,8 @@ func (s *Summarizer) Summary() Summary {
 	out.TPOT = distributionOf(&s.tpot, s.Percentiles...)
 	out.ITL = distributionOf(&s.itl, s.Percentiles...)
 	out.E2E = distributionOf(&s.e2e, s.Percentiles...)
+	out.FailedAfter = distributionOf(&s.failedAfter, s.Percentiles...)
+	out.CancelledAfter = distributionOf(&s.cancelledAfter, s.Percentiles...)
 	s.benchmarks.complete(&out)
 	return out
 }

@@ -41,9 +41,11 @@ type Result struct {
 // A Comparison is of all requests, or of one group.
 type Comparison struct {
 	// With several runs, a summary's duration is the sum of theirs.
-	A       analyze.Summary `json:"a"`
-	B       analyze.Summary `json:"b"`
-	Changes []Change        `json:"changes"`
+	A analyze.Summary `json:"a"`
+	B analyze.Summary `json:"b"`
+	// Alerts are sentences that name a rise in failed or cancelled requests. They come before all else.
+	Alerts  []string `json:"alerts"`
+	Changes []Change `json:"changes"`
 	// Findings are those of either side, the most serious first.
 	Findings []Finding `json:"findings"`
 	// Warnings are sentences, which may hold text from the tapes.
@@ -193,9 +195,14 @@ func (c *Comparer) Result() *Result {
 
 func (c *Comparer) compare(sides *[2]side) Comparison {
 	a, b := sides[0].finish(c.percentiles), sides[1].finish(c.percentiles)
-	out := Comparison{A: a.summary, B: b.summary, Changes: []Change{}, Findings: []Finding{}}
+	out := Comparison{A: a.summary, B: b.summary, Alerts: alerts(a, b), Changes: []Change{}, Findings: []Finding{}}
 	for _, f := range c.figures {
-		if change := f.change(a, b); change.A != nil || change.B != nil {
+		change := f.change(a, b)
+		if f.metric != nil && change.Verdict == Better && len(out.Alerts) > 0 {
+			change.Verdict = Unproven
+			change.Caveat = "lower, but fewer requests finished"
+		}
+		if change.A != nil || change.B != nil {
 			out.Changes = append(out.Changes, change)
 		}
 	}
@@ -212,6 +219,7 @@ func (c *Comparer) compare(sides *[2]side) Comparison {
 		out.Findings = append(out.Findings, f)
 	}
 	out.Warnings = warnings(a, b, out.Changes)
+	a.survivals, b.survivals = survivals{}, survivals{} // groups would hold them all otherwise
 	return out
 }
 

@@ -20,6 +20,10 @@ type Change struct {
 	Verdict    Verdict `json:"verdict"`
 	// Thin means that too few samples lie beyond the percentile to place it well.
 	Thin bool `json:"thin"`
+	// WithUnfinished is set for a latency that failed or cancelled requests move. The verdict is then about it.
+	WithUnfinished *WithUnfinished `json:"with_unfinished,omitzero"`
+	// Caveat says why a fall in latency is not called better.
+	Caveat string `json:"caveat,omitzero"`
 }
 
 // An Amount has the ends of its confidence interval, if there are enough samples for one.
@@ -44,27 +48,55 @@ const (
 type figure struct {
 	name, unit   string
 	moreIsBetter bool
-	percent      *float64
+	// metric is set for a latency, and percent if it is a percentile and not the mean.
+	metric  *metric
+	percent *float64
+	// result is set for the share of requests that have it, which needs no estimate.
+	result analyze.Result
 	// estimate returns nil if the side lacks the figure, and how many samples it rests on.
 	estimate func(*side) (*stats.Estimate, int64)
 }
 
-func (f figure) isShare() bool { return f.unit == "%" }
-
 // A metric has a distribution.
 type metric struct {
-	name   string
-	whole  func(*analyze.Summary) analyze.Distribution
-	sample func(*sample, *stats.Distribution)
+	name    string
+	whole   func(*analyze.Summary) analyze.Distribution
+	sample  func(*sample, *stats.Distribution)
+	observe observer
 }
 
 var metrics = []metric{
-	{"ttft", func(s *analyze.Summary) analyze.Distribution { return s.TTFT }, func(s *sample, d *stats.Distribution) { d.AddKnown(s.ttft) }},
-	{"tpot", func(s *analyze.Summary) analyze.Distribution { return s.TPOT }, func(s *sample, d *stats.Distribution) { d.AddKnown(s.tpot) }},
-	{"itl", func(s *analyze.Summary) analyze.Distribution { return s.ITL }, func(s *sample, d *stats.Distribution) { d.Add(s.itl...) }},
-	{"e2e", func(s *analyze.Summary) analyze.Distribution { return s.E2E }, func(s *sample, d *stats.Distribution) { d.AddKnown(s.e2e) }},
-	{"ttfb", func(s *analyze.Summary) analyze.Distribution { return s.TTFB }, func(s *sample, d *stats.Distribution) { d.AddKnown(s.ttfb) }},
-	{"ttfo", func(s *analyze.Summary) analyze.Distribution { return s.TTFO }, func(s *sample, d *stats.Distribution) { d.AddKnown(s.ttfo) }},
+	wait("ttft", true, func(s *analyze.Summary) analyze.Distribution { return s.TTFT }, func(s *sample) *float64 { return s.ttft }),
+	{
+		name:    "tpot",
+		whole:   func(s *analyze.Summary) analyze.Distribution { return s.TPOT },
+		sample:  func(s *sample, d *stats.Distribution) { d.AddKnown(s.tpot) },
+		observe: observeTPOT,
+	},
+	{
+		name:    "itl",
+		whole:   func(s *analyze.Summary) analyze.Distribution { return s.ITL },
+		sample:  func(s *sample, d *stats.Distribution) { d.Add(s.itl...) },
+		observe: observeITL,
+	},
+	{
+		name:    "e2e",
+		whole:   func(s *analyze.Summary) analyze.Distribution { return s.E2E },
+		sample:  func(s *sample, d *stats.Distribution) { d.AddKnown(s.e2e) },
+		observe: observeE2E,
+	},
+	wait("ttfb", false, func(s *analyze.Summary) analyze.Distribution { return s.TTFB }, func(s *sample) *float64 { return s.ttfb }),
+	wait("ttfo", true, func(s *analyze.Summary) analyze.Distribution { return s.TTFO }, func(s *sample) *float64 { return s.ttfo }),
+}
+
+// wait makes the metric of the time until some point of the reply.
+func wait(name string, needsStream bool, whole func(*analyze.Summary) analyze.Distribution, of func(*sample) *float64) metric {
+	return metric{
+		name:    name,
+		whole:   whole,
+		sample:  func(s *sample, d *stats.Distribution) { d.AddKnown(of(s)) },
+		observe: observeWait(of, needsStream),
+	}
 }
 
 // usualMetrics is how many of the metrics are compared without a gate that asks.
@@ -78,7 +110,8 @@ var totals = []figure{
 		}
 		return s.is(analyze.OK) * float64(*s.output)
 	}),
-	{name: "error_rate", unit: "%", estimate: errorRate},
+	{name: "error_rate", unit: "%", result: analyze.Failed},
+	{name: "cancel_rate", unit: "%", result: analyze.Cancelled},
 }
 
 func (s *sample) is(result analyze.Result) float64 {
@@ -115,7 +148,7 @@ func (m metric) statistic(percent *float64) figure {
 	if percent != nil {
 		name, of = stats.PercentileName(*percent), func(d *stats.Distribution) float64 { return d.Percentiles(*percent)[0] }
 	}
-	return figure{name: m.name + "." + name, unit: "ms", percent: percent, estimate: func(s *side) (*stats.Estimate, int64) {
+	return figure{name: m.name + "." + name, unit: "ms", metric: &m, percent: percent, estimate: func(s *side) (*stats.Estimate, int64) {
 		whole := m.whole(&s.summary)
 		if whole.N == 0 {
 			return nil, 0
@@ -153,22 +186,13 @@ func rate(name, unit string, of func(*analyze.Summary) *float64, amount func(*sa
 	}}
 }
 
-func errorRate(s *side) (*stats.Estimate, int64) {
-	counts := s.summary.Requests
-	if counts.Total == 0 {
-		return nil, 0
-	}
-	e := &stats.Estimate{Value: 100 * float64(counts.Failed) / float64(counts.Total)}
-	for _, part := range s.parts {
-		e.Parts = append(e.Parts, 100*sum(part, func(s *sample) float64 { return s.is(analyze.Failed) })/float64(len(part)))
-	}
-	return e, counts.Total
-}
-
 // minTail is how many samples should lie beyond a percentile.
 const minTail = 5
 
 func (f figure) change(sideA, sideB *side) Change {
+	if f.result != "" {
+		return f.shareChange(sideA, sideB)
+	}
 	c := Change{Name: f.name, Unit: f.unit, Verdict: Unknown}
 	a, samplesA := f.estimate(sideA)
 	b, samplesB := f.estimate(sideB)
@@ -178,30 +202,74 @@ func (f figure) change(sideA, sideB *side) Change {
 	if b != nil {
 		c.B = &b.Value
 	}
-	if a == nil || b == nil {
-		return c
-	}
-	c.Thin = f.percent != nil && float64(min(samplesA, samplesB))*min(*f.percent, 100-*f.percent) < 100*minTail
-	c.Difference = &Amount{Value: b.Value - a.Value}
-	if low, high, ok := stats.Interval(*a, *b, confidence); ok {
-		if f.isShare() {
-			// Parts that agree, as when none has a failure, do not make a share certain.
-			least, most := stats.ShareInterval(a.Value/100, samplesA, b.Value/100, samplesB, confidence)
-			low, high = max(min(low, 100*least), -100), min(max(high, 100*most), 100)
+	if a != nil && b != nil {
+		c.Thin = f.percent != nil && float64(min(samplesA, samplesB))*min(*f.percent, 100-*f.percent) < 100*minTail
+		if f.moreIsBetter {
+			c.Difference = interval(*a, *b)
+		} else {
+			c.Difference = difference(*a, *b)
 		}
-		c.Difference.Low, c.Difference.High, c.Verdict = &low, &high, f.verdict(low, high, a.Value)
+		c.Verdict = f.verdict(c.Difference, a.Value)
+		if a.Value > 0 {
+			c.Percent = c.Difference.times(100 / a.Value)
+		}
 	}
-	if a.Value > 0 && !f.isShare() {
-		c.Percent = c.Difference.times(100 / a.Value)
+	if f.metric != nil {
+		f.countUnfinished(&c, sideA, sideB)
 	}
 	return c
 }
 
-func (f figure) verdict(low, high, base float64) Verdict {
-	switch rounding := 1e-9 * max(base, -base); {
-	case low <= rounding && high >= -rounding:
+func (f figure) shareChange(sideA, sideB *side) Change {
+	c := Change{Name: f.name, Unit: f.unit, Verdict: Unknown}
+	a, b := sideA.shareWith(f.result), sideB.shareWith(f.result)
+	if a.total > 0 {
+		c.A = &a.Value
+	}
+	if b.total > 0 {
+		c.B = &b.Value
+	}
+	if a.total > 0 && b.total > 0 {
+		c.Difference = b.differenceFrom(a)
+		c.Verdict = f.verdict(c.Difference, a.Value)
+	}
+	return c
+}
+
+// interval is b less a, with the interval that the spread of both sides gives.
+func interval(a, b stats.Estimate) *Amount {
+	amount := &Amount{Value: b.Value - a.Value}
+	if low, high, ok := stats.Interval(a, b, confidence); ok {
+		amount.Low, amount.High = &low, &high
+	}
+	return amount
+}
+
+// burstConfidence is strict, so that a second chance to be called worse adds few false alarms.
+const burstConfidence = 0.999
+
+// difference is like interval, for a figure of which less is better. An outage in
+// one part of B spreads B's parts so widely that it would pass for noise. So a
+// rise also counts if it is far beyond all that the spread of A's parts allows.
+func difference(a, b stats.Estimate) *Amount {
+	amount := interval(a, b)
+	if amount.Low == nil || *amount.Low > 0 {
+		return amount
+	}
+	if low, ok := stats.LeastRise(a, b.Value, burstConfidence); ok && low > 0 {
+		amount.Low = &low
+	}
+	return amount
+}
+
+func (f figure) verdict(difference *Amount, base float64) Verdict {
+	rounding := 1e-9 * max(base, -base)
+	switch {
+	case difference.Low == nil:
+		return Unknown
+	case *difference.Low <= rounding && *difference.High >= -rounding:
 		return Unproven
-	case low > 0 == f.moreIsBetter:
+	case *difference.Low > 0 == f.moreIsBetter:
 		return Better
 	default:
 		return Worse

@@ -68,10 +68,11 @@ func figureNamed(name, statistic string) (figure, error) {
 	}
 	i := slices.IndexFunc(metrics, func(m metric) bool { return m.name == name || m.name+"l" == name })
 	if i < 0 {
-		return figure{}, fmt.Errorf("there is no figure %q; use ttft, tpot, itl, e2e, ttfb or ttfo with a statistic, or request_throughput, output_throughput or error_rate", name)
+		return figure{}, fmt.Errorf("there is no figure %q; use ttft, tpot, itl, e2e, ttfb or ttfo with a statistic, or request_throughput, output_throughput, error_rate or cancel_rate", name)
 	}
 	digits, isPercentile := strings.CutPrefix(strings.Replace(statistic, "median", "p50", 1), "p")
-	switch percent, err := strconv.ParseFloat(digits, 64); {
+	percent, err := strconv.ParseFloat(digits, 64)
+	switch {
 	case statistic == "mean":
 		return metrics[i].statistic(nil), nil
 	case isPercentile && err == nil && percent <= 100:
@@ -97,24 +98,56 @@ func (g Gate) judge(c *Comparison) (status, reason string) {
 		return judgeFindings(c.Findings)
 	}
 	change := c.Change(g.figure.name)
+	if change != nil && change.WithUnfinished != nil {
+		status, reason = g.judgeWithUnfinished(change)
+		if status == Failed || change.Difference != nil {
+			return status, reason
+		}
+	}
 	if change == nil || change.Difference == nil {
 		return Unjudged, "a side has no " + g.figure.name
 	}
-	moved, limit := change.Difference.Value, g.limit
-	reason = fmt.Sprintf("%+.4g %s", moved, strings.Replace(change.Unit, "%", "points", 1))
+	return g.judgeAmount(*change.A, change.Difference, change.Percent, change.Verdict)
+}
+
+// judgeWithUnfinished judges a latency that failed or cancelled requests have moved.
+func (g Gate) judgeWithUnfinished(change *Change) (status, reason string) {
+	all := change.WithUnfinished
+	overdue := fmt.Sprintf("%.1f%% of B's requests failed or gave up after waiting longer than A's %s, against %.1f%% of A's",
+		all.OverdueB, change.Name, all.OverdueA)
+	status, reason = g.judgeAmount(all.A, all.Difference, all.Percent, change.Verdict)
+	if status == Passed && g.above && all.moreOverdue && all.cutsOffA {
+		// One time-out caps the figure on both sides, so only the shares can show the harm.
+		return Failed, overdue
+	}
+	if all.BAtLeast && !all.AAtLeast {
+		reason = "at least " + reason
+	}
+	reason = "with failed and cancelled requests, " + reason
+	if all.OverdueB > all.OverdueA {
+		reason += "; " + overdue
+	}
+	return status, reason
+}
+
+func (g Gate) judgeAmount(base float64, difference, percent *Amount, verdict Verdict) (status, reason string) {
+	limit := g.limit
+	reason = fmt.Sprintf("%+.4g %s", difference.Value, strings.Replace(g.figure.unit, "%", "points", 1))
 	if g.inPercent {
-		limit *= *change.A / 100
-		if change.Percent != nil {
-			reason = fmt.Sprintf("%+.1f%%", change.Percent.Value)
+		limit *= base / 100
+		if percent != nil {
+			reason = fmt.Sprintf("%+.1f%%", percent.Value)
 		}
 	}
 	switch {
-	case g.above && moved <= limit || !g.above && moved >= limit:
+	case g.above && difference.Value <= limit || !g.above && difference.Value >= limit:
 		return Passed, reason + " is within the limit"
-	case change.Verdict == Unknown:
+	case verdict == Unknown:
 		return Passed, reason + " is beyond the limit, but there are too few requests to tell it from noise"
-	case change.Verdict == Unproven:
+	case verdict == Unproven:
 		return Passed, reason + " is beyond the limit, but may be noise"
+	case difference.Low == nil || *difference.Low <= 0 && *difference.High >= 0:
+		return Failed, reason + " is beyond the limit"
 	default:
 		return Failed, reason + " is beyond the limit, and its interval excludes no change"
 	}

@@ -39,14 +39,22 @@ type side struct {
 	// parts are the runs or, for a lone one, its blocks in order of start.
 	parts  [][]sample
 	queued bool
+
+	hasUnfinished bool
+	// hasBlocking means that some ok replies were not streamed.
+	hasBlocking       bool
+	sendsSingleTokens bool
+	// survivals are those of the metric of that name.
+	survivals       survivals
+	survivalsMetric string
 }
 
 // A sample is what intervals need of a request.
 type sample struct {
-	position, run int
-	start, end    int64
-	timed         bool
-	result        analyze.Result
+	position, run   int
+	start, end      int64
+	timed, streamed bool
+	result          analyze.Result
 
 	ttfb, ttft, ttfo, tpot, e2e *float64
 	input, output               *int64
@@ -65,7 +73,11 @@ func (s *side) add(r *analyze.Request, run, sizeLimit int) {
 		s.models = append(s.models, *r.Model)
 	}
 
-	one := sample{s.seen, run, 0, 0, r.StartUnixNS != nil && r.E2E != nil, r.Result, r.TTFB, r.TTFT, r.TTFO, r.TPOT, r.E2E, r.InputTokens, r.OutputTokens, r.ITL}
+	one := sample{
+		position: s.seen, run: run, timed: r.StartUnixNS != nil && r.E2E != nil, streamed: r.Streamed, result: r.Result,
+		ttfb: r.TTFB, ttft: r.TTFT, ttfo: r.TTFO, tpot: r.TPOT, e2e: r.E2E, itl: r.ITL,
+		input: r.InputTokens, output: r.OutputTokens,
+	}
 	if r.StartUnixNS != nil {
 		one.start, one.end = *r.StartUnixNS, *r.StartUnixNS
 	}
@@ -74,7 +86,8 @@ func (s *side) add(r *analyze.Request, run, sizeLimit int) {
 	}
 	s.seen++
 	if !s.isThinned(one) {
-		s.samples, s.size = append(s.samples, one), s.size+sampleSize+len(one.itl)
+		s.samples = append(s.samples, one)
+		s.size += sampleSize + len(one.itl)
 	}
 	if s.size > sizeLimit && len(s.samples) >= 20*minRequests {
 		s.thin()
@@ -85,7 +98,8 @@ func (s *side) isThinned(one sample) bool { return one.position%(1<<s.thinning) 
 
 func (s *side) thin() {
 	s.thinning++
-	s.samples, s.size = slices.DeleteFunc(s.samples, s.isThinned), 0
+	s.samples = slices.DeleteFunc(s.samples, s.isThinned)
+	s.size = 0
 	for _, one := range s.samples {
 		s.size += sampleSize + len(one.itl)
 	}
@@ -94,6 +108,7 @@ func (s *side) thin() {
 func (s *side) finish(percentiles []float64) *side {
 	s.pooled.Percentiles = percentiles
 	s.summary = s.pooled.Summary()
+	s.noteHabits()
 	for _, run := range s.runs {
 		if own := run.Summary(); own.Requests.Total > 0 {
 			s.perRun = append(s.perRun, own)
@@ -183,7 +198,8 @@ func (s *side) rateParts(of func(*analyze.Summary) *float64, amount func(*sample
 	for _, block := range cut(timed, blocks) {
 		to := block[len(block)-1].end
 		surplus := sum(block, amount)/total - float64(to-from)/window
-		parts, from = append(parts, *of(&s.summary)*math.Exp(blocks*surplus)), to
+		parts = append(parts, *of(&s.summary)*math.Exp(blocks*surplus))
+		from = to
 	}
 	return parts
 }

@@ -27,6 +27,8 @@ type dimension struct {
 	// needsOutline means that a request's value depends on the rest of its run.
 	needsOutline bool
 	of           func(*analyze.Request, *Outline) value
+	// width is set if each value is a window of time.
+	width time.Duration
 }
 
 // A value is a request's place along one dimension. Values sort by order and then by text.
@@ -113,7 +115,7 @@ func allLabels(r *analyze.Request, _ *Outline) value {
 
 // byStart makes a dimension that goes by when a request started.
 func byStart(name string, needsOutline bool, of func(start time.Time, run *Outline) value) dimension {
-	return dimension{name, needsOutline, func(r *analyze.Request, run *Outline) value {
+	return dimension{name: name, needsOutline: needsOutline, of: func(r *analyze.Request, run *Outline) value {
 		if r.StartUnixNS == nil {
 			return value{}
 		}
@@ -126,16 +128,18 @@ func windows(name, argument string) (dimension, error) {
 	if err != nil || width < time.Millisecond {
 		return dimension{}, fmt.Errorf("give the length of a window, as in %s:5m", name)
 	}
-	if name == "time" {
-		return byStart(name, false, func(start time.Time, _ *Outline) value {
-			from := start.UTC().Truncate(width)
-			return value{from.Format(time.RFC3339Nano), float64(from.UnixMilli()), true}
-		}), nil
-	}
-	return byStart(name, true, func(start time.Time, run *Outline) value {
+	d := byStart(name, true, func(start time.Time, run *Outline) value {
 		from := start.Sub(run.Start).Truncate(width)
 		return value{shortDuration(from) + "-" + shortDuration(from+width), float64(from), true}
-	}), nil
+	})
+	if name == "time" {
+		d = byStart(name, false, func(start time.Time, _ *Outline) value {
+			from := start.UTC().Truncate(width)
+			return value{from.Format(time.RFC3339Nano), float64(from.UnixMilli()), true}
+		})
+	}
+	d.width = width
+	return d, nil
 }
 
 // addStages takes boundaries that are all durations from the start of the run, or all instants.

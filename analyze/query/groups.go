@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/stats"
@@ -88,4 +89,14 @@ func (g *Group[T]) Identity() Identity {
 		}
 	}
 	return Identity{strings.Join(names, ", "), key}
+}
+
+// Width returns how long the group's window of time is, or 0 if it is no such window.
+func (g *Group[T]) Width() (width time.Duration) {
+	for i, d := range g.by {
+		if d.width > 0 && g.values[i].known && (width == 0 || d.width < width) {
+			width = d.width
+		}
+	}
+	return width
 }

@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
@@ -26,14 +28,8 @@ func writeComparison(out *sheet, result *compare.Result) {
 	sides.add("A", sideLine(result.RunsA, &result.A))
 	sides.add("B", sideLine(result.RunsB, &result.B))
 	out.facts(sides)
-
-	changes := table{align: "llrrrrl"}
-	changes.add("Figure", "", "A", "B", "change", fmt.Sprintf("%.0f%% interval", 100*result.Confidence), "")
-	for _, c := range result.Changes {
-		amount, interval := changeCells(&c)
-		changes.add(c.Name, c.Unit, figure(c.A), figure(c.B), amount, interval, verdictWords[c.Verdict])
-	}
-	out.table(changes)
+	out.alerts(result.Alerts)
+	writeChanges(out, result)
 	if result.Groups != nil {
 		writeGroupChanges(out, result)
 	}
@@ -53,6 +49,40 @@ func writeComparison(out *sheet, result *compare.Result) {
 	out.notes(notes...)
 }
 
+func writeChanges(out *sheet, result *compare.Result) {
+	changes := slices.Clone(result.Changes)
+	if len(result.Alerts) > 0 {
+		isShare := func(c compare.Change) bool { return c.Unit == "%" }
+		first := slices.DeleteFunc(slices.Clone(changes), func(c compare.Change) bool { return !isShare(c) })
+		changes = append(first, slices.DeleteFunc(changes, isShare)...)
+	}
+	rows := table{align: "llrrrrl"}
+	rows.add("Figure", "", "A", "B", "change", fmt.Sprintf("%.0f%% interval", 100*result.Confidence), "")
+	var notes []string
+	for _, c := range changes {
+		verdict := cmp.Or(c.Caveat, verdictWords[c.Verdict])
+		amount, interval := changeCells(c.Percent, c.Difference)
+		all := c.WithUnfinished
+		if all == nil {
+			rows.add(c.Name, c.Unit, figure(c.A), figure(c.B), amount, interval, verdict)
+			continue
+		}
+		rows.add(c.Name, c.Unit, figure(c.A), figure(c.B), amount, interval, "of ok requests only")
+		amount, interval = changeCells(all.Percent, all.Difference)
+		rows.add(out.indent("with unfinished"), c.Unit, atLeast(all.A, all.AAtLeast), atLeast(all.B, all.BAtLeast), amount, interval, verdict)
+		notes = []string{"With unfinished: a failed or cancelled request counts as taking at least as long as it waited."}
+	}
+	out.table(rows)
+	out.footnotes(notes...)
+}
+
+func atLeast(value float64, isBound bool) string {
+	if isBound {
+		return "≥ " + figure(&value)
+	}
+	return figure(&value)
+}
+
 var verdictWords = map[compare.Verdict]string{compare.Better: "better", compare.Worse: "worse", compare.Unproven: "no clear change"}
 
 func sideLine(runs []string, s *analyze.Summary) string {
@@ -68,10 +98,10 @@ func sideLine(runs []string, s *analyze.Summary) string {
 }
 
 // changeCells gives a change in percent, or where that means nothing in the figure's own unit.
-func changeCells(c *compare.Change) (amount, interval string) {
-	a, unit := c.Percent, "%"
+func changeCells(percent, difference *compare.Amount) (amount, interval string) {
+	a, unit := percent, "%"
 	if a == nil {
-		a, unit = c.Difference, ""
+		a, unit = difference, ""
 	}
 	signed := func(n float64) string {
 		if math.Abs(n) >= 1e6 {
@@ -93,7 +123,7 @@ func changeCells(c *compare.Change) (amount, interval string) {
 
 func writeGroupChanges(out *sheet, result *compare.Result) {
 	var names []string
-	for _, name := range []string{"ttft.p50", "ttft.p99", "tpot.mean", "e2e.mean", "output_throughput", "error_rate"} {
+	for _, name := range []string{"ttft.p50", "ttft.p99", "tpot.mean", "e2e.mean", "output_throughput", "error_rate", "cancel_rate"} {
 		if result.Change(name) != nil {
 			names = append(names, name)
 		}
@@ -101,19 +131,22 @@ func writeGroupChanges(out *sheet, result *compare.Result) {
 	groups := table{align: "lrr" + strings.Repeat("r", len(names))}
 	groups.add(append([]string{printable.Line(strings.Join(result.GroupBy, ", ")), "ok in A", "ok in B"}, names...)...)
 	notes := []string{"A change marked ! has an interval that excludes no change; --format json has them all."}
+	if slices.ContainsFunc(result.Groups, hasUnfinished) {
+		notes = append(notes, "Latencies here count a failed or cancelled request as taking at least as long as it waited.")
+	}
 	for _, g := range result.Groups {
 		cells := []string{groupName(g.Name), printable.Number(g.A.Requests.OK), printable.Number(g.B.Requests.OK)}
 		for _, name := range names {
 			cell := unknown
 			if c := g.Change(name); c != nil {
-				cell, _ = changeCells(c)
-				if c.Verdict == compare.Better || c.Verdict == compare.Worse {
-					cell = "!" + cell
-				}
+				cell = groupChangeCell(c)
 			}
 			cells = append(cells, cell)
 		}
 		groups.add(cells...)
+		for _, alert := range g.Alerts {
+			notes = append(notes, groupName(g.Name)+": "+alert)
+		}
 		for _, warning := range g.Warnings {
 			if strings.Contains(warning, "differ") {
 				notes = append(notes, groupName(g.Name)+": "+printable.Line(warning))
@@ -122,6 +155,21 @@ func writeGroupChanges(out *sheet, result *compare.Result) {
 	}
 	out.table(groups)
 	out.footnotes(notes...)
+}
+
+func hasUnfinished(g compare.Group) bool {
+	return slices.ContainsFunc(g.Changes, func(c compare.Change) bool { return c.WithUnfinished != nil })
+}
+
+func groupChangeCell(c *compare.Change) string {
+	cell, _ := changeCells(c.Percent, c.Difference)
+	if all := c.WithUnfinished; all != nil {
+		cell, _ = changeCells(all.Percent, all.Difference)
+	}
+	if c.Verdict == compare.Better || c.Verdict == compare.Worse {
+		return "!" + cell
+	}
+	return cell
 }
 
 func groupName(name string) string { return printable.Line(printable.Tail(name, 60)) }

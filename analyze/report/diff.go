@@ -6,14 +6,16 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/tokentape/tokentape/analyze/compare"
 	"github.com/tokentape/tokentape/analyze/repetition"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/kserve"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
-// Diff writes whether two exchanges carry the same output, and reports whether
+// Diff writes whether two exchanges carry the same output, finish reason, usage and mode, and reports whether
 // they do. Numbers agree if they are within tolerance times the larger, or within tolerance of each other.
 func Diff(w io.Writer, style Style, a, b *Exchange, tolerance float64) (same bool) {
 	fmt.Fprintf(w, "A  %s\nB  %s\n\n", a.title(), b.title())
@@ -86,6 +88,9 @@ func (d *differ) generations(a, b generation) {
 		}
 	}
 	d.otherChoices(a.stream, b.stream)
+	for _, aspect := range compare.ReplyOf(a.Request, a.stream).Aspects(compare.ReplyOf(b.Request, b.stream)) {
+		d.report(strings.ReplaceAll(aspect.Name, "_", " "), printable.Line(aspect.Difference))
+	}
 
 	var names []string
 	byName := [2]map[string][]*kserve.Tensor{{}, {}}

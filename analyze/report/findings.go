@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
@@ -20,6 +21,12 @@ type Findings struct {
 	// dialect, and those with no bytes or with gaps.
 	Unchecked int64           `json:"unchecked"`
 	Groups    []*FindingGroup `json:"findings"`
+	// Results count the generations or, if the input has none, its other exchanges.
+	Results analyze.Counts `json:"results"`
+	// Failures leave out those that only an ignored check shows.
+	Failures Failures `json:"failures"`
+
+	hasGenerations bool
 }
 
 // A FindingGroup is all that one check found.
@@ -43,7 +50,7 @@ type Example struct {
 
 // Check reads a whole source. It keeps the first few examples of each check that is not ignored.
 func Check(ctx context.Context, source run.Source, ignored []string, examples int) (*Findings, error) {
-	findings := &Findings{Version: 1}
+	findings := &Findings{Version: 1, Failures: Failures{}}
 	groups := map[string]*FindingGroup{}
 	for _, c := range analyze.Checks() {
 		if !slices.Contains(ignored, c.ID) {
@@ -57,6 +64,7 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 			return nil, err
 		}
 		findings.Requests++
+		findings.addResult(r, ignored)
 		if len(r.Findings) == 0 && (r.Dialect == analyze.UnknownDialect || r.Result == analyze.Interrupted) {
 			findings.Unchecked++
 		}
@@ -68,6 +76,31 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 	}
 	findings.Groups = slices.DeleteFunc(findings.Groups, func(g *FindingGroup) bool { return g.Count == 0 })
 	return findings, nil
+}
+
+func (f *Findings) addResult(r *analyze.Request, ignored []string) {
+	// A health check that passes must not hide that every generation failed.
+	isGeneration := r.Dialect != analyze.UnknownDialect
+	if isGeneration && !f.hasGenerations {
+		f.hasGenerations = true
+		f.Results = analyze.Counts{}
+		f.Failures = Failures{}
+	}
+	if isGeneration != f.hasGenerations {
+		return
+	}
+	f.Results.Add(r.Result)
+	if r.Result == analyze.Failed && !slices.Contains(ignored, query.Cause(r)) {
+		f.Failures.add(r)
+	}
+}
+
+// NoneSucceeded reports whether requests failed and none was ok. It counts as an error.
+func (f *Findings) NoneSucceeded() bool { return len(f.Failures) > 0 && f.Results.OK == 0 }
+
+// HasNothingToCheck reports whether there was no generation, and nothing wrong with any other exchange.
+func (f *Findings) HasNothingToCheck() bool {
+	return !f.hasGenerations && len(f.Groups) == 0 && !f.NoneSucceeded()
 }
 
 func (g *FindingGroup) add(r *analyze.Request, evidence analyze.Evidence, maxExamples int) {
@@ -82,11 +115,15 @@ var Levels = []string{"error", "warning", "note"}
 
 // Reach reports whether there is a finding of that level or a more serious one.
 func (f *Findings) Reach(level string) bool {
+	if f.NoneSucceeded() {
+		return slices.Contains(Levels, level)
+	}
 	return len(f.Groups) > 0 && slices.Index(Levels, f.Groups[0].Level) <= slices.Index(Levels, level)
 }
 
 // WriteText writes each group with its examples, and a closing count.
 func (f *Findings) WriteText(w io.Writer, style Style) {
+	f.Failures.writeText(w, style)
 	kinds := map[string]int{}
 	for _, group := range f.Groups {
 		kinds[group.Level]++
@@ -115,6 +152,12 @@ func (f *Findings) WriteText(w io.Writer, style Style) {
 		found = []string{"no findings"}
 	}
 	fmt.Fprintf(w, "Checked %s: %s.\n", printable.Count(f.Requests-f.Unchecked, "request"), strings.Join(found, ", "))
+	switch {
+	case f.NoneSucceeded():
+		fmt.Fprintf(w, "%s %s: %s.\n", style.level("error", "No request succeeded."), printable.Number(f.Failures.total())+" failed", f.Failures.line())
+	case f.Results.Failed+f.Results.Cancelled > 0:
+		fmt.Fprintf(w, "Results: %s.\n", results(f.Results))
+	}
 	if f.Unchecked > 0 {
 		fmt.Fprintf(w, "Could not check %s in no known dialect or not recorded in full; tokentape requests lists them.\n", printable.Count(f.Unchecked, "exchange"))
 	}

@@ -84,3 +84,25 @@ func (s *sheet) footnotes(lines ...string) {
 		fmt.Fprintln(s.w, line)
 	}
 }
+
+// alerts writes sentences that must not be missed.
+func (s *sheet) alerts(lines []string) {
+	for i, line := range lines {
+		if i == 0 || s.markdown {
+			s.gap()
+		}
+		if s.markdown {
+			fmt.Fprintf(s.w, "**%s**\n", markup.Replace(line))
+		} else {
+			fmt.Fprintln(s.w, s.style.level("error", line))
+		}
+	}
+}
+
+// indent marks a row's name as belonging to the row above.
+func (s *sheet) indent(name string) string {
+	if s.markdown {
+		return "↳ " + name
+	}
+	return "  " + name
+}

@@ -12,8 +12,9 @@ import (
 // A Summary is a run's figures, with an example of each finding. All formats render this one value.
 type Summary struct {
 	definitions.Figures
-	GroupBy []string `json:"group_by,omitzero"`
-	Groups  []Group  `json:"groups,omitzero"`
+	Failures Failures `json:"failures"`
+	GroupBy  []string `json:"group_by,omitzero"`
+	Groups   []Group  `json:"groups,omitzero"`
 	// ByDefinitions has the figures again as each of several tools would give them.
 	ByDefinitions map[string]definitions.Figures `json:"by_definitions,omitzero"`
 
@@ -25,6 +26,8 @@ type Summary struct {
 // A Group is the figures of the requests that share a key.
 type Group struct {
 	query.Identity
+	// ArrivalRate is the requests that started each second, whatever became of them, in a group that is a window of time.
+	ArrivalRate *float64 `json:"arrival_rate,omitzero"`
 	definitions.Figures
 }
 
@@ -61,11 +64,12 @@ type Summarizer struct {
 	sideBySide []*definitions.Tally
 	groups     query.Groups[*definitions.Tally]
 	examples   map[string]*analyze.Request
+	failures   Failures
 }
 
 // NewSummarizer takes the definitions of the source that is to be read.
 func NewSummarizer(options Options, choice definitions.Choice) *Summarizer {
-	s := &Summarizer{options: options, choice: choice, examples: map[string]*analyze.Request{}}
+	s := &Summarizer{options: options, choice: choice, failures: Failures{}, examples: map[string]*analyze.Request{}}
 	s.all = s.newTally(choice.Replacing())
 	s.groups.By = options.GroupBy
 	if choice.SideBySide {
@@ -108,7 +112,13 @@ func (s *Summarizer) Add(item run.Item) error {
 			s.examples[id] = r
 		}
 	}
-	if s.groups.By == nil || r.Dialect == analyze.UnknownDialect {
+	if r.Dialect == analyze.UnknownDialect {
+		return nil
+	}
+	if r.Result == analyze.Failed {
+		s.failures.add(r)
+	}
+	if s.groups.By == nil {
 		return nil
 	}
 	return s.addToGroup(item)
@@ -129,9 +139,13 @@ func (s *Summarizer) addToGroup(item run.Item) error {
 
 // Summary describes what has been added.
 func (s *Summarizer) Summary() *Summary {
-	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, examples: s.examples}
+	out := &Summary{Figures: s.all.Figures(), Failures: s.failures, GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, examples: s.examples}
 	for _, g := range s.groups.Sorted() {
-		out.Groups = append(out.Groups, Group{g.Identity(), g.Value.Figures()})
+		group := Group{Identity: g.Identity(), Figures: g.Value.Figures()}
+		if width := g.Width(); width > 0 {
+			group.ArrivalRate = new(float64(group.Requests.Total) / width.Seconds())
+		}
+		out.Groups = append(out.Groups, group)
 	}
 	if s.sideBySide != nil {
 		out.ByDefinitions = map[string]definitions.Figures{}

@@ -73,6 +73,15 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 	return rows
 }
 
+// unfinished are the waits of the requests that the latencies leave out.
+func (s *Summary) unfinished() []namedDistribution {
+	rows := []namedDistribution{
+		{"Failed", "to the failure; not in the above", s.FailedAfter},
+		{"Cancelled", "until the client left; not in the above", s.CancelledAfter},
+	}
+	return slices.DeleteFunc(rows, func(row namedDistribution) bool { return row.N == 0 })
+}
+
 func (s *Summary) writeDistributions(out *sheet) {
 	percents := s.percentiles(50, 90, 95, 99)
 	t := table{align: "lrrr" + strings.Repeat("r", len(percents)) + "l"}
@@ -99,10 +108,13 @@ func (s *Summary) writeDistributions(out *sheet) {
 	}
 	latencies := s.distributions()
 	addHeader("ms")
-	if len(latencies) == 0 {
+	if len(latencies) == 0 && len(s.unfinished()) == 0 {
 		t.rows[0][0] = ""
 	}
 	for _, row := range latencies {
+		addRow(row, figure)
+	}
+	for _, row := range s.unfinished() {
 		addRow(row, figure)
 	}
 	for _, row := range []namedDistribution{{"Prompt", "length, in tokens", s.InputLength}, {"Output", "length, in tokens", s.OutputLength}} {
@@ -131,9 +143,10 @@ type measure struct {
 }
 
 var (
-	failures = measure{"failed", func(f *definitions.Figures) string { return printable.Number(f.Requests.Failed) }}
-	duration = measure{"seconds", func(f *definitions.Figures) string { return figure(f.Duration) }}
-	rates    = []measure{
+	failures      = measure{"failed", func(f *definitions.Figures) string { return printable.Number(f.Requests.Failed) }}
+	cancellations = measure{"cancelled", func(f *definitions.Figures) string { return printable.Number(f.Requests.Cancelled) }}
+	duration      = measure{"seconds", func(f *definitions.Figures) string { return figure(f.Duration) }}
+	rates         = []measure{
 		{"req/s", func(f *definitions.Figures) string { return figure(f.RequestThroughput) }},
 		{"tok/s", func(f *definitions.Figures) string { return figure(f.OutputThroughput) }},
 	}
@@ -161,32 +174,9 @@ func statistics(name string, withMean bool, percents []float64) (measures []meas
 	return measures
 }
 
-func (s *Summary) writeGroups(out *sheet) {
-	measures := s.withGoodput(slices.Concat([]measure{
-		{"n", func(f *definitions.Figures) string { return printable.Number(f.Requests.Total) }}, failures, duration,
-		{"in", func(f *definitions.Figures) string { return figure(f.InputLength.Mean) }},
-		{"out", func(f *definitions.Figures) string { return figure(f.OutputLength.Mean) }},
-	}, statistics("TTFT", false, s.percentiles(50, 99)), statistics("TPOT", false, s.percentiles(50)), statistics("E2E", false, s.percentiles(50)), rates))
-	t := table{align: "l" + strings.Repeat("r", len(measures))}
-	header := []string{printable.Line(strings.Join(s.GroupBy, ", "))}
-	for _, m := range measures {
-		header = append(header, m.name)
-	}
-	t.add(header...)
-	for _, g := range s.Groups {
-		cells := []string{groupName(g.Name)}
-		for _, m := range measures {
-			cells = append(cells, m.of(&g.Figures))
-		}
-		t.add(cells...)
-	}
-	out.table(t)
-	out.footnotes("Latencies are in ms; in and out are mean lengths in tokens.")
-}
-
 func (s *Summary) writeDefinitions(out *sheet) {
 	measures := s.withGoodput(slices.Concat([]measure{
-		{"ok", func(f *definitions.Figures) string { return printable.Number(f.Requests.OK) }}, failures, duration,
+		{"ok", func(f *definitions.Figures) string { return printable.Number(f.Requests.OK) }}, failures, cancellations, duration,
 		{"output tokens", func(f *definitions.Figures) string { return count(f.OutputTokens) }},
 		{"ok with a count", func(f *definitions.Figures) string { return printable.Number(f.OutputLength.N) }},
 	}, rates))

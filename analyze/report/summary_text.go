@@ -29,7 +29,7 @@ func (s *Summary) WriteMarkdown(w io.Writer) {
 		}
 	}
 	if len(s.Findings) == 0 {
-		out.notes("No findings.")
+		out.notes(s.noFindings())
 	} else {
 		out.table(findings)
 	}
@@ -60,6 +60,9 @@ func (s *Summary) overview() table {
 		add("Definitions", tools[0].Name+": "+tools[0].Rules)
 	}
 	add("Requests", s.requestsLine())
+	if len(s.Failures) > 0 {
+		add("Failures", s.Failures.line())
+	}
 	add("Throughput", s.throughputLines()...)
 	add("Goodput", s.goodputLines()...)
 	add("Tokens", s.tokenLines()...)
@@ -190,13 +193,21 @@ func (s *Summary) serverLines() []string {
 	return []string{"claims " + strings.Join(claims, ", ") + " (" + sources + ")"}
 }
 
+// noFindings must not read as "all is well" where it is not.
+func (s *Summary) noFindings() string {
+	if unfinished := s.Requests.Failed + s.Requests.Cancelled; unfinished > 0 {
+		return fmt.Sprintf("No findings, but %s of %s failed or got cancelled.", printable.Number(unfinished), printable.Count(s.Requests.Total, "request"))
+	}
+	return "No findings."
+}
+
 // maxSummaryFindings keeps the summary on one screen.
 const maxSummaryFindings = 6
 
 func (s *Summary) writeFindings(w io.Writer, style Style) {
 	fmt.Fprintln(w)
 	if len(s.Findings) == 0 {
-		fmt.Fprintln(w, "No findings.")
+		fmt.Fprintln(w, s.noFindings())
 		return
 	}
 	findings := table{align: "llrl"}

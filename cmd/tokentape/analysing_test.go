@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -21,6 +22,9 @@ type scripted struct {
 	chunks            []scriptedChunk
 	// end defaults to the time of the last chunk.
 	end float64
+	// status defaults to 200, and outcome to "complete".
+	status  int
+	outcome string
 }
 
 type scriptedChunk struct {
@@ -64,11 +68,12 @@ func scriptedRows(exchanges ...scripted) string {
 		write("request", 0, row{
 			"start_unix_ns": 1772323200e9 + int64(x.start*1e6), "method": "POST", "url": "http://127.0.0.1" + x.path, "data": x.request, "labels": x.labels,
 		})
-		write("response", 0.5, row{"status": 200, "headers": []row{{"name": "x-request-id", "value": x.requestID}}})
+		write("response", 0.5, row{"status": cmp.Or(x.status, 200), "headers": []row{{"name": "x-request-id", "value": x.requestID}}})
 		for _, c := range x.chunks {
 			write("chunk", c.at, row{"data": c.data})
+			x.end = max(x.end, c.at)
 		}
-		write("end", max(x.end, x.chunks[len(x.chunks)-1].at), row{"outcome": "complete"})
+		write("end", x.end, row{"outcome": cmp.Or(x.outcome, "complete")})
 	}
 	return out.String()
 }

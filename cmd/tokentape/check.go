@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -27,7 +28,9 @@ func checkCommand() *cobra.Command {
 		Use:   "check PATH...",
 		Short: "Find stream faults, with evidence",
 		Long: `Find stream faults, and show where each is, whose it is and what to do.
-The exit status is 1 if there is a finding at or above --fail-on, which suits CI.`,
+The exit status is 1 if there is a finding at or above --fail-on, which suits CI.
+A run in which requests failed and none succeeded counts as an error. The status
+is 2 if the filters leave nothing to check. --fail-on never turns off all three.`,
 		Example: `  tokentape check tapes
   curl -sN "$URL" -d @request.json | tokentape check -
   tokentape check tapes --fail-on warning --ignore missing-usage
@@ -70,6 +73,9 @@ func (c *checking) run(cmd *cobra.Command, paths []string) error {
 		findings.WriteText(w, c.out.style())
 		return nil
 	})
+	if err == nil && findings.HasNothingToCheck() && !c.in.filter.IsZero() && c.failOn != "never" {
+		return errors.New("the filters leave no request to check; see what the input holds with tokentape requests")
+	}
 	return c.in.verdict(err, err == nil && findings.Reach(c.failOn))
 }
 

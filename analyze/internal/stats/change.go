@@ -64,3 +64,18 @@ func wilson(share, trials, z float64) (low, high float64) {
 	margin := z * math.Sqrt(share*(1-share)*trials+z*z/4)
 	return (middle - margin) / (trials + z*z), (middle + margin) / (trials + z*z)
 }
+
+// LeastRise returns a lower bound on value less a's, supposing that value comes from
+// a run that varies as a does. A burst in that run does not widen it, as it does [Interval].
+func LeastRise(a Estimate, value, confidence float64) (low float64, ok bool) {
+	if len(a.Parts) < 2 {
+		return 0, false
+	}
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(len(a.Parts) - 1)}.Quantile((1 + confidence) / 2)
+	if min(a.Value, value, slices.Min(a.Parts)) > 0 {
+		margin := t * math.Sqrt(2*a.variance(math.Log))
+		return value*math.Exp(-margin) - a.Value, true
+	}
+	margin := t * math.Sqrt(2*a.variance(func(x float64) float64 { return x }))
+	return value - margin - a.Value, true
+}

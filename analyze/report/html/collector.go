@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/printable"
@@ -94,7 +95,7 @@ func (c *collector) add(item run.Mapped[*trace], source int) {
 		countName(c.models, label(*r.Model))
 	}
 	if r.Result == analyze.Failed {
-		countName(c.causes, causeOf(r))
+		countName(c.causes, query.Cause(r))
 	}
 	if r.Result != analyze.OK {
 		return

@@ -10,6 +10,7 @@ import (
 
 type comparison struct {
 	Confidence float64           `json:"confidence"`
+	Alerts     []string          `json:"alerts"`
 	Changes    []compare.Change  `json:"changes"`
 	Findings   []compare.Finding `json:"findings"`
 	Warnings   []string          `json:"warnings"`
@@ -18,6 +19,9 @@ type comparison struct {
 
 // Comparison compares the runs of b with those of a, and writes a page that overlays them.
 func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options compare.Options, text bool) (*compare.Result, error) {
+	if !text {
+		options.GroupBy = options.GroupBy.WithoutPrompts()
+	}
 	comparer := compare.New(options)
 	var collectors []*collector
 	for side, sources := range [...][]run.Source{a, b} {
@@ -30,7 +34,7 @@ func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options com
 		}
 	}
 	result := comparer.Result()
-	p := page{Text: text, GroupBy: result.GroupBy, Comparison: &comparison{result.Confidence, result.Changes, result.Findings, []string{}, result.Gates}}
+	p := page{Text: text, GroupBy: result.GroupBy, Comparison: &comparison{result.Confidence, result.Alerts, result.Changes, result.Findings, []string{}, result.Gates}}
 	for _, warning := range result.Warnings {
 		p.Comparison.Warnings = append(p.Comparison.Warnings, passage(warning, textLength))
 	}
@@ -41,7 +45,7 @@ func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options com
 				verdicts[c.Name] = c.Verdict
 			}
 		}
-		p.addGroup(groupData{label(g.Name), []figures{figuresOf(&g.A), figuresOf(&g.B)}, verdicts})
+		p.addGroup(groupData{Name: label(g.Name), Summaries: []figures{figuresOf(&g.A), figuresOf(&g.B)}, Verdicts: verdicts})
 	}
 	return result, p.write(w, collectors, &result.A, &result.B)
 }

@@ -27,6 +27,9 @@ type figures struct {
 	ITL  analyze.Distribution `json:"itl_ms"`
 	E2E  analyze.Distribution `json:"e2e_ms"`
 
+	FailedAfter    analyze.Distribution `json:"failed_after_ms"`
+	CancelledAfter analyze.Distribution `json:"cancelled_after_ms"`
+
 	Findings map[string]int64 `json:"findings"`
 }
 
@@ -34,7 +37,7 @@ func figuresOf(s *analyze.Summary) figures {
 	return figures{
 		s.Requests, s.Unknown, s.Lost, s.Losses, s.SampleRate, s.Duration,
 		s.InputTokens, s.OutputTokens, s.TokenSources, s.RequestThroughput, s.OutputThroughput,
-		s.TTFT, s.TPOT, s.ITL, s.E2E, s.Findings,
+		s.TTFT, s.TPOT, s.ITL, s.E2E, s.FailedAfter, s.CancelledAfter, s.Findings,
 	}
 }
 

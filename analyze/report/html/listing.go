@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
 )
 
 // How many requests a page lists for each reason, at most.
@@ -46,7 +47,7 @@ func claimsOf(r *analyze.Request) []claim {
 			}
 		}
 	case analyze.Failed:
-		claims = append(claims, claim{"failed: " + causeOf(r), examples, hash})
+		claims = append(claims, claim{"failed: " + query.Cause(r), examples, hash})
 	default:
 		claims = append(claims, claim{string(r.Result), examples, hash})
 	}

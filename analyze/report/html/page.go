@@ -47,7 +47,8 @@ type page struct {
 }
 
 type groupData struct {
-	Name string `json:"name"`
+	Name        string   `json:"name"`
+	ArrivalRate *float64 `json:"arrival_rate,omitempty"`
 	// Summaries has one for each run.
 	Summaries []figures `json:"summaries"`
 	// Verdicts has the figures that are clearly better or worse in a comparison.

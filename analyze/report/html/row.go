@@ -3,12 +3,9 @@ package html
 import (
 	"cmp"
 	"fmt"
-	"net/http"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/formats/printable"
 )
@@ -68,7 +65,7 @@ func rowOf(r *analyze.Request, text bool) row {
 		out.Labels = append(out.Labels, label(name+"="+r.Labels[name]))
 	}
 	if r.Result == analyze.Failed {
-		out.Cause = causeOf(r)
+		out.Cause = query.Cause(r)
 	}
 	if text && r.Error != nil {
 		out.Error = passage(*r.Error, messageLength)
@@ -80,28 +77,6 @@ func rowOf(r *analyze.Request, text bool) row {
 		}
 	}
 	return out
-}
-
-var grpcStatus = regexp.MustCompile(`^gRPC status \d\d?\b`)
-
-// causeOf says why a request failed in words of our own, since the server's may quote the prompt.
-func causeOf(r *analyze.Request) string {
-	status := *cmp.Or(r.Status, new(0))
-	if status >= http.StatusMultipleChoices {
-		return strings.TrimSpace(fmt.Sprint("HTTP ", min(status, 999), " ", http.StatusText(status)))
-	}
-	if grpc := grpcStatus.FindString(*cmp.Or(r.Error, new(""))); grpc != "" {
-		return grpc
-	}
-	for _, id := range [...]string{"stream-error", "truncated-stream", "malformed-event"} {
-		if slices.Contains(r.Findings, id) {
-			return id
-		}
-	}
-	if r.Status == nil {
-		return "no status"
-	}
-	return "other failure"
 }
 
 // label makes a name from a tape short, and its invisible characters visible.

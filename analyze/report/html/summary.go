@@ -11,6 +11,9 @@ import (
 // Summary reads a whole source and writes its page. With text, the page has
 // prompts, output and the messages that may quote them.
 func Summary(ctx context.Context, w io.Writer, source run.Source, options report.Options, text bool) error {
+	if !text {
+		options.GroupBy = options.GroupBy.WithoutPrompts()
+	}
 	source.NeedsOutline = options.GroupBy.NeedsOutline()
 	summarizer := report.NewSummarizer(options, source.Definitions)
 	c := newCollector([]run.Source{source}, text)
@@ -26,7 +29,7 @@ func Summary(ctx context.Context, w io.Writer, source run.Source, options report
 	summary := summarizer.Summary()
 	p := page{Text: text, GroupBy: summary.GroupBy, Goodput: summary.Goodput, Server: summary.Server}
 	for _, g := range summary.Groups {
-		p.addGroup(groupData{Name: label(g.Name), Summaries: []figures{figuresOf(&g.Summary)}})
+		p.addGroup(groupData{Name: label(g.Name), ArrivalRate: g.ArrivalRate, Summaries: []figures{figuresOf(&g.Summary)}})
 	}
 	return p.write(w, []*collector{c}, &summary.Summary)
 }

@@ -31,13 +31,15 @@ type timeline struct {
 
 type step struct {
 	// Requests count where they end, as in the summary's throughput.
-	ok, failed int64
+	ok, failed, cancelled int64
 	// tokens is the output of ok requests, spread evenly from each one's first output to its end.
 	tokens float64
 	// busy is the time that requests spent in the step, added up.
 	busy float64
 	// Latencies count where their request starts.
 	ttft, tpot, e2e histogram
+	// unfinished is how long the failed and cancelled requests lasted.
+	unfinished histogram
 }
 
 func (t *timeline) add(r *analyze.Request) {
@@ -56,12 +58,19 @@ func (t *timeline) add(r *analyze.Request) {
 	t.widenTo(maxSteps)
 
 	t.spread(start, end, func(s *step, share float64) { s.busy += share * (end - start) })
-	if r.Result == analyze.Failed {
+	switch r.Result {
+	case analyze.OK:
+		t.addOK(r, start, end)
+	case analyze.Failed:
 		t.at(end).failed++
+		t.at(start).unfinished.add(end - start)
+	case analyze.Cancelled:
+		t.at(end).cancelled++
+		t.at(start).unfinished.add(end - start)
 	}
-	if r.Result != analyze.OK {
-		return
-	}
+}
+
+func (t *timeline) addOK(r *analyze.Request, start, end float64) {
 	t.at(end).ok++
 	s := t.at(start)
 	s.ttft.addKnown(r.TTFT)
@@ -107,11 +116,13 @@ func (t *timeline) widenTo(steps int64) {
 func (s *step) merge(other *step) {
 	s.ok += other.ok
 	s.failed += other.failed
+	s.cancelled += other.cancelled
 	s.tokens += other.tokens
 	s.busy += other.busy
 	s.ttft.merge(&other.ttft)
 	s.tpot.merge(&other.tpot)
 	s.e2e.merge(&other.e2e)
+	s.unfinished.merge(&other.unfinished)
 }
 
 type timelineData struct {
@@ -127,12 +138,14 @@ type stepData struct {
 	To          float64  `json:"to"`
 	OK          float64  `json:"ok"`
 	Failed      float64  `json:"failed"`
+	Cancelled   float64  `json:"cancelled"`
 	Tokens      *float64 `json:"tokens"`
 	Concurrency float64  `json:"concurrency"`
 	// Each latency has its median and its 99th percentile.
-	TTFT [2]*float64 `json:"ttft"`
-	TPOT [2]*float64 `json:"tpot"`
-	E2E  [2]*float64 `json:"e2e"`
+	TTFT       [2]*float64 `json:"ttft"`
+	TPOT       [2]*float64 `json:"tpot"`
+	E2E        [2]*float64 `json:"e2e"`
+	Unfinished [2]*float64 `json:"unfinished"`
 }
 
 func (t *timeline) data() *timelineData {
@@ -167,6 +180,7 @@ func (t *timeline) describe(s *step, from, to float64) stepData {
 	data := stepData{
 		From: from - t.first, To: to - t.first, OK: float64(s.ok) / seconds, Failed: float64(s.failed) / seconds,
 		Concurrency: s.busy / (to - from), TTFT: percentiles(&s.ttft), TPOT: percentiles(&s.tpot), E2E: percentiles(&s.e2e),
+		Cancelled: float64(s.cancelled) / seconds, Unfinished: percentiles(&s.unfinished),
 	}
 	if t.hasTokens {
 		data.Tokens = new(s.tokens / seconds)

@@ -2,9 +2,11 @@
 
 /**
  * @typedef {{value: number, low: ?number, high: ?number}} Amount
- * @typedef {{name: string, unit: string, a: ?number, b: ?number, difference: ?Amount, percent: ?Amount, verdict: string, thin: boolean}} Change
+ * @typedef {{name: string, unit: string, a: ?number, b: ?number, difference: ?Amount, percent: ?Amount, verdict: string, thin: boolean,
+ *   caveat?: string, with_unfinished?: {a: number, b: number, a_at_least: boolean, b_at_least: boolean, difference: Amount, percent: ?Amount}}} Change
  * @typedef {object} Comparison
  * @property {number} confidence
+ * @property {string[]} alerts
  * @property {Change[]} changes
  * @property {{id: string, level: string, status: string}[]} findings
  * @property {string[]} warnings
@@ -17,12 +19,12 @@ const verdicts = {better: ['ok', 'better'], worse: ['error', 'worse'], unproven:
 /** @param {Change} change */
 function changeName({name}) {
   const [metric, statistic] = name.split('.', 2);
-  const total = {request_throughput: 'Request throughput', output_throughput: 'Output throughput', error_rate: 'Failed requests'}[name];
+  const total = {request_throughput: 'Request throughput', output_throughput: 'Output throughput', error_rate: 'Failed requests', cancel_rate: 'Cancelled requests'}[name];
   return total ?? (statistic ? `${metric.toUpperCase()} ${name.slice(metric.length + 1)}` : name);
 }
 
 /** @param {Comparison} c */
-function comparisonVerdict({changes, findings, warnings, gates = []}) {
+function comparisonVerdict({alerts, changes, findings, warnings, gates = []}) {
   const [worse, better] = ['worse', 'better'].map(verdict => changes.filter(c => c.verdict === verdict).length);
   const [appeared, went] = ['appeared', 'went'].map(status => findings.filter(f => f.status === status && f.level !== 'note').map(f => f.id));
   const moved = [worse && `worse than A in ${counted(worse, 'figure')}`, better && `better ${worse ? '' : 'than A '}in ${worse ? better : counted(better, 'figure')}`].filter(Boolean);
@@ -31,10 +33,10 @@ function comparisonVerdict({changes, findings, warnings, gates = []}) {
     return n ? [`${verdict} at something in ${n}`] : [];
   });
   const judged = changes.some(c => c.verdict !== 'unknown');
-  const text = [moved.length ? `B is ${moved.join(', and ')}.` : judged ? 'Over all requests, no figure differs by more than noise.' : 'There are too few requests to tell the runs apart.',
+  const text = [...alerts, moved.length ? `B is ${moved.join(', and ')}.` : alerts.length ? '' : judged ? 'Over all requests, no figure differs by more than noise.' : 'There are too few requests to tell the runs apart.',
     inGroups.length && `B is ${inGroups.join(' and ')} of ${counted(page.groups?.length ?? 0, 'group')}.`,
     appeared.length && `New in B: ${appeared.join(', ')}.`, went.length && `Gone in B: ${went.join(', ')}.`];
-  const level = worse || appeared.length || gates.some(g => g.status === 'failed') ? 'error' : !judged || warnings.length ? 'warning' : better ? 'ok' : 'note';
+  const level = alerts.length || worse || appeared.length || gates.some(g => g.status === 'failed') ? 'error' : !judged || warnings.length ? 'warning' : better ? 'ok' : 'note';
   return el('div', 'card faults', el('p', 'verdict', sign(level), text.filter(Boolean).join(' ')),
     gates.map(g => el('p', '', el('span', `pill ${{passed: 'ok', failed: 'error'}[g.status] ?? 'warning'}`, g.status), ' ',
       el('code', '', g.gate), g.group != null && ` in ${g.group}`, `: ${g.reason}`)),
@@ -42,20 +44,32 @@ function comparisonVerdict({changes, findings, warnings, gates = []}) {
 }
 
 /** @param {Comparison} c */
-function changesCard({changes, confidence}) {
-  const reach = Math.min(100, Math.max(5, ...known(changes.flatMap(c => [c.percent?.value, c.percent?.low, c.percent?.high])).map(Math.abs)));
-  const rows = changes.map(c => {
-    const amount = c.percent ?? c.difference, unit = c.percent ? '%' : c.unit === '%' ? '\u00a0points' : `\u00a0${c.unit}`;
-    const signed = (/** @type {Maybe} */ v) => v == null ? unknown : `${v < 0 ? '−' : '+'}${Math.abs(v).toFixed(Math.abs(v) < 100 ? 1 : 0)}`;
-    const value = (/** @type {Maybe} */ v) => v == null ? unknown : c.unit === 'ms' ? duration(v) : `${figure(v)}${c.unit === '%' ? '' : '\u00a0'}${c.unit}`;
-    const [style, verdict] = verdicts[c.verdict];
-    return [[changeName(c), c.thin && ' *'], value(c.a), value(c.b), amount ? el('b', '', signed(amount.value) + unit) : unknown,
+function changesCard({alerts, changes, confidence}) {
+  const percents = changes.map(c => c.with_unfinished?.percent ?? c.percent);
+  const reach = Math.min(100, Math.max(5, ...known(percents.flatMap(p => [p?.value, p?.low, p?.high])).map(Math.abs)));
+  const signed = (/** @type {Maybe} */ v) => v == null ? unknown : `${v < 0 ? '−' : '+'}${Math.abs(v).toFixed(Math.abs(v) < 100 ? 1 : 0)}`;
+  /** @param {Change} c @param {Change | NonNullable<Change['with_unfinished']>} of @param {Key} verdict */
+  const amountCells = (c, {percent, difference}, [style, verdict]) => {
+    const amount = percent ?? difference, unit = percent ? '%' : c.unit === '%' ? '\u00a0points' : `\u00a0${c.unit}`;
+    return [amount ? el('b', '', signed(amount.value) + unit) : unknown,
       amount?.low == null ? unknown : el('span', 'soft', `${signed(amount.low)} to ${signed(amount.high)}`),
-      c.percent && intervalMark(c.percent, reach, style), amount && el('span', `pill ${style}`, verdict)];
+      percent && intervalMark(percent, reach, style), amount && el('span', `pill ${style}`, verdict)];
+  };
+  const sharesFirst = [...changes.filter(c => c.unit === '%'), ...changes.filter(c => c.unit !== '%')];
+  const rows = (alerts.length ? sharesFirst : changes).flatMap(c => {
+    const value = (/** @type {Maybe} */ v) => v == null ? unknown : c.unit === 'ms' ? duration(v) : `${figure(v)}${c.unit === '%' ? '' : '\u00a0'}${c.unit}`;
+    const bound = (/** @type {number} */ v, /** @type {boolean} */ atLeast) => (atLeast ? '≥\u00a0' : '') + value(v);
+    /** @type {Key} */
+    const verdict = c.caveat ? ['warning', c.caveat] : verdicts[c.verdict];
+    const all = c.with_unfinished;
+    const ofOK = [[changeName(c), c.thin && ' *'], value(c.a), value(c.b), ...amountCells(c, c, all ? ['note', 'ok requests only'] : verdict)];
+    return all ? [ofOK, ['↳ with unfinished', bound(all.a, all.a_at_least), bound(all.b, all.b_at_least), ...amountCells(c, all, verdict)]] : [ofOK];
   });
   return card('From A to B', [], figuresTable('Changes', ['Figure', ...page.runs.map(badge), 'Change', `${100 * confidence}% interval`,
     el('span', 'reach', `−${figure(reach)}%`, el('span', '', '0'), `+${figure(reach)}%`), 'Verdict'], rows),
-  ['A change counts only if its interval leaves out zero. Load that varies within a run widens the intervals; --group-by narrows them.', changes.some(c => c.thin) && ' * Too few samples lie beyond this percentile to place it well.']);
+  ['A change counts only if its interval leaves out zero. Load that varies within a run widens the intervals; --group-by narrows them.',
+    changes.some(c => c.with_unfinished) && ' With unfinished: a failed or cancelled request counts as taking at least as long as it waited.',
+    changes.some(c => c.thin) && ' * Too few samples lie beyond this percentile to place it well.']);
 }
 
 /** @param {Amount} amount @param {number} reach @param {string} style */

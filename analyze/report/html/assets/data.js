@@ -19,11 +19,11 @@
  * @property {?number} request_throughput
  * @property {?number} output_throughput
  * @property {Record<string, number>} findings
- * @typedef {Figures & Record<`${Latency}_ms`, Distribution>} Summary
+ * @typedef {Figures & Record<`${Latency | 'failed_after' | 'cancelled_after'}_ms`, Distribution>} Summary
  *
  * @typedef {{n: number, zeros: number, first: number, counts?: number[]}} Histogram
- * @typedef {{from: number, to: number, ok: number, failed: number, tokens: ?number, concurrency: number}
- *   & Record<'ttft' | 'tpot' | 'e2e', [?number, ?number]>} Step
+ * @typedef {{from: number, to: number, ok: number, failed: number, cancelled: number, tokens: ?number, concurrency: number}
+ *   & Record<'ttft' | 'tpot' | 'e2e' | 'unfinished', [?number, ?number]>} Step
  * @typedef {{start_unix_ms: number, duration: number, width: number, steps: Step[]}} Timeline
  *
  * @typedef {{id: string, dialect: string, result: Result, labels?: string[], findings?: string[]}

@@ -2,7 +2,7 @@
 
 const mostGroupLabels = 12;
 
-/** @typedef {{name: string, summaries: Summary[], verdicts?: Record<string, string>}} Group one summary for each run */
+/** @typedef {{name: string, arrival_rate?: number, summaries: Summary[], verdicts?: Record<string, string>}} Group one summary for each run */
 
 function groupsSection() {
   const {groups, group_by: by} = page;
@@ -11,7 +11,8 @@ function groupsSection() {
   const inOrder = by.length === 1 && (['stage', 'time', 'elapsed'].includes(by[0]) || groups.every(g => Number.isFinite(Number(g.name))));
   const cards = /** @type {const} */ (['ttft', 'tpot', 'e2e']).map(key => sweepCard(key, groups, inOrder));
   return [el('div', 'grid three', cards), card(`By ${by.join(', ')}`, [], groupsTable(groups),
-    [comparing && 'Marked figures of B are better (✓) or worse (✗) than A’s by more than noise. ', 'A group’s throughput is over its own first start to its last end. ',
+    [comparing && 'Marked figures of B are better (✓) or worse (✗) than A’s by more than noise. ', 'Latencies are of ok requests; “after” is how long the others had waited, at the median. ',
+      'A group’s throughput is over its own first start to its last end. ',
       page.group_count > groups.length && `These are the first ${groups.length} of ${counted(page.group_count, 'group')}; --format json has them all.`])];
 }
 
@@ -46,18 +47,22 @@ function sweepCard(key, groups, inOrder) {
 
 /** @param {Group[]} groups */
 function groupsTable(groups) {
-  /** Each has a heading, and the name of its figure in a comparison. @type {[string, string, (s: Summary) => Maybe][]} */
-  const columns = [
-    ['Requests', '', s => s.requests.total], ['Failed', 'error_rate', s => s.requests.failed],
-    ['Requests/s', 'request_throughput', s => s.request_throughput], ['Output tokens/s', 'output_throughput', s => s.output_throughput],
-  ];
+  /** Each has a heading, and the name of its figure in a comparison. @type {[string, string, (s: Summary, g: Group) => Maybe][]} */
+  const columns = [['Requests', '', s => s.requests.total]];
+  if (groups.some(g => g.arrival_rate)) columns.push(['Arrived/s', '', (_, g) => g.arrival_rate]);
+  columns.push(['Failed', 'error_rate', s => s.requests.failed]);
+  if (page.runs.some(run => run.summary.failed_after_ms.n)) columns.push(['after ms', '', s => s.failed_after_ms.p50]);
+  if (page.runs.some(run => run.summary.requests.cancelled)) {
+    columns.push(['Cancelled', 'cancel_rate', s => s.requests.cancelled], ['after ms', '', s => s.cancelled_after_ms.p50]);
+  }
+  columns.push(['Requests/s', 'request_throughput', s => s.request_throughput], ['Output tokens/s', 'output_throughput', s => s.output_throughput]);
   for (const key of /** @type {const} */ (['ttft', 'tpot', 'e2e'])) {
     columns.push([`${latencies[key].name} p50 ms`, `${key}.p50`, s => s[`${key}_ms`].p50], ['p99 ms', `${key}.p99`, s => s[`${key}_ms`].p99]);
   }
-  const formats = columns.map(([, , value]) => columnFormat(groups.flatMap(g => g.summaries.map(value))));
+  const formats = columns.map(([, , value]) => columnFormat(groups.flatMap(g => g.summaries.map(s => value(s, g)))));
   /** @param {Group} g @param {number} r */
   const cells = (g, r) => columns.map(([, name, value], c) => {
-    const text = formats[c](value(g.summaries[r])), verdict = r > 0 && g.verdicts?.[name];
+    const text = formats[c](value(g.summaries[r], g)), verdict = r > 0 && g.verdicts?.[name];
     return verdict ? el('span', {class: `pill ${verdicts[verdict][0]}`, title: verdict}, verdict === 'better' ? '✓ ' : '✗ ', text) : text;
   });
   return figuresTable('Groups', ['Group', ...columns.map(([heading]) => heading)],

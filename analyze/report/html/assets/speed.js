@@ -6,9 +6,20 @@ function speedSection() {
   return [
     measured.length ? el('div', 'grid four', measured.map(latencyCard))
       : el('p', 'empty', anyOK ? 'No latencies: the input has no times. Tapes from tokentape record do.' : 'No latencies: they come from ok requests, and there are none.'),
+    page.runs.map(unfinishedNote),
     anyOK && page.runs.map(totals),
     page.goodput && goodputCard(page.goodput),
   ];
+}
+
+/** The requests that the latencies leave out. @param {Run} run */
+function unfinishedNote(run) {
+  const sentences = /** @type {const} */ ([['failed', 'failed'], ['cancelled', 'got cancelled']]).map(([result, verb]) => {
+    const n = run.summary.requests[result], wait = run.summary[`${result}_after_ms`];
+    const after = wait.n ? ` after ${duration(wait.p50)} at the median, and up to ${duration(wait.max)}` : '';
+    return n ? `${counted(n, 'request')} ${verb}${after}. ` : '';
+  });
+  return sentences.some(Boolean) && el('p', 'caveat unfinished', badge(run), 'Not in these latencies: ', sentences);
 }
 
 /** @param {Latency} key */

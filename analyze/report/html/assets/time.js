@@ -9,14 +9,21 @@ function timeSection() {
   const steps = runs.map(run => duration(run.timeline?.width));
   /** @param {string} title @param {string} unit @param {Measure[]} measures */
   const over = (title, unit, measures) => timeCard(title, unit, measures, runs, time => waterfalls.forEach(w => w.moveTo(time)));
+  /** @type {Measure[]} */
+  const unfinished = /** @type {const} */ (['failed', 'cancelled']).filter(result => runs.some(run => run.summary.requests[result]))
+    .map(result => ({name: result, style: result, value: s => s[result], area: true}));
   /** @param {'ttft' | 'tpot' | 'e2e'} key */
-  const latency = key => over(latencies[key].title, latencies[key].name,
-    [{name: 'median', style: 'first', value: s => s[key][0]}, {name: 'p99', style: 'first thin', value: s => s[key][1]}]);
-  const failures = runs.some(run => run.summary.requests.failed) ? [{name: 'failed', style: 'failed', value: (/** @type {Step} */ s) => s.failed, area: true}] : [];
+  const latency = key => {
+    /** @type {Measure[]} */
+    const measures = [{name: 'median', style: 'first', value: s => s[key][0]}, {name: 'p99', style: 'first thin', value: s => s[key][1]}];
+    // A stretch in which every client gave up would otherwise be a gap in the line.
+    if (unfinished.length && key !== 'tpot') measures.push({name: 'failed or gave up after', style: 'failed', value: s => s.unfinished[0]});
+    return over(latencies[key].title, latencies[key].name, measures);
+  };
   return [
     sum(runs.map(run => run.summary.requests.total)) > 1 && [
       el('div', 'grid three',
-        over('Requests finished', 'requests/s', [{name: 'ok', style: 'first', value: s => s.ok, area: true}, ...failures]),
+        over('Requests finished', 'requests/s', [{name: 'ok', style: 'first', value: s => s.ok, area: true}, ...unfinished]),
         over('Output', 'tokens/s', [{name: 'tokens/s', style: 'first', value: s => s.tokens, area: true}]),
         over('Concurrency', 'mean requests in flight', [{name: 'in flight', style: 'first', value: s => s.concurrency, area: true}]),
         latency('ttft'), latency('tpot'), latency('e2e')),
@@ -33,12 +40,15 @@ function runAxis(timelines) {
   return comparing || longest < 6e5 ? elapsedAxis(longest, 'time since the start') : clockAxis(timelines[0].start_unix_ms, longest);
 }
 
+/** In a comparison colour tells the runs apart, so these tell a chart's measures apart. */
+const strokes = ['', 'thin', 'dotted'];
+
 /** @param {string} title @param {string} unit @param {Measure[]} measures @param {Run[]} runs @param {(time: number) => void} choose */
 function timeCard(title, unit, measures, runs, choose) {
   const timelines = runs.map(run => /** @type {Timeline} */ (run.timeline));
   const series = runs.flatMap((run, r) => measures.map((measure, m) => ({
     ...measure, steps: timelines[r].steps, name: `${run.letter} ${measure.name}`.trim(),
-    style: comparing ? `${run.colour} ${m ? 'thin' : ''}` : measure.style,
+    style: comparing ? `${run.colour} ${strokes[m]}` : measure.style,
   })));
   const values = known(series.flatMap(s => s.steps.map(s.value)));
   if (!values.length) return null;
@@ -62,7 +72,7 @@ function timeCard(title, unit, measures, runs, choose) {
     }
   }});
   /** @type {Key[]} */
-  const keys = measures.map((measure, m) => [`stroke ${comparing ? `ink ${m ? 'thin' : ''}` : measure.style}`, measure.name]);
+  const keys = measures.map((measure, m) => [`stroke ${comparing ? `ink ${strokes[m]}` : measure.style}`, measure.name]);
   return card(title, [...runKeys(), ...keys.length > 1 ? keys : []], picture);
 }
 

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
+	"github.com/tokentape/tokentape/formats/printable"
+)
+
+// Failures are a run's failed requests by cause. There are under a thousand causes.
+type Failures []*Failure
+
+// A Failure is the requests that failed for one cause.
+type Failure struct {
+	// Cause is a status, or the finding that shows the failure. It never quotes the server.
+	Cause string `json:"cause"`
+	Count int64  `json:"count"`
+
+	first *analyze.Request
+}
+
+// add keeps the commonest cause first.
+func (all *Failures) add(r *analyze.Request) {
+	cause := query.Cause(r)
+	i := slices.IndexFunc(*all, func(f *Failure) bool { return f.Cause == cause })
+	if i < 0 {
+		*all = append(*all, &Failure{Cause: cause, Count: 1, first: r})
+		return
+	}
+	(*all)[i].Count++
+	if i > 0 && (*all)[i].Count > (*all)[i-1].Count {
+		slices.SortStableFunc(*all, func(a, b *Failure) int { return cmp.Compare(b.Count, a.Count) })
+	}
+}
+
+func (all Failures) total() (count int64) {
+	for _, f := range all {
+		count += f.Count
+	}
+	return count
+}
+
+// line names the commonest causes, as in "HTTP 502 Bad Gateway for 190, truncated-stream for 10".
+func (all Failures) line() string {
+	const shown = 3
+	var parts []string
+	for _, f := range all[:min(len(all), shown)] {
+		parts = append(parts, f.Cause+" for "+printable.Number(f.Count))
+	}
+	if len(all) > shown {
+		parts = append(parts, "other causes for "+printable.Number(all[shown:].total()))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// writeText shows each cause with its first request. Those that are findings are shown as such.
+func (all Failures) writeText(w io.Writer, style Style) {
+	for _, f := range all {
+		if slices.Contains(f.first.Findings, f.Cause) {
+			continue
+		}
+		fmt.Fprintf(w, "%s (%s)\n\n", style.level("error", "failed: "+f.Cause), printable.Count(f.Count, "request"))
+		fmt.Fprintf(w, "  %s\n", style.bold(ShowCommand(f.first)))
+		if f.first.Error != nil {
+			fmt.Fprintf(w, "    %s\n", printable.Line(printable.Head(*f.first.Error, 300)))
+		}
+		fmt.Fprintln(w)
+	}
+}
