@@ -68,6 +68,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		recordCommand(),
 		analyzeCommand(),
+		explainCommand(),
 		requestsCommand(),
 		checkCommand(),
 		showCommand(),
