@@ -36,16 +36,16 @@ func (o *output) write(render func(io.Writer) error) error {
 	if o.isStdout() {
 		return buffered(afterProgress{os.Stdout}, render)
 	}
+	// The command must outlive Ctrl-C to remove its draft, even while render waits for input.
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(interrupted)
 	draft, err := store.Create(o.path, o.force)
 	if err != nil {
 		return err
 	}
 	defer draft.Discard()
 
-	// The command must outlive Ctrl-C to remove its draft, even while render waits for input.
-	interrupted := make(chan os.Signal, 1)
-	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
-	defer signal.Stop(interrupted)
 	rendered := make(chan error, 1)
 	go func() { rendered <- buffered(draft, render) }()
 	select {
