@@ -137,11 +137,8 @@ func (s *search) fixture(x *tape.Exchange) (all []*tape.Exchange) {
 	}
 	x.Request.Labels[play.MatchLabel] = "sequence"
 	all = append(all, x)
-	for i, x := range all {
+	for _, x := range all {
 		redact.Exchange(x)
-		if slices.ContainsFunc(all[:i], func(other *tape.Exchange) bool { return other.ID == x.ID }) {
-			x.ID += fmt.Sprint("-", i)
-		}
 	}
 	return all
 }
