@@ -83,7 +83,7 @@ func (f *recordFlags) complete(cmd *cobra.Command, command []string) (err error)
 		c.Proxy.UpstreamIdle = -1 // to the library, 0 means the default
 	}
 	if f.scrub {
-		c.Recorder.Scrub = scrub.New(true).Filter
+		c.Recorder.Scrub = scrub.New(scrub.Options{KeepLabels: true}).Filter
 	}
 	c.Upstreams, err = service.ParseUpstreams(f.upstreams, len(command) > 0)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/cryptotest"
 
@@ -47,11 +48,17 @@ func TestScrubKeepsFiguresAndFindingsAndNoWords(t *testing.T) {
 	public, _ := filepath.Glob(filepath.Join(clitest.Root(), "../shared/cases/public/streams/*/*"))
 	word, keyOrMarker := regexp.MustCompile(`\pL{4,}`), regexp.MustCompile(`\\?"[\w.-]+":|<[^>]*>`)
 	wordWithVowel, literal := regexp.MustCompile(`\w\w[aeiou]\w`), regexp.MustCompile(`null|true|false`)
+	analyzer, _ := analyze.New(analyze.Options{})
 	for e, err := range input.Read(t.Context(), append(files, public...), input.Options{}) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		scrubbed := scrub.New(true).Exchange(e.Exchange)
+		// What was recorded is scrubbed as the recorder would, with no foresight.
+		var generations []analyze.Generation
+		if e.Exchange.Target() == "" {
+			generations = analyzer.Generations(e.Exchange)
+		}
+		scrubbed := scrub.New(scrub.Options{KeepLabels: true}).Exchange(e.Exchange, generations)
 		before, words := figures(t, e.Exchange)
 		after, wordsAfter := figures(t, scrubbed)
 		if diff := cmp.Diff(before, after); diff != "" || len(words) != len(wordsAfter) {
@@ -76,6 +83,38 @@ func TestScrubKeepsFiguresAndFindingsAndNoWords(t *testing.T) {
 // structureWords are in some answers, and also in roles, event types and framing.
 var structureWords = strings.Fields(`null true false user assistant data message content tool function call chat response error image
 	citations application`)
+
+func TestScrubOfSeveralFilesGivesDistinctIDsAndSaysWhatItKept(t *testing.T) {
+	const call = `data: {"choices":[{"delta":{"role":"assistant","tool_calls":[{"index":0,"id":"c","function":{"name":"tide_table","arguments":"{}"}}]},` +
+		`"finish_reason":"tool_calls"}]}` + "\n\ndata: [DONE]\n\n"
+	file := clitest.WriteFile(t, "a.sse", call)
+	got := clitest.Run(t, "scrub", file, clitest.WriteFile(t, "b.sse", call), "--keep-tool-names")
+	clitest.Contains(t, got.Stdout, `"exchange":"e1"`, `"exchange":"e1-2"`, "tide_table")
+	clitest.Contains(t, got.Stderr, "Scrubbed 2 exchanges; every result and finding is as it was.")
+	if scrubbed := clitest.OK(t, "scrub", file); strings.Contains(scrubbed, "tide") {
+		t.Errorf("by default the tool's name remains: %s", scrubbed)
+	}
+}
+
+func TestInterruptedScrubLeavesNoDraft(t *testing.T) {
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+		dir := t.TempDir()
+		cmd := clitest.Command(t, "scrub", "-", "-o", filepath.Join(dir, "out.jsonl"))
+		// Standard input stays open, so the command cannot finish.
+		if _, err := cmd.StdinPipe(); err != nil {
+			t.Fatal(err)
+		}
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		clitest.Eventually(t, "the draft", func() bool { return len(filesBelow(t, dir)) > 0 })
+		_ = cmd.Process.Signal(signal)
+		_ = cmd.Wait()
+		if left := filesBelow(t, dir); len(left) > 0 || cmd.ProcessState.ExitCode() != 2 {
+			t.Errorf("after %v: %v, and %v remain", signal, cmd.ProcessState, left)
+		}
+	}
+}
 
 func TestRecordWithScrubStoresNoPromptAndStillAnalyses(t *testing.T) {
 	const planted = "xylophonist"

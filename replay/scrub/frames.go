@@ -5,134 +5,125 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
-	"strings"
 
 	"github.com/tokentape/tokentape/formats/framing"
 )
 
-// payload scrubs an event's data in place, and reports false if it could not read it.
-func (b *body) payload(data []byte) bool {
-	trimmed := bytes.TrimSpace(data)
-	if len(trimmed) == 0 || string(trimmed) == "[DONE]" {
-		return true
-	}
-	// A numbered event that comes again adds nothing to the text.
-	if bytes.Equal(data, b.lastNumbered) {
-		copy(data, b.lastNumberedOut)
-		return true
-	}
-	b.lastNumbered = append(b.lastNumbered[:0], data...)
-	isJSON := b.session.json(&b.doc, data, place{path: b.path})
-	if root := b.doc.Root(); isJSON && (root.Has("sequence_number") || root.Has("token") && root.Has("index")) {
-		b.lastNumberedOut = append(b.lastNumberedOut[:0], data...)
-	} else {
-		b.lastNumbered = b.lastNumbered[:0]
-	}
-	return isJSON
-}
+// maxCounterDigits is the length of the longest SSE id that is taken for a counter or a time, and kept.
+const maxCounterDigits = 19
 
-// payloadOrBlank keeps, of data that it cannot read, the brace by which framing goes.
-func (b *body) payloadOrBlank(data []byte) {
-	if !b.payload(data) {
-		blank(bytes.TrimPrefix(data, []byte("{")))
-	}
-}
-
-// sse scrubs whole lines of server-sent events, of which at most one has data.
-func (b *body) sse(lines []byte) {
+// sse scrubs whole lines of server-sent events. Those that have data are the event e's.
+func (b *body) sse(lines []byte, e *framing.Event) {
 	var data [][]byte
 	lines = bytes.TrimPrefix(lines, []byte("\ufeff"))
-	for line := range bytes.FieldsFuncSeq(lines, func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for len(lines) > 0 {
+		var line []byte
+		line, lines = cutLine(lines)
 		name, value, _ := bytes.Cut(line, []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
 		switch string(name) {
 		case "data", "error":
 			data = append(data, value)
 		case "event", "":
-			b.session.structureOrName(value)
+			b.renameUnlessStructure(value)
 		case "id", "retry":
-			if !smallNumber.Match(value) {
-				spelling{bytes: value}.rewrite(b.session.names.rename)
+			if !isDigits(value) || len(value) > maxCounterDigits {
+				b.rename(spelling{bytes: value})
 			}
 		default:
-			b.payloadOrBlank(line)
+			b.payloadOrBlank(line, e)
 		}
 	}
-	if joined := bytes.Join(data, []byte("\n")); len(data) > 1 && b.payload(joined) {
-		for _, line := range data {
-			joined = joined[min(copy(line, joined)+1, len(joined)):]
-		}
+	if len(data) > 1 && b.joinedPayload(data, e) {
 		return
 	}
 	for _, line := range data {
-		b.payloadOrBlank(line)
+		b.payloadOrBlank(line, e)
 	}
+}
+
+// cutLine cuts at the first CR or LF.
+func cutLine(text []byte) (line, rest []byte) {
+	end := bytes.IndexAny(text, "\r\n")
+	if end < 0 {
+		return text, nil
+	}
+	return text[:end], text[end+1:]
+}
+
+// joinedPayload scrubs data lines that are JSON only together, and reports whether they are.
+func (b *body) joinedPayload(lines [][]byte, e *framing.Event) bool {
+	joined := bytes.Join(lines, []byte("\n"))
+	if !b.payload(joined, e) {
+		return false
+	}
+	for _, line := range lines {
+		copy(line, joined)
+		joined = joined[min(len(line)+1, len(joined)):]
+	}
+	return true
 }
 
 // awsFrame scrubs one frame of an event stream and mends its checksum, unless that was wrong.
 func (b *body) awsFrame(frame []byte, e *framing.Event) {
-	const prelude, checksum = 12, 4
-	if len(frame) < prelude || crc32.ChecksumIEEE(frame[:8]) != binary.BigEndian.Uint32(frame[8:]) {
+	// The prelude has the frame's length, the headers' length, and a checksum of those.
+	const preludeSize, checksumSize = 12, 4
+	if len(frame) < preludeSize || crc32.ChecksumIEEE(frame[:8]) != binary.BigEndian.Uint32(frame[8:]) {
 		blank(frame)
 		return
 	}
 	if e.Unfinished || e.Defect != "" {
-		blank(frame[prelude:])
+		blank(frame[preludeSize:])
 		return
 	}
-	payload, end := prelude+int(binary.BigEndian.Uint32(frame[4:])), len(frame)-checksum
-	b.awsHeaders(frame[prelude:payload])
-	b.payloadOrBlank(frame[payload:end])
-	binary.BigEndian.PutUint32(frame[end:], crc32.ChecksumIEEE(frame[:end]))
+	payloadStart := preludeSize + int(binary.BigEndian.Uint32(frame[4:]))
+	payloadEnd := len(frame) - checksumSize
+	b.awsHeaders(frame[preludeSize:payloadStart])
+	b.payloadOrBlank(frame[payloadStart:payloadEnd], e)
+	binary.BigEndian.PutUint32(frame[payloadEnd:], crc32.ChecksumIEEE(frame[:payloadEnd]))
 }
 
 // awsHeaders takes well-formed headers. Bedrock's all have strings for values.
 func (b *body) awsHeaders(headers []byte) {
 	const stringType = 7
 	for len(headers) > 0 {
-		name, rest := headers[1:1+int(headers[0])], headers[1+int(headers[0]):]
+		nameEnd := 1 + int(headers[0])
+		name, rest := headers[1:nameEnd], headers[nameEnd:]
 		if rest[0] != stringType {
 			blank(headers)
 			return
 		}
-		value := rest[3:][:binary.BigEndian.Uint16(rest[1:])]
-		if !bytes.HasSuffix(name, []byte("-type")) && string(name) != ":error-code" || !isStructure(string(value)) {
-			b.session.unrelated(value)
+		size := int(binary.BigEndian.Uint16(rest[1:]))
+		value := rest[3 : 3+size]
+		namesAType := bytes.HasSuffix(name, []byte("-type")) || string(name) == ":error-code"
+		if !namesAType || !isStructure(string(value)) {
+			b.scramble(value)
 		}
-		b.session.structureOrName(name)
-		headers = rest[3+len(value):]
+		b.renameUnlessStructure(name)
+		headers = rest[3+size:]
 	}
 }
 
 // grpcMessage returns a message scrubbed: in place, unless it had to be decompressed.
 func (b *body) grpcMessage(framed []byte, e *framing.Event) []byte {
-	const prefix = 5
-	if len(framed) < prefix || framed[0] > 1 {
+	// The prefix is a compression flag and a length.
+	const prefixSize = 5
+	if len(framed) < prefixSize || framed[0] > 1 {
 		blank(framed)
 		return framed
 	}
 	if e.Unfinished || e.Defect != "" {
-		blank(framed[prefix:])
+		blank(framed[prefixSize:])
 		return framed
 	}
 	if e.Compressed {
-		plain, err := framing.DecompressMessage(b.headers.Get("grpc-encoding"), framed[prefix:])
+		plain, err := framing.DecompressMessage(b.grpcEncoding, framed[prefixSize:])
 		if err != nil {
-			blank(framed[prefix:])
+			blank(framed[prefixSize:])
 			return framed
 		}
 		framed = slices.Concat(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(plain))), plain)
 	}
-	s, message := b.session, framed[prefix:]
-	switch _, method, _ := strings.Cut(s.target, "GRPCInferenceService/"); {
-	case method != "ModelInfer" && method != "ModelStreamInfer":
-		blank(message)
-	case b.path == requestPath:
-		s.inferMessage(b.path, message, rawInputs)
-	case method == "ModelInfer":
-		s.inferMessage(b.path, message, rawOutputs)
-	default:
-		s.streamResponse(b.path, message)
-	}
+	b.protobuf(framed[prefixSize:])
 	return framed
 }

@@ -9,18 +9,24 @@ import (
 // A grammar follows a text character by character, to keep what is not words:
 // the syntax of JSON, a model's special tokens, and monotony.
 type grammar struct {
-	json     jsonState
-	hexLeft  int
 	previous rune
-	// literal and marker are the beginnings of ones that may be under way.
-	literal, marker string
-	// A text of up to three different letters ("hahaha") is no evidence of
-	// repetition, so it must not come out with more.
+	marker   markerState
+
+	json jsonState
+	// hexLeft counts the digits still to come of a \u escape.
+	hexLeft int
+	// literal is the beginning of a true, false or null that is under way.
+	literal string
+
+	// A text of up to three different letters ("hahaha") is no evidence of repetition,
+	// so it must not come out with more. These are its letters and their stand-ins.
 	from, to [3]rune
 	letters  int
-	// first is the first character that is not white space; seen counts such.
+
+	// first is the first character that is not white space, and firstOut its stand-in.
 	first, firstOut rune
-	seen            int
+	// seen counts the characters that are not white space.
+	seen int
 }
 
 type jsonState uint8
@@ -33,14 +39,7 @@ const (
 	notJSON
 )
 
-var (
-	literals = []string{"true", "false", "null"}
-	markers  = []string{
-		"<think>", "</think>", "</s>", "<|im_start|>", "<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>",
-		"<|end|>", "<|end_of_text|>", "<|start_header_id|>", "<|end_header_id|>", "<|start|>", "<|channel|>",
-		"<|message|>", "<|return|>", "<|call|>", "<|assistant|>", "<|user|>", "<|system|>",
-	}
-)
+var literals = []string{"true", "false", "null"}
 
 // draw returns a stand-in for r. Early in a text it avoids that of the first
 // character, lest a short delta come to look like a snapshot by chance.
@@ -57,7 +56,8 @@ func (g *grammar) draw(r rune, random uint64) rune {
 func (g *grammar) choose(r, proposed rune, fixed bool) rune {
 	out := g.decide(r, proposed, fixed)
 	if !unicode.IsSpace(r) {
-		if g.seen++; g.seen == 1 {
+		g.seen++
+		if g.seen == 1 {
 			g.first, g.firstOut = r, out
 		}
 	}
@@ -65,16 +65,14 @@ func (g *grammar) choose(r, proposed rune, fixed bool) rune {
 }
 
 func (g *grammar) decide(r, proposed rune, fixed bool) rune {
-	if g.marker = advance(markers, g.marker, r); g.marker == "" && r == '<' {
-		g.marker = "<"
-	}
-	out, isSyntax := g.jsonSyntax(r)
+	markerOut, inMarker := g.marker.next(g.previous, r)
+	syntaxOut, isSyntax := g.jsonSyntax(r)
 	g.previous = r
 	switch {
 	case isSyntax:
-		return out
-	case g.marker != "":
-		return r
+		return syntaxOut
+	case inMarker:
+		return markerOut
 	case g.letters > len(g.from) || !unicode.IsLetter(r):
 		return proposed
 	}
@@ -91,22 +89,16 @@ func (g *grammar) decide(r, proposed rune, fixed bool) rune {
 	return proposed
 }
 
-// advance returns begun with r added, if that begins one of words, and otherwise "".
-func advance(words []string, begun string, r rune) string {
-	for _, word := range words {
-		if len(word) > len(begun) && rune(word[len(begun)]) == r && strings.HasPrefix(word, begun) {
-			return word[:len(begun)+1]
-		}
-	}
-	return ""
-}
-
+// jsonSyntax returns what must stand for r if a text that is JSON is to stay so.
 func (g *grammar) jsonSyntax(r rune) (out rune, isSyntax bool) {
 	switch g.json {
 	case beforeJSON:
-		if r == '{' || r == '[' {
+		switch {
+		case r == '{' || r == '[':
 			g.json = betweenStrings
-		} else if !unicode.IsSpace(r) {
+		case r == '"':
+			g.json = inString
+		case !unicode.IsSpace(r):
 			g.json = notJSON
 		}
 	case betweenStrings:
@@ -122,7 +114,8 @@ func (g *grammar) jsonSyntax(r rune) (out rune, isSyntax bool) {
 	case inString:
 		return g.stringSyntax(r)
 	case afterBackslash:
-		if g.json = inString; r == 'u' {
+		g.json = inString
+		if r == 'u' {
 			g.hexLeft = 4
 		}
 		return r, strings.ContainsRune("bfnrtu", r)
@@ -136,7 +129,8 @@ func (g *grammar) stringSyntax(r rune) (out rune, isSyntax bool) {
 		g.hexLeft--
 		return rune("8700"[g.hexLeft]), true // every escape becomes \u0078, an x
 	}
-	switch g.hexLeft = 0; r {
+	g.hexLeft = 0
+	switch r {
 	case '\\':
 		g.json = afterBackslash
 	case '"':

@@ -2,6 +2,7 @@ package scrub
 
 import (
 	"mime"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -10,9 +11,9 @@ import (
 )
 
 var (
-	modelName   = regexp.MustCompile(`^[\w./:@+%-]{1,200}$`)
-	smallNumber = regexp.MustCompile(`^-?\d{1,6}$`)
-	measurement = regexp.MustCompile(`^(\d+(\.\d+)?(ms|[smh])?){1,3}$`)
+	// measureHeader finds the names of limits, counts and timings, and measurement their values.
+	measureHeader = regexp.MustCompile(`rate-?limit|-(ms|time|timeout|latency|duration|token-count|retry-count)$`)
+	measurement   = regexp.MustCompile(`^(\d+(\.\d+)?(ms|[smh])?){1,3}$`)
 	// transportError finds what a connection's error says beyond addresses and URLs.
 	transportError = regexp.MustCompile(`connection (refused|reset by peer)|unexpected EOF|broken pipe|i/o timeout|` +
 		`context (canceled|deadline exceeded)|no such host|no space left on device|(INTERNAL|PROTOCOL)_ERROR|REFUSED_STREAM|\bEOF\b`)
@@ -20,7 +21,7 @@ var (
 
 // plainHeaders describe the transfer and not who made it.
 var plainHeaders = setOf(`accept accept-encoding anthropic-version cache-control connection content-length date grpc-accept-encoding
-	grpc-encoding grpc-status grpc-timeout inference-header-content-length keep-alive te trailer transfer-encoding
+	grpc-encoding grpc-status grpc-timeout inference-header-content-length keep-alive retry-after te trailer transfer-encoding
 	triton_grpc_error upgrade x-accel-buffering x-dashscope-sse`)
 
 func (s *session) headers(headers tape.Headers) tape.Headers {
@@ -33,29 +34,24 @@ func (s *session) headers(headers tape.Headers) tape.Headers {
 		case h.Name == "content-type":
 			h.Value = s.contentType(h.Value)
 		case plainHeaders[h.Name]:
-		case h.Value == tape.Redacted || isStructure(h.Name) && isMeasure(h.Name) && measurement.MatchString(h.Value):
+		case h.Value == tape.Redacted || isStructure(h.Name) && measureHeader.MatchString(h.Name) && measurement.MatchString(h.Value):
 			h.Name = s.unknownWords(h.Name)
 		default:
-			h = tape.Header{Name: s.unknownWords(h.Name), Value: s.name(h.Value)}
+			h = tape.Header{Name: s.unknownWords(h.Name), Value: s.pseudonym(h.Value)}
 		}
 		clean = append(clean, h)
 	}
 	return clean
 }
 
+// contentType keeps a type that has no parameter but its charset. Any other might hold a file's name.
 func (s *session) contentType(value string) string {
-	_, params, err := mime.ParseMediaType(value)
-	if delete(params, "charset"); err == nil && len(params) == 0 {
+	_, parameters, err := mime.ParseMediaType(value)
+	delete(parameters, "charset")
+	if err == nil && len(parameters) == 0 {
 		return value
 	}
 	return s.unknownWords(value)
-}
-
-// name returns a pseudonym. Percent signs go, since their digits would no longer be hexadecimal.
-func (s *session) name(name string) string {
-	spelled := []byte(strings.ReplaceAll(name, "%", "x"))
-	spelling{bytes: spelled}.rewrite(s.names.rename)
-	return string(spelled)
 }
 
 // unknownWords replaces those words of a host, path or header name that are not an API's.
@@ -63,64 +59,84 @@ func (s *session) unknownWords(name string) string {
 	spelled := []byte(strings.ReplaceAll(name, "%", "x"))
 	for start, end := range splitWords(string(spelled)) {
 		if word := spelled[start:end]; !isKnownWord(string(word)) {
-			spelling{bytes: word}.rewrite(s.names.rename)
+			s.rename(spelling{bytes: word})
 		}
 	}
 	return string(spelled)
 }
 
-func (s *session) structureOrName(value []byte) {
-	if !isStructure(string(value)) {
-		spelling{bytes: value}.rewrite(s.names.rename)
-	}
-}
-
-func (s *session) unrelated(value []byte) {
-	spelling{bytes: value}.rewrite(func(text []rune) { s.text.scramble(s.freshSalt(), text) })
-}
-
 // url scrubs a URL, or a path and query.
-func (s *session) url(url string) string {
-	url, query, hasQuery := strings.Cut(redact.URL(url), "?")
+func (s *session) url(target string) string {
+	target, query, hasQuery := strings.Cut(redact.URL(target), "?")
 	var origin string
-	if scheme, rest, ok := strings.Cut(url, "://"); ok {
+	if scheme, rest, ok := strings.Cut(target, "://"); ok {
 		host, _, _ := strings.Cut(rest, "/")
-		origin, url = scheme+"://"+s.host(host), rest[len(host):]
+		origin = scheme + "://" + s.host(host)
+		target = rest[len(host):]
 	}
-	segments := strings.Split(url, "/")
-	afterModels := false
+	segments := strings.Split(target, "/")
+	previous := ""
 	for i, segment := range segments {
-		if !isStructure(segment) && (!afterModels || !modelName.MatchString(segment)) {
-			segments[i] = s.name(segment)
+		switch {
+		case isStructure(segment):
+		case previous == "models" || previous == "model":
+			segments[i] = s.modelInPath(segment)
+		default:
+			segments[i] = s.segment(segment)
 		}
-		afterModels = segment == "models" || segment == "model"
+		previous = segment
 	}
-	if url = origin + strings.Join(segments, "/"); hasQuery {
-		url += "?" + s.query(query)
+	target = origin + strings.Join(segments, "/")
+	if hasQuery {
+		target += "?" + s.query(query)
 	}
-	return url
+	return target
 }
+
+// segment keeps the method that Google's APIs put after a colon.
+func (s *session) segment(segment string) string {
+	if name, method, ok := strings.Cut(segment, ":"); ok && isStructure(method) {
+		return s.pseudonym(name) + ":" + method
+	}
+	return s.pseudonym(segment)
+}
+
+func (s *session) modelInPath(segment string) string {
+	name, err := url.PathUnescape(segment)
+	if err != nil || !modelNamePattern.MatchString(name) {
+		return s.pseudonym(segment)
+	}
+	if scrubbed := s.model(name); scrubbed != name {
+		return url.PathEscape(scrubbed)
+	}
+	return segment
+}
+
+var portSuffix = regexp.MustCompile(`:\d{1,5}$`)
 
 func (s *session) host(host string) string {
-	name, port := host, ""
-	if colon := strings.LastIndexByte(host, ':'); colon >= 0 && smallNumber.MatchString(host[colon+1:]) {
-		name, port = host[:colon], host[colon:]
-	}
+	port := portSuffix.FindString(host)
+	name := strings.TrimSuffix(host, port)
 	if name == "127.0.0.1" || name == "[::1]" || isStructure(name) {
 		return host
 	}
-	return s.name(strings.NewReplacer("[", "x", "]", "x", ":", "-").Replace(name)) + port
+	// The stand-in for an IPv6 address would not be one, so it is made a plain name.
+	return s.pseudonym(strings.NewReplacer("[", "x", "]", "x", ":", "-").Replace(name)) + port
 }
+
+// settingParameters choose a form of the API, by a word.
+var settingParameters = setOf("alt beta stream")
 
 func (s *session) query(query string) string {
 	parameters := strings.Split(query, "&")
 	for i, parameter := range parameters {
 		name, value, _ := strings.Cut(parameter, "=")
+		isSetting := name == "api-version" || settingParameters[name] && isStructure(value)
 		switch {
 		case !isStructure(name):
-			parameters[i] = s.name(parameter)
-		case value != "" && value != tape.Redacted && name != "api-version" && (name != "alt" && name != "beta" && name != "stream" || !isStructure(value)):
-			parameters[i] = name + "=" + s.name(value)
+			parameters[i] = s.pseudonym(parameter)
+		case value != "" && value != tape.Redacted && !isSetting:
+			parameters[i] = name + "=" + s.pseudonym(value)
 		}
 	}
 	return strings.Join(parameters, "&")
@@ -129,7 +145,7 @@ func (s *session) query(query string) string {
 // errorText keeps only the phrases that the network stack is known to use.
 func (s *session) errorText(text string) string {
 	spelled := []byte(text)
-	s.unrelated(spelled)
+	s.scramble(spelled)
 	for _, at := range transportError.FindAllStringIndex(text, -1) {
 		copy(spelled[at[0]:], text[at[0]:at[1]])
 	}

@@ -12,82 +12,97 @@ import (
 // An inflater decompresses a body chunk by chunk, if it is compressed. The
 // decoders pull their input, so they run as a coroutine that yields for more.
 type inflater struct {
+	// header is the body's Content-Encoding.
 	header string
-	// first are the chunks that wait until there is enough to tell the encoding.
-	first   []tape.Chunk
+	// deliver takes each chunk, decompressed, or else as it came and marked unreadable.
+	deliver func(c tape.Chunk, readable bool)
+
+	// early are the chunks that wait until head is enough to tell the encoding.
+	early   []tape.Chunk
 	head    []byte
 	decided bool
 
+	// resume runs the decoder until it has used up in, and adds what it makes to out.
 	resume  func() (struct{}, bool)
 	stop    func()
 	in, out []byte
-	failed  bool
+	// allowance is how much more the decoder may make.
+	allowance int
+	failed    bool
 }
 
 const enoughToTell = 8
 
-func (f *inflater) write(c tape.Chunk, add func(c tape.Chunk, readable bool)) {
-	if f.decided {
-		f.pass(c, add)
-		return
+// A body may decompress to maxEvent, plus this many times its size.
+const maxRatio = 200
+
+func (f *inflater) write(c tape.Chunk) {
+	if !f.decided {
+		f.head = append(f.head, c.Data[:min(len(c.Data), enoughToTell)]...)
+		if len(f.head) < enoughToTell {
+			f.early = append(f.early, tape.Chunk{Offset: c.Offset, Data: bytes.Clone(c.Data)})
+			return
+		}
+		f.decide()
 	}
-	f.first = append(f.first, tape.Chunk{Offset: c.Offset, Data: bytes.Clone(c.Data)})
-	if f.head = append(f.head, c.Data[:min(len(c.Data), enoughToTell)]...); len(f.head) >= enoughToTell {
-		f.decide(add)
-	}
+	f.pass(c)
 }
 
-func (f *inflater) close(add func(tape.Chunk, bool)) {
+func (f *inflater) close() {
 	if !f.decided {
-		f.decide(add)
+		f.decide()
 	}
 	if f.stop != nil {
 		f.stop()
 	}
 }
 
-func (f *inflater) decide(add func(tape.Chunk, bool)) {
+func (f *inflater) decide() {
 	f.decided = true
 	if encoding := framing.Encoding(f.header, f.head); encoding != "" {
+		f.allowance = maxEvent
 		f.resume, f.stop = iter.Pull(func(yield func(struct{}) bool) {
-			f.failed = framing.Inflate(encoding, starving{f, yield}, f.emit) != nil
+			f.failed = framing.Inflate(encoding, chunkWaiter{f, yield}, f.emit) != nil
 		})
 	}
-	for _, c := range f.first {
-		f.pass(c, add)
+	for _, c := range f.early {
+		f.pass(c)
 	}
-	f.first = nil
+	f.early = nil
 }
 
-func (f *inflater) pass(c tape.Chunk, add func(tape.Chunk, bool)) {
+func (f *inflater) pass(c tape.Chunk) {
 	if f.resume == nil || f.failed {
-		add(c, !f.failed)
+		f.deliver(c, !f.failed)
 		return
 	}
-	f.in, f.out = c.Data, f.out[:0]
+	f.in = c.Data
+	f.out = f.out[:0]
+	f.allowance += maxRatio * len(c.Data)
 	f.resume()
 	if len(f.out) > 0 {
-		add(tape.Chunk{Offset: c.Offset, Data: f.out}, true)
+		f.deliver(tape.Chunk{Offset: c.Offset, Data: f.out}, true)
 	} else if f.failed {
-		add(c, false)
+		f.deliver(c, false)
 	}
 }
 
 func (f *inflater) emit(data []byte) error {
-	if len(f.out) > maxHeld {
+	f.allowance -= len(data)
+	if f.allowance < 0 || len(f.out) > maxEvent {
 		return framing.ErrLimit
 	}
 	f.out = append(f.out, data...)
 	return nil
 }
 
-// starving reads the current chunk, and then waits for the next.
-type starving struct {
+// A chunkWaiter reads the current chunk, and then waits for the next.
+type chunkWaiter struct {
 	*inflater
 	wait func(struct{}) bool
 }
 
-func (s starving) Read(p []byte) (int, error) {
+func (s chunkWaiter) Read(p []byte) (int, error) {
 	for len(s.in) == 0 {
 		if !s.wait(struct{}{}) {
 			return 0, io.EOF

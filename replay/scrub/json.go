@@ -4,87 +4,49 @@ import (
 	"bytes"
 	"encoding/base64"
 	"hash/maphash"
-	"strconv"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/jsonview"
-)
-
-// A role is what a key says about the value under it.
-type role uint8
-
-const (
-	otherRole  role = iota // replaced, with no relation to anything else
-	textRole               // replaced, and related to the other texts of the exchange
-	nameRole               // replaced alike wherever it occurs
-	enumRole               // kept if it is made of an API's words
-	modelRole              // kept if it looks like a model's name
-	timeRole               // kept if it is a time
-	tokensRole             // spells the text out token by token: nothing below is kept
-	base64Role             // may wrap more JSON
-)
-
-var roles = func() map[string]role {
-	roles := map[string]role{}
-	for r, keys := range map[role]string{
-		textRole: `content text delta reasoning reasoning_content thinking refusal arguments partial_json tool_plan code
-			prompt input inputs response output text_input text_output generated_text completion generation outputText
-			transcript message data`,
-		nameRole: `id item_id call_id tool_call_id tool_use_id toolUseId request_id responseId response_id generation_id
-			previous_response_id name required user`,
-		enumRole: `type object role status event_type error_type finish_reason finishReason native_finish_reason done_reason
-			stop_reason stopReason stop_type completionReason blockReason reason datatype tool_choice result_format stream_mode
-			service_tier modality effort`,
-		modelRole:  `model model_name modelName model_version modelVersion`,
-		timeRole:   `created_at createTime`,
-		tokensRole: `logprobs top_logprobs logprobsResult completion_probabilities probs tokens top_tokens prefill logit_bias`,
-		base64Role: `bytes`,
-	} {
-		for key := range setOf(keys) {
-			roles[key] = r
-		}
-	}
-	return roles
-}()
-
-var (
-	// userObjects hold whatever the application put there, when they are nested objects.
-	userObjects = setOf("arguments args input response metadata result json documents")
-	tokenKeys   = setOf("content token tokens text logprob logprobs token_logprobs top_logprobs text_offset bytes id special input_tokens output_tokens")
-	// channelKeys tell apart the texts of a stream that have the same path.
-	channelKeys = []string{"type", "event_type", "index", "output_index", "content_index", "summary_index", "contentBlockIndex", "special"}
 )
 
 // A place is where a value stands in its document.
 type place struct {
-	path  string
-	key   string
-	role  role
-	depth int
-	// private means that not even keys are structure; listed, that it is in an array of scalars.
-	private, listed bool
-	// figures means that all numbers are settings or counts.
-	figures bool
+	layout *layout
+	path   path
 	// salt is shared by the values of an array, so that one that grows keeps its start.
 	salt *chain
+}
+
+// A path is a hash of the keys and positions that lead to a value.
+type path uint64
+
+const (
+	requestPath path = iota + 1
+	responsePath
+)
+
+var pathSeed = maphash.MakeSeed()
+
+func (p path) withKey(key []byte) path { return p.withNumber(maphash.Bytes(pathSeed, key)) }
+
+func (p path) withNumber(n uint64) path {
+	return path(maphash.Comparable(pathSeed, [2]uint64{uint64(p), n}))
 }
 
 // A walker scrubs one JSON document in place.
 type walker struct {
 	*session
-	data []byte
+	// data is what the document was parsed from. The document has its own copy, which stays as it was.
+	data      []byte
+	isRequest bool
+	// outputs are the pieces and snapshots that the dialect found, in the order of their bytes.
+	outputs []dialect.Fact
 }
 
-// json scrubs data in place, and reports false if it is not JSON.
-func (s *session) json(doc *jsonview.Doc, data []byte, at place) bool {
-	if doc.Parse(data) != nil {
-		return false
-	}
-	walker{s, data}.value(doc.Root(), at)
-	return true
-}
-
-func (w walker) value(v jsonview.Value, at place) {
+func (w *walker) value(v jsonview.Value, at place) {
 	start, end := v.Span()
 	switch v.Kind() {
 	case jsonview.Object:
@@ -92,157 +54,207 @@ func (w walker) value(v jsonview.Value, at place) {
 	case jsonview.Array:
 		w.array(v, at)
 	case jsonview.String:
-		w.string(spelling{w.data[start+1 : end-1], true}, at)
+		text := spelling{bytes: w.data[start+1 : end-1], escaped: true}
+		if fact := w.outputAt(v); fact != nil {
+			w.output(fact, text)
+		} else if len(text.bytes) > 0 {
+			w.string(text, at)
+		}
 	case jsonview.Number:
-		if !at.figures && (at.private || !isMeasure(at.key) || at.listed && at.key != "shape") {
-			w.number(w.data[start:end], w.saltFor(at, w.data[start:end]))
+		if number := w.data[start:end]; !keepsNumber(at.layout.rule, number) {
+			w.scrambleNumber(number, w.saltFor(at, number))
 		}
 	default:
 	}
 }
 
-func (w walker) object(v jsonview.Value, at place) {
-	for _, key := range channelKeys {
-		// TGI's index counts tokens.
-		if id := v.Get(key); id.Exists() && len(id.Peek()) < 64 && (key != "index" || !v.Has("token")) && (key != "type" || at.depth == 0) {
-			at.path += "/" + string(id.Peek())
-		}
+func spanStart(f dialect.Fact) int {
+	start, _ := f.Value.Span()
+	return start
+}
+
+// outputAt returns what the dialect says of a string, if it is output. It compares
+// the bytes too, since a wrapped event's facts point into another document.
+func (w *walker) outputAt(v jsonview.Value) *dialect.Fact {
+	start, _ := v.Span()
+	i, found := slices.BinarySearchFunc(w.outputs, start, func(f dialect.Fact, start int) int { return spanStart(f) - start })
+	if !found || !bytes.Equal(w.outputs[i].Value.Peek(), v.Peek()) {
+		return nil
 	}
-	if !at.private && userObjects[at.key] && (at.depth > 1 || at.key == "metadata" && !v.Has("usage")) {
-		at.private = true
+	return &w.outputs[i]
+}
+
+func (w *walker) object(v jsonview.Value, at place) {
+	if at.layout.rule == anyDialectRule {
+		if d := dialect.OfEvent(v); d != nil {
+			at.layout = replyLayout(d, true)
+		}
 	}
 	for _, member := range v.Members() {
-		key := string(member.Key())
-		inner := place{path: at.path + "." + key, key: key, depth: at.depth + 1, private: at.private, figures: at.figures, salt: at.salt}
-		switch spelled := w.key(member); {
-		case at.role == tokensRole:
-			if inner.role, inner.private = tokensRole, !tokenKeys[key] || at.salt != nil; !tokenKeys[key] {
-				salt := w.saltFor(inner, spelled.bytes)
-				spelled.rewrite(func(text []rune) { w.text.scramble(salt, text) })
-			}
-		case at.private || !isStructure(key) && roles[key] == otherRole:
-			spelled.rewrite(func(name []rune) { w.text.rename(name, 0) })
-			inner.private = true
-		case at.key == "properties":
-			spelled.rewrite(w.names.rename)
-			inner.key = ""
-		default:
-			inner.role = roleOf(v, key)
-		}
-		if !inner.private && key == "data" && isSettingTensor(v.Get("name").Text()) {
-			inner.figures, inner.role = true, enumRole
-		}
+		inner := place{path: at.path.withKey(member.Key()), salt: at.salt}
+		inner.layout = layoutIn(v, w.key(member, at.layout, inner))
 		w.value(member, inner)
 	}
 }
 
-func roleOf(object jsonview.Value, key string) role {
-	switch {
-	case key == "name" && object.Has("datatype"), key == "code" && object.Has("message"):
-		return enumRole
-	case key == "rawOutputContents" || key == "rawInputContents":
-		return base64Role
+// layoutIn settles the rules that depend on the other members of an object.
+func layoutIn(object jsonview.Value, l *layout) *layout {
+	switch l.rule {
+	case tensorDataRule:
+		if isSettingTensor(object.Get("name").Text()) {
+			return figureLayout
+		}
+		return layouts["text"]
+	case toolIfCallRule:
+		if kind := object.Get("type").Text(); strings.HasSuffix(kind, "tool_use") || strings.HasSuffix(kind, "_call") {
+			return layouts["tool"]
+		}
+		return layouts["name"]
 	default:
-		return roles[key]
+		return l
 	}
 }
 
-func (w walker) key(member jsonview.Value) spelling {
-	start, _ := member.Span()
-	end := bytes.LastIndexByte(w.data[:start], '"')
-	return spelling{w.data[end-len(member.Key()) : end], true}
+// tokenKeys are those of lists of tokens. Any other key there may itself be a token.
+var tokenKeys = setOf(`content refusal token tokens text logprob logprobs token_logprobs top_logprobs text_offset bytes id special
+	prob probs top_probs tok_str chosenCandidates topCandidates candidates logProbability tokenId`)
+
+// key scrubs a member's key if it is not the API's, and returns the layout of its value.
+func (w *walker) key(member jsonview.Value, parent *layout, inner place) *layout {
+	key := member.Key()
+	if listed := parent.member(key); listed != nil && string(key) != anyKey {
+		return listed
+	}
+	valueStart, _ := member.Span()
+	keyEnd := bytes.LastIndexByte(w.data[:valueStart], '"')
+	spelled := spelling{bytes: w.data[keyEnd-len(key) : keyEnd], escaped: true}
+	switch {
+	case parent.rule == tokensRule:
+		if !tokenKeys[string(key)] {
+			w.source.scramble(w.saltFor(inner, key), spelled)
+		}
+		return parent
+	case parent.rule == namesRule:
+		w.rename(spelled)
+		return parent.members[anyKey]
+	case !parent.isAPIObject() || !isStructure(string(key)):
+		w.source.rename(spelled, 0)
+		return privateLayout
+	case parent.rule == figureRule:
+		return parent
+	default:
+		return otherLayout
+	}
 }
 
-func (w walker) array(v jsonview.Value, at place) {
-	at.listed = v.First().Kind() != jsonview.Object
-	if at.salt == nil && (at.listed || at.role == tokensRole) {
+func (w *walker) array(v jsonview.Value, at place) {
+	isList := v.First().Kind() != jsonview.Object || at.layout.rule == tokensRule
+	if isList && at.salt == nil {
 		at.salt = new(w.saltFor(at, bytes.Trim(v.Peek(), "[] \r\n")))
 	}
-	path := at.path
+	arrayPath := at.path
 	for i, element := range v.Elements() {
-		if at.path = path; !element.Has("index") && element.Kind() != jsonview.Number {
-			at.path += "[" + strconv.Itoa(i)
+		if element.Kind() != jsonview.Number { // numbers go by the array's salt
+			at.path = arrayPath.withNumber(uint64(i))
 		}
 		w.value(element, at)
 	}
 }
 
-func (w walker) string(text spelling, at place) {
-	value := func() string { return string(text.bytes) }
-	switch {
-	case len(text.bytes) == 0:
-	case at.role == textRole:
-		w.piece(at.path, text)
-	case at.role == enumRole && isStructure(value()), at.role == modelRole && modelName.Match(text.bytes):
-	case at.role == timeRole && isTime(value()), at.key == "shape" && !at.private && smallNumber.Match(text.bytes):
-	case at.role == nameRole || at.role == enumRole:
-		text.rewrite(w.names.rename)
-	case at.role == base64Role && w.base64(text.bytes, at):
+func (w *walker) string(text spelling, at place) {
+	switch r := at.layout.rule; {
+	case keepsString(r, text.bytes):
+	case r == textRule:
+		w.textAt(at.path, text)
+	case r == nameRule || r == wordRule || r == figureRule:
+		w.rename(text)
+	case r == toolRule:
+		w.toolName(text, w.isRequest)
+	case r == stopRule:
+		replaceStopString(text)
+	case r == modelRule:
+		w.modelName(text)
+	case r == base64Rule && w.wrappedEvent(text.bytes, at):
 	default:
-		salt := w.saltFor(at, text.bytes)
-		text.rewrite(func(text []rune) { w.text.scramble(salt, text) })
+		w.source.scramble(w.saltFor(at, text.bytes), text)
 	}
 }
 
-func isTime(s string) bool {
-	_, err := time.Parse(time.RFC3339Nano, s)
-	return err == nil
+// maxStructure is the length of the longest string that could be kept.
+const maxStructure = 80
+
+func keepsString(r rule, text []byte) bool {
+	if len(text) > maxStructure {
+		return false
+	}
+	switch r {
+	case wordRule:
+		return isStructure(string(text)) || isDigits(text) && len(text) <= maxStatusDigits
+	case figureRule:
+		return isStructure(string(text)) || isDigits(text) // protobuf's JSON has numbers in quotes
+	case timeRule:
+		_, err := time.Parse(time.RFC3339Nano, string(text))
+		return err == nil
+	default:
+		return false
+	}
 }
 
-// base64 scrubs an event that Bedrock wrapped, or a tensor that grpcurl printed.
-func (w walker) base64(encoded []byte, at place) bool {
+const maxStatusDigits = 3
+
+func keepsNumber(r rule, number []byte) bool {
+	return r == figureRule || r == timeRule || r == wordRule && len(number) <= maxStatusDigits
+}
+
+// wrappedEvent scrubs an event that Bedrock sends in base64, and reports false if it is not one.
+func (w *walker) wrappedEvent(encoded []byte, at place) bool {
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
-	if err != nil || base64.StdEncoding.EncodedLen(len(data)) != len(encoded) {
+	var doc jsonview.Doc
+	if err != nil || base64.StdEncoding.EncodedLen(len(data)) != len(encoded) || doc.Parse(data) != nil {
 		return false
 	}
-	if at.key != "bytes" {
-		w.rawStrings(at.path, data)
-	} else if at.depth > 2 || !w.json(new(jsonview.Doc), data, place{path: at.path}) {
-		return false
-	}
+	inner := walker{session: w.session, data: data, outputs: w.outputs}
+	inner.value(doc.Root(), place{layout: layouts["bedrock"], path: at.path})
 	base64.StdEncoding.Encode(encoded, data)
 	return true
 }
 
-// number keeps the sign, the exponent and the count of digits. A long integer
-// starts with 10, so that it still fits whichever type it had.
-func (w walker) number(spelled []byte, salt chain) {
+// scrambleNumber keeps the sign, the exponent and the count of digits. A long
+// integer starts with 10, so that it still fits whichever type it had.
+func (s *session) scrambleNumber(spelled []byte, salt chain) {
 	digits := bytes.TrimPrefix(spelled, []byte("-"))
 	if exponent := bytes.IndexAny(digits, "eE"); exponent >= 0 {
 		digits = digits[:exponent]
 	}
 	whole, _, _ := bytes.Cut(digits, []byte("."))
-	if len(whole) == 0 || classOf(whole[0]) != '0' { // NaN or Infinity
+	if !isDigits(whole) { // NaN or Infinity
 		return
 	}
-	spelling{bytes: digits}.rewrite(func(text []rune) { w.text.scramble(salt, text) })
+	s.source.scramble(salt, spelling{bytes: digits})
 	if len(whole) >= 3 {
 		copy(whole, "10")
 	}
 }
 
-// A sighting is the last value at a path.
-type sighting struct {
+// A lastValue describes the latest value at a path.
+type lastValue struct {
 	size int
 	hash uint64
 	salt chain
 }
 
-// saltFor returns a salt that is new unless the value repeats or extends the last one at its place.
+// saltFor returns a salt that is new, unless the value repeats or extends the
+// last one at its place. So a field that is constant, or grows, still is or does.
 func (s *session) saltFor(at place, value []byte) chain {
 	if at.salt != nil {
-		*at.salt = s.text.extend(*at.salt, 1)
+		*at.salt = s.source.extend(*at.salt, 1)
 		return *at.salt
 	}
-	last, seen := s.sightings[at.path]
-	if !seen || last.size == 0 || last.size > len(value) || last.hash != maphash.Bytes(s.seed, value[:last.size]) {
+	last := s.lastValues[at.path]
+	isExtended := 0 < last.size && last.size <= len(value) && last.hash == maphash.Bytes(pathSeed, value[:last.size])
+	if !isExtended {
 		last.salt = s.freshSalt()
 	}
-	remember(s.sightings, at.path, sighting{len(value), maphash.Bytes(s.seed, value), last.salt})
+	remember(s.lastValues, at.path, lastValue{len(value), maphash.Bytes(pathSeed, value), last.salt})
 	return last.salt
-}
-
-func (s *session) freshSalt() chain {
-	s.salts++
-	return s.text.start(forSalt, s.salts)
 }

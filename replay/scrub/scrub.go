@@ -1,129 +1,87 @@
 // Package scrub takes the words out of exchanges and leaves their structure,
-// sizes, times and faults. It knows no dialect: everything is replaced unless
-// it is known to be structure. It is shared between tokentape's folders and is
-// not API.
+// sizes, times and faults. Everything is replaced unless layouts.txt says that,
+// where it stands in its dialect, it is structure. The package is shared between
+// tokentape's folders and is not API.
+//
+// A body is rewritten an event at a time, since the recorder cannot wait for its
+// end. The dialect's decoder says which strings are output, and of which channel.
 package scrub
 
 import (
-	"encoding/json"
-	"hash/maphash"
+	"math"
 
-	"github.com/tokentape/tokentape/formats/measured"
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record"
-	"github.com/tokentape/tokentape/replay/play"
 )
+
+// Options say what to keep that would otherwise get pseudonyms.
+type Options struct {
+	KeepLabels    bool
+	KeepToolNames bool
+}
 
 // A Scrubber gives ids, hosts and labels the same pseudonyms in every exchange.
 // It may be used from several goroutines.
 type Scrubber struct {
-	names      *pseudonyms
-	keepLabels bool
+	options Options
+	names   *pseudonyms
 }
 
-// New returns a Scrubber with a new secret key. Labels' values get pseudonyms unless keepLabels is set.
-func New(keepLabels bool) *Scrubber {
-	return &Scrubber{&pseudonyms{source: newSource(), owners: map[string]string{}}, keepLabels}
-}
+// New returns a Scrubber with a new secret key.
+func New(options Options) *Scrubber { return &Scrubber{options: options, names: newPseudonyms()} }
 
 // Filter returns what scrubs one exchange as it is recorded.
-func (s *Scrubber) Filter() record.Filter { return s.begin() }
+func (s *Scrubber) Filter() record.Filter { return s.newSession() }
 
-// Exchange returns a scrubbed copy of x.
-func (s *Scrubber) Exchange(x *tape.Exchange) *tape.Exchange {
-	x = x.Clone()
-	one := s.begin()
-	untimed := x.Request.Data != nil
-	if untimed {
-		x.RequestChunks = append([]tape.Chunk{{Data: x.Request.Data}}, x.RequestChunks...)
+// Exchange returns a scrubbed copy of x, given x's generations. With those it
+// keeps findings that a Filter loses, because they rest on text that is yet to come.
+func (s *Scrubber) Exchange(x *tape.Exchange, generations []analyze.Generation) *tape.Exchange {
+	one := s.newSession()
+	one.resentBudget = math.MaxInt // the whole exchange is in memory anyway
+	for _, g := range generations {
+		if decoded := stream.Of(g); decoded.Dialect.IsKnown() {
+			one.dialect = decoded.Dialect
+			one.keepFindings(g.Request.Findings, decoded)
+		}
 	}
-	x.Request.Data = nil
-	one.Request(&x.Request)
-	asked := filtered(x.RequestChunks, one.RequestChunk)
-	asked = append(asked, one.request.close()...)
-	one.Response(&x.Response)
-	x.Chunks = filtered(x.Chunks, one.Chunk)
-	_, rest := one.End(&x.End)
-	x.RequestChunks, x.Chunks = asked, append(x.Chunks, rest...)
-	if untimed && len(asked) > 0 && !asked[0].Offset.Known {
-		x.Request.Data, x.RequestChunks = asked[0].Data, asked[1:]
-	}
-	for i := range x.Losses {
-		x.Losses[i].Error = one.errorText(x.Losses[i].Error)
-	}
-	if x.Measured != nil {
-		x.Measured = one.measured(x.Measured)
-	}
-	return x
-}
 
-func filtered(chunks []tape.Chunk, filter func(tape.Chunk) []tape.Chunk) (out []tape.Chunk) {
-	for _, c := range chunks {
-		out = append(out, filter(c)...)
+	heads := *x
+	heads.Request.Data, heads.RequestChunks, heads.Chunks = nil, nil, nil
+	out := heads.Clone()
+	one.Request(&out.Request)
+	out.Request.Data, out.RequestChunks = one.wholeRequestBody(x)
+	one.Response(&out.Response)
+	out.Chunks = writeAll(one.response, x.Chunks)
+	_, rest := one.End(&out.End)
+	out.Chunks = append(out.Chunks, rest...)
+	for i := range out.Losses {
+		out.Losses[i].Error = one.errorText(out.Losses[i].Error)
+	}
+	if out.Measured != nil {
+		out.Measured = one.measured(out.Measured)
 	}
 	return out
 }
 
-// A session scrubs one exchange, under a key of its own.
-type session struct {
-	names             *pseudonyms
-	text              source
-	keepLabels        bool
-	target            string
-	request, response *body
-
-	channels   map[string]*channel
-	shortTexts int
-	// pinned are the stand-ins that were copied instead of drawn, by chain.
-	pinned    map[uint64]rune
-	sightings map[string]sighting
-	seed      maphash.Seed
-	salts     uint64
-}
-
-func (s *Scrubber) begin() *session {
-	return &session{
-		names: s.names, text: newSource(), keepLabels: s.keepLabels, seed: maphash.MakeSeed(),
-		channels: map[string]*channel{}, pinned: map[uint64]rune{}, sightings: map[string]sighting{},
+// wholeRequestBody scrubs x's request body, and returns its part that has no time and its chunks.
+func (s *session) wholeRequestBody(x *tape.Exchange) (data []byte, chunks []tape.Chunk) {
+	hasData := x.Request.Data != nil
+	if hasData {
+		chunks = s.request.write(tape.Chunk{Data: x.Request.Data})
 	}
-}
-
-func (s *session) Request(r *tape.Request) {
-	s.request, s.target = s.newBody(requestPath, r.Headers), (&tape.Exchange{Request: *r}).Target()
-	r.Target, r.URL, r.Host, r.Headers = s.url(r.Target), s.url(r.URL), s.name(r.Host), s.headers(r.Headers)
-	r.Scrubbed = new(true)
-	for name, value := range r.Labels {
-		if !s.keepLabels && name != play.MatchLabel {
-			r.Labels[name] = s.name(value)
-		}
+	chunks = append(chunks, writeAll(s.request, x.RequestChunks)...)
+	chunks = append(chunks, s.request.close()...)
+	if hasData && len(chunks) > 0 && !chunks[0].Offset.Known {
+		return chunks[0].Data, chunks[1:]
 	}
+	return nil, chunks
 }
 
-func (s *session) RequestChunk(c tape.Chunk) []tape.Chunk { return s.request.write(c) }
-
-func (s *session) Response(r *tape.Response) {
-	s.response, r.Headers = s.newBody(responsePath, r.Headers), s.headers(r.Headers)
-}
-
-func (s *session) Chunk(c tape.Chunk) []tape.Chunk { return s.response.write(c) }
-
-func (s *session) End(e *tape.End) (request, response []tape.Chunk) {
-	e.Trailers, e.Error = s.headers(e.Trailers), s.errorText(e.Error)
-	if request = s.request.close(); s.response != nil {
-		response = s.response.close()
+func writeAll(b *body, chunks []tape.Chunk) (out []tape.Chunk) {
+	for _, c := range chunks {
+		out = append(out, b.write(c)...)
 	}
-	return request, response
-}
-
-// measured scrubs a benchmark's row. Fields that this version does not know are dropped.
-func (s *session) measured(data []byte) []byte {
-	row, err := measured.Parse(data)
-	if err != nil {
-		blank(data)
-		return data
-	}
-	row.Error, row.Text, row.Reasoning = s.errorText(row.Error), s.name(row.Text), s.name(row.Reasoning)
-	row.ResponseID, row.Run.ID, row.Run.Tokenizer = s.name(row.ResponseID), s.name(row.Run.ID), s.name(row.Run.Tokenizer)
-	data, _ = json.Marshal(row) // it was JSON
-	return data
+	return out
 }

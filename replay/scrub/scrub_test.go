@@ -18,6 +18,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -28,7 +29,18 @@ func reply(body string, headers ...tape.Header) *tape.Exchange {
 	return &tape.Exchange{ID: "e", Response: tape.Response{Status: 200, Headers: headers}, Chunks: []tape.Chunk{{Data: []byte(body)}}}
 }
 
-func scrubbed(body string) string { return string(New(false).Exchange(reply(body)).Body()) }
+// scrubWhole does what the scrub command does to an exchange.
+func scrubWhole(x *tape.Exchange, options Options) *tape.Exchange {
+	analyzer, _ := analyze.New(analyze.Options{})
+	return New(options).Exchange(x, analyzer.Generations(x))
+}
+
+// scrubLive does what the recorder does, which has no foresight.
+func scrubLive(x *tape.Exchange, options Options) *tape.Exchange {
+	return New(options).Exchange(x, nil)
+}
+
+func scrubbed(body string) string { return string(scrubWhole(reply(body), Options{}).Body()) }
 
 func compressed(encoding, text string) string {
 	var out bytes.Buffer
@@ -111,7 +123,8 @@ func hidingPlaces() map[string]*tape.Exchange {
 func cutAtRandom(body []byte, random *rand.Rand) (chunks []tape.Chunk) {
 	for len(body) > 0 {
 		n := min(len(body), 1+random.IntN(1<<random.IntN(8)))
-		chunks, body = append(chunks, tape.Chunk{Offset: tape.At(1), Data: body[:n]}), body[n:]
+		chunks = append(chunks, tape.Chunk{Offset: tape.At(1), Data: body[:n]})
+		body = body[n:]
 	}
 	return chunks
 }
@@ -121,7 +134,7 @@ func TestSecretIsGoneWhereverItWasAndHoweverTheBodyIsCut(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 20 {
 			x.Chunks = cutAtRandom(x.Body(), random)
-			got := New(false).Exchange(x)
+			got := scrubWhole(x, Options{})
 			if all := fmt.Sprintf("%+v %s %s %s", got, got.RequestBody(), got.Body(), got.Measured); strings.Contains(all, secret[1:]) {
 				t.Fatalf("%s: the secret is in %q", name, all)
 			}
@@ -147,7 +160,7 @@ func TestDamagedBodyDoesNotShowTheSecret(t *testing.T) {
 				body[random.IntN(len(body))] = damage[random.IntN(len(damage))]
 			}
 			x.Chunks = cutAtRandom(body, random)
-			if got := New(false).Exchange(x).Body(); bytes.Contains(got, []byte(secret)) {
+			if got := scrubWhole(x, Options{}).Body(); bytes.Contains(got, []byte(secret)) {
 				t.Errorf("%s: %q became %q", name, body, got)
 				break
 			}
@@ -175,15 +188,19 @@ func pieces(t *testing.T, texts ...string) (out []string, snapshot string) {
 	var body strings.Builder
 	for _, text := range texts {
 		quoted, _ := json.Marshal(text)
-		fmt.Fprintf(&body, `{"text":%s}`, quoted)
+		fmt.Fprintf(&body, `{"token":{"text":%s}}`, quoted)
 	}
 	quoted, _ := json.Marshal(strings.Join(texts, ""))
 	for decoder := json.NewDecoder(strings.NewReader(scrubbed(fmt.Sprintf(`%s{"generated_text":%s}`, &body, quoted)))); decoder.More(); {
-		var event map[string]string
+		var event struct {
+			Token struct{ Text string }
+			Whole string `json:"generated_text"`
+		}
 		if err := decoder.Decode(&event); err != nil {
 			t.Fatal(err)
 		}
-		out, snapshot = append(out, event["text"]), event["generated_text"]
+		out = append(out, event.Token.Text)
+		snapshot = event.Whole
 	}
 	return out[:len(out)-1], snapshot
 }
@@ -203,8 +220,8 @@ func TestDeltasStillJoinToTheirSnapshot(t *testing.T) {
 }
 
 func TestSnapshotMayHaveThePromptInFront(t *testing.T) {
-	got := strings.Split(scrubbed(`{"text":" a walrus"}{"text":" on the ice"}{"generated_text":"I saw a walrus on the ice"}`), `"`)
-	if streamed, snapshot := got[3]+got[7], got[11]; !strings.HasSuffix(snapshot, streamed) || strings.Contains(snapshot, "saw") {
+	got := strings.Split(scrubbed(`{"token":{"text":" a walrus"}}{"token":{"text":" on the ice"}}{"generated_text":"I saw a walrus on the ice"}`), `"`)
+	if streamed, snapshot := got[5]+got[11], got[15]; !strings.HasSuffix(snapshot, streamed) || strings.Contains(snapshot, "saw") {
 		t.Errorf("streamed %q, and then %q", streamed, snapshot)
 	}
 }
@@ -226,6 +243,8 @@ func TestRepeatedWordsAreUnrelated(t *testing.T) {
 		`{"index":#,"token":{"text":" %s"}}`,
 		`{"index":#,"text":"%s"}`,
 		`{"mystery":"%s"}`,
+		`{"choices":[{"delta":{"reasoning_content":"x","reasoning":" %s"}}]}`,
+		`{"choices":[{"index":#,"delta":{"content":" %s"}}]}`,
 		`{"tokens":[%d]}`,
 	} {
 		var body strings.Builder
@@ -244,9 +263,11 @@ func TestRepeatedWordsAreUnrelated(t *testing.T) {
 }
 
 func TestShortNamesStayApart(t *testing.T) {
-	s, names := New(false).begin(), map[string]bool{}
+	s := New(Options{}).newSession()
+	names := map[string]bool{}
 	for i := range 1000 {
-		names[s.name(fmt.Sprint(i))], names[s.name(fmt.Sprint(i/2))] = true, true
+		names[s.pseudonym(fmt.Sprint(i))] = true
+		names[s.pseudonym(fmt.Sprint(i/2))] = true
 	}
 	if len(names) != 1000 {
 		t.Errorf("1000 names have %d pseudonyms", len(names))
@@ -260,20 +281,50 @@ func FuzzScrubKeepsTheLength(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		x := reply(string(body))
 		x.Request.Target = "/inference.GRPCInferenceService/ModelStreamInfer"
-		if got := New(false).Exchange(x).Body(); len(got) != len(body) && framing.Encoding("", body) == "" && body[0] > 1 {
+		if got := scrubWhole(x, Options{}).Body(); len(got) != len(body) && framing.Encoding("", body) == "" && body[0] > 1 {
 			t.Errorf("%q became %q", body, got)
 		}
 	})
 }
 
 func BenchmarkScrubChunk(b *testing.B) {
-	filter := New(false).Filter()
+	filter := New(Options{}).Filter()
 	filter.Request(&tape.Request{})
 	filter.Response(&tape.Response{})
 	const event = `data: {"id":"chatcmpl-5ZsermgYcU6IsIuyT0JLGsoXEuNYj4rC","object":"chat.completion.chunk","created":1798189092,"model":"tiny",` +
 		`"choices":[{"index":0,"delta":{"content":" %s"},"logprobs":null,"finish_reason":null}]}` + "\n\n"
 	chunks := [][]byte{fmt.Appendf(nil, event, "walrus"), fmt.Appendf(nil, event, "penguin")}
+	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
 		filter.Chunk(tape.Chunk{Data: chunks[i%2]})
+	}
+}
+
+func BenchmarkScrubLongPrompt(b *testing.B) {
+	body := []byte(`{"model":"m","messages":[{"role":"user","content":"` + strings.Repeat("lorem ipsum dolor ", 55555) + `"}]}`)
+	b.SetBytes(int64(len(body)))
+	b.ReportAllocs()
+	for b.Loop() {
+		filter := New(Options{}).Filter()
+		filter.Request(&tape.Request{})
+		for chunk := range slices.Chunk(body, 16<<10) {
+			filter.RequestChunk(tape.Chunk{Data: chunk})
+		}
+		filter.End(&tape.End{})
+	}
+}
+
+func BenchmarkScrubHugeEvent(b *testing.B) {
+	body := []byte(`data: {"choices":[{"delta":{"content":"` + strings.Repeat("lorem ipsum ", 5_000_000) + `"}}]}` + "\n\n")
+	b.SetBytes(int64(len(body)))
+	b.ReportAllocs()
+	for b.Loop() {
+		filter := New(Options{}).Filter()
+		filter.Request(&tape.Request{})
+		filter.Response(&tape.Response{})
+		for chunk := range slices.Chunk(body, 16<<10) {
+			filter.Chunk(tape.Chunk{Data: chunk})
+		}
+		filter.End(&tape.End{})
 	}
 }

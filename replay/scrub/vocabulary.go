@@ -3,6 +3,7 @@ package scrub
 import (
 	_ "embed" // for the list of words
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -12,11 +13,6 @@ import (
 var words string
 
 var vocabulary = setOf(words)
-
-// measures are the words that make a key's number a count, a time or a setting.
-var measures = setOf(`tokens count n index length size total num number sequence created at duration time ms ns seconds
-	second latency ttft tpot itl cost code status temperature top penalty predict processed cache max min limit
-	remaining reset retry timeout reason shape width version seed`)
 
 type set map[string]bool
 
@@ -33,43 +29,61 @@ func setOf(list string) set {
 func splitWords(name string) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
 		for start := 0; start < len(name); {
-			first, end := classOf(name[start]), start+1
-			if first != 0 {
-				run := first
-				if first == 'A' && end < len(name) && classOf(name[end]) == 'a' {
-					run = 'a'
-				}
-				for end < len(name) && classOf(name[end]) == run {
-					end++
-				}
-				if run == 'A' && end-start > 1 && end < len(name) && classOf(name[end]) == 'a' {
-					end-- // the last capital of "GRPCInference" starts the next word
-				}
-				if !yield(start, end) {
-					return
-				}
+			if classOf(name[start]) == separator {
+				start++
+				continue
+			}
+			end := wordEnd(name, start)
+			if !yield(start, end) {
+				return
 			}
 			start = end
 		}
 	}
 }
 
-func classOf(b byte) byte {
+func wordEnd(name string, start int) int {
+	isAt := func(i int, c class) bool { return i < len(name) && classOf(name[i]) == c }
+	run := classOf(name[start])
+	if run == upper && isAt(start+1, lower) {
+		run = lower
+	}
+	end := start + 1
+	for isAt(end, run) {
+		end++
+	}
+	if run == upper && isAt(end, lower) {
+		end-- // the last capital of "GRPCInference" starts the next word
+	}
+	return end
+}
+
+// A class is a kind of byte in a name.
+type class uint8
+
+const (
+	separator class = iota
+	lower
+	upper
+	digit
+)
+
+func classOf(b byte) class {
 	switch {
 	case 'a' <= b && b <= 'z' || b >= 0x80:
-		return 'a'
+		return lower
 	case 'A' <= b && b <= 'Z':
-		return 'A'
+		return upper
 	case '0' <= b && b <= '9':
-		return '0'
+		return digit
 	default:
-		return 0
+		return separator
 	}
 }
 
 // isKnownWord allows for the letters and small numbers in "v1", "top_k" and "FP32".
 func isKnownWord(word string) bool {
-	if classOf(word[0]) == '0' {
+	if classOf(word[0]) == digit {
 		return len(word) <= 3
 	}
 	return len(word) == 1 || vocabulary[strings.ToLower(word)]
@@ -77,31 +91,23 @@ func isKnownWord(word string) bool {
 
 // isStructure reports whether name is one word of an API, or several joined without spaces.
 func isStructure(name string) bool {
-	if len(name) > 80 || strings.ContainsAny(name, " \\") {
+	if len(name) > maxStructure || strings.ContainsAny(name, " \\") {
 		return false
 	}
 	known, short := 0, 0
 	for start, end := range splitWords(name) {
-		if !isKnownWord(name[start:end]) {
+		switch word := name[start:end]; {
+		case vocabulary[strings.ToLower(word)]:
+			known++
+		case isKnownWord(word):
+			short++
+		default:
 			return false
 		}
-		if vocabulary[strings.ToLower(name[start:end])] {
-			known++
-		} else {
-			short++
-		}
 	}
-	return short <= 3 && (known > 0 || len(name) <= 2) // not a telephone number, or spelled out
+	return short <= 3 && (known > 0 || len(name) <= 2) // not a telephone number, or a word spelled out
 }
 
-func isMeasure(name string) bool {
-	found := false
-	for start, end := range splitWords(name) {
-		word := strings.ToLower(name[start:end])
-		if word == "id" || word == "ids" {
-			return false
-		}
-		found = found || measures[word]
-	}
-	return found && name != "number"
+func isDigits(text []byte) bool {
+	return len(text) > 0 && !slices.ContainsFunc(text, func(b byte) bool { return classOf(b) != digit })
 }
