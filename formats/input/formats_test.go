@@ -55,13 +55,10 @@ func TestEveryFormatSurvivesEncodingAndCompression(t *testing.T) {
 		want := readText(t, text).exchanges
 		for variant, changed := range map[string]string{
 			"bom": "\ufeff" + text, "gzip": gzipped(text), "zstd": string(encoder.EncodeAll([]byte(text), nil)),
-			"utf-16le": inUTF16(binary.LittleEndian, "\ufeff"+text), "utf-16be unmarked": inUTF16(binary.BigEndian, text),
+			"utf-16le": inUTF16(binary.LittleEndian, "\ufeff"+text), "utf-16be": inUTF16(binary.BigEndian, "\ufeff"+text),
 		} {
 			t.Run(name+"/"+variant, func(t *testing.T) {
 				got := readSound(t, changed, max(len(want), 1)).exchanges
-				for i, x := range got {
-					x.Request.Fidelity = want[i].Request.Fidelity
-				}
 				equal(t, got, want)
 			})
 		}

@@ -1,5 +1,5 @@
-// Package store finds, opens and publishes files. It is shared between
-// tokentape's folders and is not API.
+// Package store finds, opens and publishes files, and reads them as text. It is
+// shared between tokentape's folders and is not API.
 package store
 
 import (
@@ -10,11 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tokentape/tokentape/formats/journal"
 )
 
 // List returns path if it is a file, or the files below it in order of name if
 // it is a folder. Names that start with "." or "_" are passed over: drafts, and
 // the marker files that Spark leaves.
+//
+// A recorder may be at work in the folder.
 func List(ctx context.Context, path string) ([]string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -23,6 +27,10 @@ func List(ctx context.Context, path string) ([]string, error) {
 	if !info.IsDir() {
 		return []string{path}, nil
 	}
+	return journal.Relist(func() ([]string, error) { return listFolder(ctx, path) })
+}
+
+func listFolder(ctx context.Context, path string) ([]string, error) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return nil, Explain(path, err)
@@ -35,7 +43,7 @@ func List(ctx context.Context, path string) ([]string, error) {
 			return nil, ctx.Err()
 		case strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "_"):
 		case entry.IsDir():
-			below, err := List(ctx, name)
+			below, err := listFolder(ctx, name)
 			if err != nil {
 				return nil, err
 			}

@@ -51,7 +51,8 @@ func Spool(r io.Reader) (File, error) {
 	}
 	_ = os.Remove(file.Name()) // refused on Windows, where Close removes it
 	spooled := temporaryFile{localFile{File: file}}
-	if spooled.size, err = io.Copy(file, io.MultiReader(bytes.NewReader(head), r)); err != nil {
+	spooled.size, err = io.Copy(file, io.MultiReader(bytes.NewReader(head), r))
+	if err != nil {
 		return nil, errors.Join(err, spooled.Close())
 	}
 	return spooled, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tokentape/tokentape/formats/internal/source"
+	"github.com/tokentape/tokentape/formats/store"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -81,7 +82,7 @@ func setBody(x *tape.Exchange, body string) {
 		headers = source.WithLength(headers, len(body))
 	}
 	claimed := strings.ToLower(headers.Get("content-encoding"))
-	actual := source.Compression(body)
+	actual := store.Compression(body)
 	switch {
 	case actual != "" && claimed != actual && !strings.Contains(headers.Get("content-type"), actual):
 		headers = append(source.Without(headers, "content-encoding"), tape.Header{Name: "content-encoding", Value: actual})

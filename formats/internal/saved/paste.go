@@ -44,7 +44,7 @@ func readPaste(f *source.File, sink *source.Sink) error {
 		sink.Notef("%s", note)
 	}
 	for _, x := range exchanges {
-		if mends != nil || f.WasUTF16 {
+		if mends != nil {
 			x.Request.Fidelity = tape.Rebuilt
 		}
 		if err != nil && x == exchanges[len(exchanges)-1] {

@@ -13,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/transform"
+
+	"github.com/tokentape/tokentape/formats/store"
 )
 
 // A decoder reads JSON as Python writes it.
@@ -25,7 +27,7 @@ type decoder struct {
 }
 
 func newDecoder(r io.Reader) *decoder {
-	d := &decoder{in: bufio.NewReader(transform.NewReader(r, &finite{}))}
+	d := &decoder{in: bufio.NewReader(transform.NewReader(r, &store.NonFiniteToNull{}))}
 	d.reset()
 	return d
 }
@@ -54,7 +56,7 @@ func (d *decoder) Read(p []byte) (int, error) {
 	return n, err
 }
 
-var errNotUTF8 = errors.New("the text is neither UTF-8 nor UTF-16")
+var errNotUTF8 = errors.New("the text is not UTF-8")
 
 func (d *decoder) value() (gjson.Result, error) {
 	raw, err := d.ReadValue()
@@ -150,46 +152,3 @@ func explain(err error) error {
 	return fmt.Errorf("bad JSON in %s: %w", syntax.JSONPointer, syntax.Err)
 }
 
-// finite turns the NaN and Infinity that Python writes into null.
-type finite struct{ inString, escaped bool }
-
-func (f *finite) Reset() { *f = finite{} }
-
-func (f *finite) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	for ; read < len(src); read++ {
-		if len(dst)-written < len("null") {
-			return written, read, transform.ErrShortDst
-		}
-		switch c := src[read]; {
-		case c == '\n': // no string spans lines, so a bad line does not spoil the next
-			f.Reset()
-		case f.escaped:
-			f.escaped = false
-		case c == '"':
-			f.inString = !f.inString
-		case f.inString:
-			f.escaped = c == '\\'
-		case c == 'N' || c == 'I' || c == '-':
-			if !atEOF && len(src)-read < len("-Infinity") {
-				return written, read, transform.ErrShortSrc
-			}
-			if n := nonFinitePrefix(src[read:]); n > 0 {
-				written += copy(dst[written:], "null")
-				read += n - 1
-				continue
-			}
-		}
-		dst[written] = src[read]
-		written++
-	}
-	return written, read, nil
-}
-
-func nonFinitePrefix(text []byte) int {
-	for _, word := range []string{"NaN", "Infinity", "-Infinity"} {
-		if bytes.HasPrefix(text, []byte(word)) {
-			return len(word)
-		}
-	}
-	return 0
-}

@@ -18,29 +18,29 @@ const maxKeyDepth = 3
 
 // Has reports whether the file is JSON whose first record has all these paths.
 func (f *File) Has(paths ...string) bool {
-	if f.keys == nil {
-		f.keys = map[string]bool{}
+	if f.paths == nil {
+		f.paths = map[string]bool{}
 		if start := strings.TrimSpace(f.Head); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
 			d := newDecoder(f.Reader())
 			if d.PeekKind() == '[' {
 				_, _ = d.ReadToken()
 			}
-			_ = f.collectKeys(d, "", 0) // a cut file is recognised by the keys that it has
+			_ = f.collectPaths(d, "", 0) // a cut file is recognised by the keys that it has
 		}
 	}
-	return !slices.ContainsFunc(paths, func(path string) bool { return !f.keys[path] })
+	return !slices.ContainsFunc(paths, func(path string) bool { return !f.paths[path] })
 }
 
-func (f *File) collectKeys(d *decoder, path string, depth int) error {
-	f.keys[path] = true
+func (f *File) collectPaths(d *decoder, path string, depth int) error {
+	f.paths[path] = true
 	if depth == maxKeyDepth {
 		return d.SkipValue()
 	}
 	return d.members(path, func(member string) error {
-		if f.keys[member] {
+		if f.paths[member] {
 			return d.SkipValue()
 		}
-		return f.collectKeys(d, member, depth+1)
+		return f.collectPaths(d, member, depth+1)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/formats/redact"
+	"github.com/tokentape/tokentape/formats/store"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -19,18 +20,22 @@ const maxSecretBody = 64 << 10
 func redactAll(x *tape.Exchange) {
 	if len(x.Chunks) == 1 && x.Response.Status >= http.StatusBadRequest {
 		if body := withoutEchoes(x.Chunks[0].Data, x.Request.Headers); !bytes.Equal(body, x.Chunks[0].Data) {
-			x.Chunks[0].Data, x.Response.Headers, x.Request.Fidelity = body, WithLength(x.Response.Headers, len(body)), tape.Rebuilt
+			x.Chunks[0].Data = body
+			x.Response.Headers = WithLength(x.Response.Headers, len(body))
+			x.Request.Fidelity = tape.Rebuilt
 		}
 	}
 	redact.Exchange(x)
 	if body, changed := redactBody(x.Request.Data, x.Request.Headers); changed {
-		x.Request.Data, x.Request.Headers = body, describing(body, x.Request.Headers)
+		x.Request.Data = body
+		x.Request.Headers = uncompressedHeaders(body, x.Request.Headers)
 	}
 	if len(x.Chunks) != 1 {
 		return
 	}
 	if body, changed := redactBody(x.Chunks[0].Data, x.Response.Headers); changed {
-		x.Chunks[0].Data, x.Response.Headers = body, describing(body, x.Response.Headers)
+		x.Chunks[0].Data = body
+		x.Response.Headers = uncompressedHeaders(body, x.Response.Headers)
 		x.Request.Fidelity = tape.Rebuilt
 	}
 }
@@ -40,13 +45,14 @@ var wholeForm = regexp.MustCompile(`\A[\w.-]+=\S*\z`)
 
 // redactBody redacts the secret fields of a form, a JSON object or XML.
 func redactBody(body []byte, headers tape.Headers) (redacted []byte, changed bool) {
-	if Compression(string(body[:min(len(body), 4)])) != "" {
-		plain := &File{stored: io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body)))}
-		if body, _ = io.ReadAll(io.LimitReader(plain.Reader(), maxSecretBody)); len(body) == maxSecretBody {
+	if store.Compression(string(body[:min(len(body), 4)])) != "" {
+		body, _ = io.ReadAll(io.LimitReader(store.Decompress(bytes.NewReader(body)), maxSecretBody))
+		if len(body) == maxSecretBody {
 			return nil, false
 		}
 	}
-	text := string(body)
+	text := strings.TrimPrefix(string(body), "\ufeff")
+	original := text
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(text), "{"):
 		text = redactJSON(text)
@@ -55,7 +61,7 @@ func redactBody(body []byte, headers tape.Headers) (redacted []byte, changed boo
 	case strings.Contains(headers.Get("content-type"), "x-www-form-urlencoded") || wholeForm.MatchString(text):
 		text = redactForm(text)
 	}
-	if text == string(body) {
+	if text == original {
 		return nil, false
 	}
 	return []byte(text), true
@@ -71,8 +77,8 @@ func redactForm(form string) string {
 	return strings.Join(fields, "&")
 }
 
-// describing returns headers that are true of an uncompressed body.
-func describing(body []byte, headers tape.Headers) tape.Headers {
+// uncompressedHeaders returns headers that are true of an uncompressed body.
+func uncompressedHeaders(body []byte, headers tape.Headers) tape.Headers {
 	return WithLength(Without(headers, "content-encoding"), len(body))
 }
 

@@ -28,9 +28,6 @@ type Sink struct {
 func (format Format) Exchanges(f *File) iter.Seq2[*tape.Exchange, error] {
 	return func(yield func(*tape.Exchange, error) bool) {
 		sink := &Sink{yield: yield, noted: map[Note]bool{}}
-		if f.WasUTF16 {
-			sink.Notef("read as UTF-16")
-		}
 		if err := format.Read(f, sink); err != nil {
 			sink.Damage(err)
 		}
