@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync/atomic"
 )
 
@@ -27,6 +28,14 @@ type damage struct{ error }
 
 func (d damage) Unwrap() []error { return []error{d.error, ErrDamaged} }
 
+// describePanic words what parquet-go panicked with. A failed bounds check means nothing to the owner of the file.
+func describePanic(cause any) string {
+	if _, isRuntime := cause.(runtime.Error); isRuntime {
+		return "a size or position in it is out of range"
+	}
+	return fmt.Sprint(cause)
+}
+
 func checkVersion(version int) error {
 	if version > Version {
 		return fmt.Errorf("the tape has format version %d and this tokentape reads up to version %d; upgrade tokentape", version, Version)
@@ -45,7 +54,8 @@ func (r *recentIDs) resumed(id string) bool {
 	_, inCurrent := r.current[id]
 	_, inPrevious := r.previous[id]
 	if r.current == nil || len(r.current) >= recentIDLimit {
-		r.previous, r.current = r.current, map[string]struct{}{}
+		r.previous = r.current
+		r.current = map[string]struct{}{}
 	}
 	r.current[id] = struct{}{}
 	return inCurrent || inPrevious

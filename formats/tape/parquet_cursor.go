@@ -20,22 +20,28 @@ type cursor struct {
 	column  int
 	defined byte // the definition level of a value that is not null
 	pages   parquet.Pages
+	passed  []parquet.Page // may still be lent to the current exchange
+	row     int64          // the row that the next slot starts
+	openPage
+}
 
+// An openPage is a decoded page, and a place in it.
+type openPage struct {
 	page        parquet.Page
-	passed      []parquet.Page // may still be lent to the current exchange
 	definitions []byte
 	repetitions []byte
 	values      encoding.Values
 	dictionary  parquet.Dictionary
-	indexes     []int32
-	integers    []int64
-	arrays      []byte
-	offsets     []uint32
 
-	slots int   // the page's values, nulls included
-	slot  int   // the next of them
-	value int   // the next that is not null
-	row   int64 // the row that slot starts
+	// The values, in the one of these forms that suits the page, if any does.
+	indexes  []int32
+	integers []int64
+	arrays   []byte
+	offsets  []uint32
+
+	slots int // the page's values, nulls included
+	slot  int // the next of them
+	value int // the next that is not null
 }
 
 func newCursor(groups []parquet.RowGroup, leaf parquet.LeafColumn) *cursor {
@@ -49,7 +55,8 @@ func (c *cursor) turnPage() bool {
 			if len(c.groups) == 0 {
 				return false
 			}
-			c.pages, c.groups = c.groups[0].ColumnChunks()[c.column].Pages(), c.groups[1:]
+			c.pages = c.groups[0].ColumnChunks()[c.column].Pages()
+			c.groups = c.groups[1:]
 		}
 		page, err := c.pages.ReadPage()
 		switch {
@@ -75,10 +82,14 @@ func (c *cursor) load(page parquet.Page) {
 	if c.page != nil {
 		c.passed = append(c.passed, c.page)
 	}
-	c.page, c.slots, c.slot, c.value = page, int(page.NumValues()), 0, 0
-	c.definitions, c.repetitions = page.DefinitionLevels(), page.RepetitionLevels()
-	c.values, c.dictionary = page.Data(), page.Dictionary()
-	c.indexes, c.integers, c.arrays, c.offsets = nil, nil, nil, nil
+	c.openPage = openPage{
+		page:        page,
+		definitions: page.DefinitionLevels(),
+		repetitions: page.RepetitionLevels(),
+		values:      page.Data(),
+		dictionary:  page.Dictionary(),
+		slots:       int(page.NumValues()),
+	}
 	switch {
 	case c.dictionary != nil:
 		c.indexes = c.values.Int32()
@@ -122,6 +133,13 @@ func (c *cursor) next() int {
 	return c.value - 1
 }
 
+// skipValues passes over n rows of the page that are known not to be null.
+func (c *cursor) skipValues(n int) {
+	c.slot += n
+	c.value += n
+	c.row += int64(n)
+}
+
 // skipTo passes over the rows before row.
 func (c *cursor) skipTo(row int64) {
 	for c.row < row {
@@ -161,8 +179,9 @@ func (c *cursor) nextElement() int {
 // no list, as opposed to an empty one.
 func (c *cursor) list(to []string) (elements []string, present bool) {
 	i := c.next()
-	if level := c.definitions[c.slot-1]; level <= 1 && level != c.defined {
-		return to, level == 1
+	const emptyList = 1 // the definition level above that of a null list
+	if level := c.definitions[c.slot-1]; level <= emptyList && level != c.defined {
+		return to, level == emptyList
 	}
 	for {
 		to = append(to, string(c.bytes(i)))
@@ -231,7 +250,8 @@ func (c *cursor) repeatsAhead(limit int) int {
 	if c.indexes == nil || c.defined > 0 {
 		return 0
 	}
-	last, ahead := c.indexes[c.value-1], c.indexes[c.value:min(c.value+limit, c.slots)]
+	last := c.indexes[c.value-1]
+	ahead := c.indexes[c.value:min(c.value+limit, c.slots)]
 	for n, index := range ahead {
 		if index != last {
 			return n

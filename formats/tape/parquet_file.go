@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,8 @@ import (
 type ParquetFile struct {
 	file    *parquet.File
 	columns map[string][]parquet.LeafColumn
+	// unreadable names the tape's columns that have values, in a shape that cannot be read.
+	unreadable []string
 }
 
 // OpenParquet reads the footer of a Parquet tape. Any file with a tape's
@@ -23,7 +26,7 @@ func OpenParquet(r io.ReaderAt, size int64) (f *ParquetFile, err error) {
 	const noFooter = "the Parquet footer is missing or corrupt, as when a copy is cut short (%v); copy the file again"
 	defer func() {
 		if cause := recover(); cause != nil {
-			f, err = nil, damagef(noFooter, cause)
+			f, err = nil, damagef(noFooter, describePanic(cause))
 		}
 	}()
 	source := &watchedReader{ReaderAt: r}
@@ -43,16 +46,41 @@ func OpenParquet(r io.ReaderAt, size int64) (f *ParquetFile, err error) {
 			return nil, err
 		}
 	}
-	f = &ParquetFile{file: file, columns: map[string][]parquet.LeafColumn{}}
-	for _, field := range file.Schema().Fields() {
-		f.columns[field.Name()] = leaves(file.Schema(), field.Name())
-	}
+	f = &ParquetFile{file: file, columns: leavesByName(file.Schema())}
+	f.dropUnreadableColumns()
 	for _, name := range []string{"exchange", "kind", "data"} {
-		if column := f.columns[name]; len(column) != 1 || column[0].MaxRepetitionLevel > 0 {
+		if f.columns[name] == nil {
 			return nil, fmt.Errorf("%w: this Parquet file has no %q column; keep every column when filtering a tape", ErrNotTape, name)
 		}
 	}
 	return f, nil
+}
+
+func (f *ParquetFile) dropUnreadableColumns() {
+	for name, leaves := range f.columns {
+		if isReadable(name, leaves) {
+			continue
+		}
+		// A tool may give any type to a column in which it saw only nulls.
+		if slices.ContainsFunc(leaves, f.hasValues) {
+			f.unreadable = append(f.unreadable, name)
+		}
+		delete(f.columns, name)
+	}
+	slices.Sort(f.unreadable)
+}
+
+func (f *ParquetFile) hasValues(leaf parquet.LeafColumn) bool {
+	if leaf.Node.Type().String() == "NULL" {
+		return false
+	}
+	for _, group := range f.file.RowGroups() {
+		chunk, ok := group.ColumnChunks()[leaf.ColumnIndex].(*parquet.FileColumnChunk)
+		if !ok || chunk.NullCount() < chunk.NumValues() {
+			return true
+		}
+	}
+	return false
 }
 
 // Segment returns the name that the recorder gave the file, or "".
@@ -169,7 +197,8 @@ func (s Section) chunk(group parquet.RowGroup, name string) parquet.ColumnChunk 
 // allNull reports whether the footer says that a column has no values in the section.
 func (s Section) allNull(name string) bool {
 	for _, group := range s.groups {
-		if chunk, ok := s.chunk(group, name).(*parquet.FileColumnChunk); !ok || chunk.NullCount() < group.NumRows() {
+		chunk, ok := s.chunk(group, name).(*parquet.FileColumnChunk)
+		if !ok || chunk.NullCount() < group.NumRows() {
 			return false
 		}
 	}

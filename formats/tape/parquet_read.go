@@ -5,12 +5,16 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 )
 
 // Exchanges yields the section's exchanges. Damage ends the section.
 func (s Section) Exchanges() iter.Seq2[*Exchange, error] {
 	return func(yield func(*Exchange, error) bool) {
+		if s.firstRow == 0 && len(s.file.unreadable) > 0 && !yield(nil, unreadableColumns(s.file.unreadable)) {
+			return
+		}
 		r := newSectionReader(s)
 		defer r.close()
 		for {
@@ -29,6 +33,11 @@ func (s Section) Exchanges() iter.Seq2[*Exchange, error] {
 	}
 }
 
+func unreadableColumns(names []string) error {
+	return damagef("%s: another program changed the column's type, so it was not read; "+
+		`keep the types of a tape's columns, in pandas with dtype_backend="pyarrow"`, strings.Join(names, ", "))
+}
+
 // A sectionReader assembles exchanges from columns. A cursor is nil where the
 // file lacks the column, or has only nulls in it.
 type sectionReader struct {
@@ -37,9 +46,8 @@ type sectionReader struct {
 
 	exchange, seq, kind, start, offset, data *cursor
 
-	scalars []*cursor    // as in scalarColumns
-	pairs   [][2]*cursor // as in pairsColumns
-	strings [2][]string
+	scalars []*cursor     // as in scalarColumns
+	pairs   []pairsReader // as in pairsColumns
 
 	// The id and kind of the row at position row are read ahead of its other columns.
 	row, rows int64
@@ -54,29 +62,40 @@ type sectionReader struct {
 
 func newSectionReader(s Section) *sectionReader {
 	r := &sectionReader{section: s, rows: s.Rows(), row: -1}
-	open := func(name string, leaves, repetition int) (cursors [2]*cursor) {
-		if column := s.file.columns[name]; len(column) == leaves && column[0].MaxRepetitionLevel == repetition {
-			for i, leaf := range column {
-				cursors[i] = newCursor(s.groups, leaf)
-				r.cursors = append(r.cursors, cursors[i])
-			}
-		}
-		return cursors
-	}
-	scalar := func(name string) *cursor { return open(name, 1, 0)[0] }
-	r.exchange, r.seq, r.kind = scalar("exchange"), scalar("seq"), scalar("kind")
-	r.start, r.offset, r.data = scalar("start_unix_ns"), scalar("offset_ns"), scalar("data")
+	r.exchange = r.openScalar("exchange")
+	r.seq = r.openScalar("seq")
+	r.kind = r.openScalar("kind")
+	r.start = r.openScalar("start_unix_ns")
+	r.offset = r.openScalar("offset_ns")
+	r.data = r.openScalar("data")
 	for _, column := range scalarColumns {
 		var c *cursor
 		if !s.allNull(column.name) {
-			c = scalar(column.name)
+			c = r.openScalar(column.name)
 		}
 		r.scalars = append(r.scalars, c)
 	}
 	for _, column := range pairsColumns {
-		r.pairs = append(r.pairs, open(column.name, 2, 1))
+		leaves := s.file.columns[column.name]
+		r.pairs = append(r.pairs, pairsReader{shape: shapeOf(leaves), leaves: leaves, cursors: r.open(column.name)})
 	}
 	return r
+}
+
+// open returns a cursor for each leaf of a column.
+func (r *sectionReader) open(name string) (cursors []*cursor) {
+	for _, leaf := range r.section.file.columns[name] {
+		cursors = append(cursors, newCursor(r.section.groups, leaf))
+	}
+	r.cursors = append(r.cursors, cursors...)
+	return cursors
+}
+
+func (r *sectionReader) openScalar(name string) *cursor {
+	if cursors := r.open(name); cursors != nil {
+		return cursors[0]
+	}
+	return nil
 }
 
 func (r *sectionReader) close() {
@@ -94,7 +113,7 @@ func (r *sectionReader) readExchange() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = damagef("%s: unreadable Parquet data (%v), so rows up to %d were skipped; copy the file again",
-				r.where(), cause, r.section.firstRow+r.rows-1)
+				r.where(), describePanic(cause), r.section.firstRow+r.rows-1)
 		}
 	}()
 	for _, c := range r.cursors {
@@ -141,13 +160,15 @@ func (r *sectionReader) readExchange() (err error) {
 }
 
 func (r *sectionReader) advance() {
-	if r.row++; r.row >= r.rows {
+	r.row++
+	if r.row >= r.rows {
 		return
 	}
 	r.idChanged = false
 	if i := r.exchange.next(); !r.exchange.repeats(i) {
 		if id := r.exchange.bytes(i); string(id) != r.id {
-			r.id, r.idChanged = string(id), true
+			r.id = string(id)
+			r.idChanged = true
 		}
 	}
 	if i := r.kind.next(); !r.kind.repeats(i) {
@@ -177,7 +198,8 @@ func (r *sectionReader) addRow() {
 	ns, known := r.integer(r.offset)
 	next := row{kind: r.rowKind, offset: Offset{time.Duration(ns), known}, data: r.data.bytes(r.seek(r.data))}
 	if next.kind.hasDetails() {
-		r.details, next.details = details{}, &r.details
+		r.details = details{}
+		next.details = &r.details
 		r.readDetails(next.details)
 	}
 	r.x.add(next)
@@ -189,15 +211,25 @@ func (r *sectionReader) addChunkRun() {
 	if r.offset == nil || r.offset.integers == nil || r.data.arrays == nil {
 		return
 	}
-	n := r.data.valuesAhead(r.offset.valuesAhead(r.exchange.repeatsAhead(r.kind.repeatsAhead(r.kind.slots))))
-	offsets, ends := r.offset.integers[r.offset.value:][:n], r.data.offsets[r.data.value:][:n+1]
-	chunks, order, data := extend(&r.x.Chunks, n), extend(&r.x.order, n), r.data.arrays
+	n := r.kind.repeatsAhead(r.kind.slots)
+	n = r.exchange.repeatsAhead(n)
+	n = r.offset.valuesAhead(n)
+	n = r.data.valuesAhead(n)
+
+	offsets := r.offset.integers[r.offset.value:][:n]
+	bounds := r.data.offsets[r.data.value:][:n+1]
+	data := r.data.arrays
+	chunks := extend(&r.x.Chunks, n)
+	order := extend(&r.x.order, n)
 	for i, ns := range offsets {
-		c := &chunks[i]
-		c.Offset.Duration, c.Offset.Known, c.Data, order[i] = time.Duration(ns), true, data[ends[i]:ends[i+1]:ends[i+1]], kindChunk
+		c := &chunks[i] // filling it in place is quicker than copying it in
+		c.Offset.Duration = time.Duration(ns)
+		c.Offset.Known = true
+		c.Data = data[bounds[i]:bounds[i+1]:bounds[i+1]]
+		order[i] = kindChunk
 	}
 	for _, c := range [...]*cursor{r.exchange, r.kind, r.offset, r.data} {
-		c.slot, c.value, c.row = c.slot+n, c.value+n, c.row+int64(n)
+		c.skipValues(n)
 	}
 	r.row += int64(n)
 }
@@ -211,7 +243,8 @@ func extend[T any](slice *[]T, n int) []T {
 
 func (r *sectionReader) readDetails(d *details) {
 	for i := range scalarColumns {
-		column, c := &scalarColumns[i], r.scalars[i]
+		column := &scalarColumns[i]
+		c := r.scalars[i]
 		if c == nil || !slices.Contains(column.on, r.rowKind) {
 			continue
 		}
@@ -220,24 +253,6 @@ func (r *sectionReader) readDetails(d *details) {
 		}
 	}
 	for i, column := range pairsColumns {
-		if r.pairs[i][0] != nil {
-			column.set(d, r.readPairs(r.pairs[i]))
-		}
+		column.set(d, r.pairs[i].read(r.row))
 	}
-}
-
-func (r *sectionReader) readPairs(cursors [2]*cursor) Headers {
-	var present bool
-	for side, c := range cursors {
-		c.skipTo(r.row)
-		r.strings[side], present = c.list(r.strings[side][:0])
-	}
-	if !present {
-		return nil
-	}
-	pairs := make(Headers, len(r.strings[0]))
-	for i := range pairs {
-		pairs[i] = Header{r.strings[0][i], r.strings[1][i]}
-	}
-	return pairs
 }

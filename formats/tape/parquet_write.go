@@ -18,7 +18,9 @@ const (
 	// A row group is the unit of parallel reading and of looking up one exchange.
 	groupBytes     = 32 << 20
 	groupExchanges = 4096
-	// rowOverhead stands for the columns besides data, in the size of a group.
+	// A long exchange is written in batches of rows, so that it takes no more memory than a short one.
+	batchBytes = pageBytes / 2
+	// rowOverhead stands for the columns besides data, in the size of a batch or a group.
 	rowOverhead = 32
 	// bloomBits gives about one false hit in 1,000 row groups.
 	bloomBits = 17
@@ -27,9 +29,8 @@ const (
 // NewParquetWriter returns a writer of Parquet. The segment name, which may be
 // empty, lets readers recognise copies of one recorded file.
 func NewParquetWriter(w io.Writer, segment string) *Writer {
-	schema := parquet.NewSchema("tape", parquet.SchemaOf(parquetRow{}))
 	options := []parquet.WriterOption{
-		schema,
+		tapeSchema(),
 		parquet.Compression(newCodec()),
 		parquet.PageBufferSize(pageBytes),
 		parquet.DefaultEncodingFor(parquet.Int64, &parquet.DeltaBinaryPacked),
@@ -43,11 +44,7 @@ func NewParquetWriter(w io.Writer, segment string) *Writer {
 	if segment != "" {
 		options = append(options, parquet.KeyValueMetadata(segmentKey, segment))
 	}
-	pw := &parquetWriter{file: parquet.NewGenericWriter[any](w, options...), columns: map[string][]parquet.LeafColumn{}}
-	for _, field := range schema.Fields() {
-		pw.columns[field.Name()] = leaves(schema, field.Name())
-	}
-	return &Writer{pw}
+	return &Writer{&parquetWriter{file: parquet.NewGenericWriter[any](w, options...), columns: tapeColumns()}}
 }
 
 type parquetWriter struct {
@@ -55,33 +52,63 @@ type parquetWriter struct {
 	columns map[string][]parquet.LeafColumn
 	err     error
 
-	rows   []row
-	values []parquet.Value
-	// detailed are the rows that have details, and nulls is a run of nulls to put them in.
-	detailed []int
-	nulls    []parquet.Value
+	// batch is the rows of one exchange that are being written, and withDetails the positions of those that have details.
+	batch       []row
+	withDetails []int
+	values      []parquet.Value
+	// nulls is all nulls between uses, so a column of details need set only its few values.
+	nulls []parquet.Value
 
-	page   dataPage
-	group  struct{ bytes, rows, exchanges int }
+	page  dataPage
+	group groupSize
+	// groups has an entry of the groupsKey metadata for each finished row group.
 	groups []string
 }
 
+type groupSize struct{ bytes, rows, exchanges int }
+
+// A dataPage holds values of the data column until they make a page.
 type dataPage struct {
-	bytes   []byte
-	values  []parquet.Value
-	prompts int // how many of the bytes are of requests
+	bytes       []byte
+	values      []parquet.Value
+	promptBytes int
+}
+
+func (p *dataPage) isFull() bool {
+	replyBytes := len(p.bytes) - p.promptBytes
+	return replyBytes >= p.promptBytes+pageBytes || len(p.bytes) >= promptPageBytes
 }
 
 func (w *parquetWriter) write(x *Exchange) error {
-	w.rows = slices.AppendSeq(w.rows[:0], x.rows())
-	if len(w.rows) == 0 {
+	rows, size := 0, 0
+	for r := range x.rows() {
+		if size >= batchBytes {
+			rows += w.writeBatch(x, rows)
+			size = 0
+		}
+		w.batch = append(w.batch, r)
+		size += len(r.data) + rowOverhead
+	}
+	if len(w.batch) == 0 {
 		return w.err
 	}
-	w.writeCommonColumns(x)
-	w.detailed = w.detailed[:0]
-	for i, r := range w.rows {
+	w.writeBatch(x, rows)
+	w.group.exchanges++
+	if w.group.bytes >= groupBytes || w.group.exchanges >= groupExchanges {
+		w.endGroup()
+	}
+	return w.err
+}
+
+// writeBatch writes the rows that follow x's first rowsBefore, and returns how many they were.
+func (w *parquetWriter) writeBatch(x *Exchange, rowsBefore int) int {
+	w.writeCommonColumns(x, x.FirstSeq+int64(rowsBefore))
+	w.writeData()
+	w.withDetails = w.withDetails[:0]
+	for i, r := range w.batch {
+		w.group.bytes += len(r.data) + rowOverhead
 		if r.details != nil {
-			w.detailed = append(w.detailed, i)
+			w.withDetails = append(w.withDetails, i)
 		}
 	}
 	for _, column := range scalarColumns {
@@ -91,57 +118,54 @@ func (w *parquetWriter) write(x *Exchange) error {
 		w.writePairs(column)
 	}
 
-	w.group.exchanges++
-	w.group.rows += len(w.rows)
-	for _, r := range w.rows {
-		w.group.bytes += len(r.data) + rowOverhead
-	}
-	clear(w.rows)
-	if w.group.bytes >= groupBytes || w.group.exchanges >= groupExchanges {
-		w.endGroup()
-	}
-	return w.err
+	rows := len(w.batch)
+	w.group.rows += rows
+	clear(w.batch)
+	w.batch = w.batch[:0]
+	return rows
 }
 
-func (w *parquetWriter) writeCommonColumns(x *Exchange) {
-	id, start := stringValue(x.ID), parquet.NullValue()
+func (w *parquetWriter) writeCommonColumns(x *Exchange, firstSeq int64) {
+	start := parquet.NullValue()
 	if !x.Start.IsZero() {
 		start = parquet.Int64Value(x.Start.UnixNano())
 	}
-	w.writeConstant("exchange", id)
-	w.writeScalar("seq", func(i int) parquet.Value { return parquet.Int64Value(x.FirstSeq + int64(i)) })
-	w.writeScalar("kind", func(i int) parquet.Value { return kindValues[w.rows[i].kind] })
+	w.writeConstant("exchange", stringValue(x.ID))
+	w.writeScalar("seq", func(i int) parquet.Value { return parquet.Int64Value(firstSeq + int64(i)) })
+	w.writeScalar("kind", func(i int) parquet.Value { return kindValues[w.batch[i].kind] })
 	w.writeConstant("start_unix_ns", start)
 	w.writeScalar("offset_ns", func(i int) parquet.Value {
-		if offset := w.rows[i].offset; offset.Known {
+		if offset := w.batch[i].offset; offset.Known {
 			return parquet.Int64Value(int64(offset.Duration))
 		}
 		return parquet.NullValue()
 	})
-	w.writeData(x)
 }
 
 // writeData holds values back until they make a page, whose size depends on what is in it.
-func (w *parquetWriter) writeData(x *Exchange) {
-	leaf, page := w.columns["data"][0], &w.page
-	null := parquet.NullValue().Level(0, 0, leaf.ColumnIndex)
-	for _, r := range w.rows {
-		v := null
+func (w *parquetWriter) writeData() {
+	leaf := w.columns["data"][0]
+	page := &w.page
+	for _, r := range w.batch {
+		value := parquet.NullValue()
 		if r.data != nil {
+			start := len(page.bytes)
 			page.bytes = append(page.bytes, r.data...)
-			v = parquet.ByteArrayValue(page.bytes[len(page.bytes)-len(r.data):]).Level(0, 1, leaf.ColumnIndex)
+			value = parquet.ByteArrayValue(page.bytes[start:])
 		}
-		page.values = append(page.values, v)
+		page.values = append(page.values, inColumn(value, &leaf))
+		if r.kind == kindRequest || r.kind == kindRequestChunk {
+			page.promptBytes += len(r.data)
+		}
 	}
-	page.prompts += len(x.Request.Data) + dataSize(x.RequestChunks)
-	if replies := len(page.bytes) - page.prompts; replies-page.prompts >= pageBytes || len(page.bytes) >= promptPageBytes {
+	if page.isFull() {
 		w.endPage()
 	}
 }
 
 func (w *parquetWriter) endPage() {
-	if w.err == nil && len(w.page.values) > 0 {
-		_, w.err = w.file.ColumnWriters()[w.columns["data"][0].ColumnIndex].WriteRowValues(w.page.values)
+	if len(w.page.values) > 0 {
+		w.writeValues(w.columns["data"][0], w.page.values)
 	}
 	clear(w.page.values)
 	w.page = dataPage{bytes: w.page.bytes[:0], values: w.page.values[:0]}
@@ -156,19 +180,20 @@ var kindValues = func() (values [kindUnknown]parquet.Value) {
 
 func (w *parquetWriter) writeScalar(name string, value func(row int) parquet.Value) {
 	leaf := w.columns[name][0]
-	for i := range w.rows {
-		w.values = append(w.values, levelled(value(i), &leaf))
+	for i := range w.batch {
+		w.values = append(w.values, inColumn(value(i), &leaf))
 	}
 	w.flushValues(leaf)
 }
 
 func (w *parquetWriter) writeConstant(name string, v parquet.Value) {
 	leaf := w.columns[name][0]
-	w.repeat(levelled(v, &leaf), len(w.rows))
+	w.repeat(inColumn(v, &leaf), len(w.batch))
 	w.flushValues(leaf)
 }
 
-func levelled(v parquet.Value, scalar *parquet.LeafColumn) parquet.Value {
+// inColumn gives a value the index and definition level of a scalar column.
+func inColumn(v parquet.Value, scalar *parquet.LeafColumn) parquet.Value {
 	if v.IsNull() {
 		return v.Level(0, 0, scalar.ColumnIndex)
 	}
@@ -185,61 +210,69 @@ func (w *parquetWriter) repeat(v parquet.Value, times int) {
 // writeDetail touches only the few rows on which the column is not null.
 func (w *parquetWriter) writeDetail(column scalarColumn) {
 	leaf := w.columns[column.name][0]
-	w.nulls = slices.Grow(w.nulls[:0], len(w.rows))[:len(w.rows)]
-	for _, i := range w.detailed {
-		if v := column.get(w.rows[i].details); !v.IsNull() {
-			w.nulls[i] = v.Level(0, leaf.MaxDefinitionLevel, leaf.ColumnIndex)
+	w.nulls = slices.Grow(w.nulls[:0], len(w.batch))[:len(w.batch)]
+	for _, i := range w.withDetails {
+		if v := column.get(w.batch[i].details); !v.IsNull() {
+			w.nulls[i] = inColumn(v, &leaf)
 		}
 	}
-	if w.err == nil {
-		_, w.err = w.file.ColumnWriters()[leaf.ColumnIndex].WriteRowValues(w.nulls)
-	}
-	for _, i := range w.detailed {
+	w.writeValues(leaf, w.nulls)
+	for _, i := range w.withDetails {
 		w.nulls[i] = parquet.NullValue()
 	}
 }
 
+// writePairs writes the leaf of names, and then that of values.
 func (w *parquetWriter) writePairs(column pairsColumn) {
 	for side, leaf := range w.columns[column.name] {
-		null, written := parquet.NullValue().Level(0, 0, leaf.ColumnIndex), 0
-		for _, row := range w.detailed {
-			pairs := column.get(w.rows[row].details)
+		null := parquet.NullValue().Level(0, 0, leaf.ColumnIndex)
+		emptyList := parquet.NullValue().Level(0, 1, leaf.ColumnIndex)
+		written := 0
+		for _, row := range w.withDetails {
+			pairs := column.get(w.batch[row].details)
 			if pairs == nil {
 				continue
 			}
 			w.repeat(null, row-written)
 			written = row + 1
 			if len(pairs) == 0 {
-				w.values = append(w.values, parquet.NullValue().Level(0, 1, leaf.ColumnIndex))
+				w.values = append(w.values, emptyList)
 			}
 			for i, pair := range pairs {
 				v := stringValue([]string{pair.Name, pair.Value}[side])
-				w.values = append(w.values, v.Level(min(i, 1), leaf.MaxDefinitionLevel, leaf.ColumnIndex))
+				repetition := min(i, 1) // 0 starts a row
+				w.values = append(w.values, v.Level(repetition, leaf.MaxDefinitionLevel, leaf.ColumnIndex))
 			}
 		}
-		w.repeat(null, len(w.rows)-written)
+		w.repeat(null, len(w.batch)-written)
 		w.flushValues(leaf)
 	}
 }
 
 func (w *parquetWriter) flushValues(leaf parquet.LeafColumn) {
-	if w.err == nil {
-		_, w.err = w.file.ColumnWriters()[leaf.ColumnIndex].WriteRowValues(w.values)
-	}
+	w.writeValues(leaf, w.values)
 	w.values = w.values[:0]
 }
 
+func (w *parquetWriter) writeValues(leaf parquet.LeafColumn, values []parquet.Value) {
+	if w.err == nil {
+		_, w.err = w.file.ColumnWriters()[leaf.ColumnIndex].WriteRowValues(values)
+	}
+}
+
 func (w *parquetWriter) endGroup() {
-	if w.endPage(); w.err != nil || w.group.exchanges == 0 {
+	w.endPage()
+	if w.err != nil || w.group.exchanges == 0 {
 		return
 	}
 	w.err = w.file.Flush()
 	w.groups = append(w.groups, fmt.Sprintf("%d:%d", w.group.rows, w.group.exchanges))
-	w.group.bytes, w.group.rows, w.group.exchanges = 0, 0, 0
+	w.group = groupSize{}
 }
 
 func (w *parquetWriter) close() error {
-	if w.endGroup(); w.err != nil {
+	w.endGroup()
+	if w.err != nil {
 		return w.err
 	}
 	w.file.SetKeyValueMetadata(groupsKey, strings.Join(w.groups, ","))

@@ -31,16 +31,23 @@ func (j *Joiner) Add(x *Exchange) *Exchange {
 	if !x.InParts() {
 		return x
 	}
+	return j.Take(x.Clone())
+}
+
+// Take is like [Joiner.Add] but keeps x itself, which the caller must not use again.
+func (j *Joiner) Take(x *Exchange) *Exchange {
+	if !x.InParts() {
+		return x
+	}
 	parts := j.waiting[x.ID]
 	at, duplicate := slices.BinarySearchFunc(parts, x, func(a, b *Exchange) int { return cmp.Compare(a.part(), b.part()) })
 	if duplicate {
 		return nil
 	}
-	part := x.Clone()
-	if partsSize(parts)+partsSize([]*Exchange{x}) > maxJoinedBytes {
-		part.dropBodies()
+	parts = slices.Insert(parts, at, x)
+	if partsSize(parts) > maxJoinedBytes {
+		x.dropBodies()
 	}
-	parts = slices.Insert(parts, at, part)
 	if last := parts[len(parts)-1]; last.End.Outcome != Continued && last.part() == len(parts)-1 {
 		delete(j.waiting, x.ID)
 		return joinParts(parts)
@@ -81,6 +88,11 @@ func (x *Exchange) dropBodies() {
 func joinParts(parts []*Exchange) *Exchange {
 	whole, last := parts[0], parts[len(parts)-1]
 	missing := last.part() != len(parts)-1
+	laterChunks := 0
+	for _, part := range parts[1:] {
+		laterChunks += len(part.Chunks)
+	}
+	whole.Chunks = slices.Grow(whole.Chunks, laterChunks)
 	for _, part := range parts[1:] {
 		whole.RequestChunks = append(whole.RequestChunks, part.RequestChunks...)
 		whole.Chunks = append(whole.Chunks, part.Chunks...)
@@ -89,13 +101,17 @@ func joinParts(parts []*Exchange) *Exchange {
 			whole.Response = part.Response
 		}
 	}
-	whole.End, whole.Open = last.End, last.Open
+	whole.End = last.End
+	whole.Open = last.Open
 	if whole.End.Outcome == Continued {
-		whole.End.Outcome, whole.End.Error = Interrupted, "it continues in a file that was not read"
+		whole.End.Outcome = Interrupted
+		whole.End.Error = "it continues in a file that was not read"
 	}
 	if missing {
 		whole.Losses = append(whole.Losses, Loss{Error: "a part of the exchange is in a file that was not read"})
 	}
-	whole.Request.Part, whole.FirstSeq, whole.order = nil, 0, nil
+	whole.Request.Part = nil
+	whole.FirstSeq = 0
+	whole.order = nil
 	return whole
 }

@@ -123,7 +123,8 @@ func openParquet(t testing.TB, data []byte) *tape.ParquetFile {
 
 func drain(exchanges iter.Seq2[*tape.Exchange, error]) (all []*tape.Exchange, failure error) {
 	for x, err := range exchanges {
-		if failure = errors.Join(failure, err); err == nil {
+		failure = errors.Join(failure, err)
+		if err == nil {
 			all = append(all, x.Clone())
 		}
 	}

@@ -3,6 +3,7 @@ package tape
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -11,8 +12,8 @@ import (
 const (
 	versionKey = "tokentape.version"
 	segmentKey = "tokentape.segment"
-	// groupsKey lists "rows:exchanges" for each row group. It vouches that no
-	// exchange spans two groups, and numbers exchanges without reading them.
+	// groupsKey lists "rows:exchanges" for each row group. With it, a reader knows
+	// that no exchange spans two groups, and can number exchanges without reading them.
 	groupsKey = "tokentape.groups"
 )
 
@@ -46,6 +47,11 @@ type parquetRow struct {
 	LostExchanges *int64            `parquet:"lost_exchanges,optional"`
 	LostBytes     *int64            `parquet:"lost_bytes,optional"`
 }
+
+var (
+	tapeSchema  = sync.OnceValue(func() *parquet.Schema { return parquet.NewSchema("tape", parquet.SchemaOf(parquetRow{})) })
+	tapeColumns = sync.OnceValue(func() map[string][]parquet.LeafColumn { return leavesByName(tapeSchema()) })
+)
 
 type parquetHeader struct {
 	Name  string `parquet:"name"`
@@ -127,7 +133,7 @@ func pointerColumn[T any](name string, on []kind, field func(*details) **T, enco
 	}
 }
 
-// A pairsColumn is a list or map of strings: two leaf columns that move in step.
+// A pairsColumn moves the headers or the labels to and from Parquet.
 type pairsColumn struct {
 	name string
 	get  func(*details) Headers
@@ -160,20 +166,41 @@ func setLabels(d *details, pairs Headers) {
 	}
 }
 
-// leaves returns the leaf columns under a top-level column, whatever a writer
-// named the levels between.
-func leaves(schema *parquet.Schema, name string) []parquet.LeafColumn {
-	var found []parquet.LeafColumn
+// leavesByName returns the leaf columns under each top-level column, whatever
+// a writer named the levels between. Of a pair, the name comes first.
+func leavesByName(schema *parquet.Schema) map[string][]parquet.LeafColumn {
+	columns := map[string][]parquet.LeafColumn{}
 	for _, path := range schema.Columns() {
-		if path[0] == name {
-			leaf, _ := schema.Lookup(path...)
-			found = append(found, leaf)
+		leaf, _ := schema.Lookup(path...)
+		columns[path[0]] = append(columns[path[0]], leaf)
+	}
+	for _, leaves := range columns {
+		if first := leaves[0].Path; len(leaves) == 2 && first[len(first)-1] == "value" {
+			slices.Reverse(leaves)
 		}
 	}
-	if len(found) == 2 && found[0].Path[len(found[0].Path)-1] == "value" {
-		slices.Reverse(found)
+	return columns
+}
+
+// isReadable reports whether a file's column can be read as the tape's column of that name.
+func isReadable(name string, leaves []parquet.LeafColumn) bool {
+	ours := tapeColumns()[name]
+	switch {
+	case len(ours) == 0:
+		return true // a column of someone's own is ignored
+	case len(ours) == 2:
+		return shapeOf(leaves) != unreadablePairs
+	case len(leaves) != 1 || len(leaves[0].Path) != 1 || leaves[0].MaxRepetitionLevel != 0:
+		return false
 	}
-	return found
+	switch leaves[0].Node.Type().Kind() {
+	case parquet.ByteArray:
+		return ours[0].Node.Type().Kind() == parquet.ByteArray
+	case parquet.Int96, parquet.FixedLenByteArray:
+		return false
+	default:
+		return true
+	}
 }
 
 // stringValue keeps string columns UTF-8, which DuckDB insists on. Header
