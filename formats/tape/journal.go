@@ -51,7 +51,8 @@ func (x *Exchange) fromJournal(records []journal.Record, live bool) {
 	if records[0].Kind == journal.Request {
 		x.FirstSeq = records[0].Seq
 	}
-	nextSeq, last := x.FirstSeq, At(0)
+	nextSeq := x.FirstSeq
+	last := At(0)
 	lossBySeq := map[int64]int{}
 	for _, record := range records {
 		r, ok := x.journalRow(record)
@@ -64,13 +65,14 @@ func (x *Exchange) fromJournal(records []journal.Record, live bool) {
 			continue
 		}
 		if record.Seq > nextSeq {
-			x.add(row{kind: kindLoss, offset: last, details: &details{Error: "records of this exchange were damaged in the journal"}})
+			x.addLoss(last, "records of this exchange were damaged in the journal")
 		}
 		if r.kind == kindLoss {
 			lossBySeq[record.Seq] = len(x.Losses)
 		}
 		x.add(r)
-		nextSeq, last = max(nextSeq, record.Seq+1), r.offset
+		nextSeq = max(nextSeq, record.Seq+1)
+		last = r.offset
 	}
 	switch {
 	case x.End.Outcome == Continued && x.Request.Part == nil:
@@ -89,7 +91,7 @@ func (x *Exchange) journalRow(record journal.Record) (r row, ok bool) {
 		r.data = record.Data
 		return r, true
 	}
-	var in textRow
+	var in rowHead
 	if json.Unmarshal(record.Data, &in) != nil {
 		return r, false
 	}

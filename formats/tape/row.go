@@ -119,6 +119,10 @@ func (x *Exchange) add(r row) {
 	x.order = append(x.order, r.kind)
 }
 
+func (x *Exchange) addLoss(at Offset, cause string) {
+	x.add(row{kind: kindLoss, offset: at, details: &details{Error: cause}})
+}
+
 // row returns the i'th row of kind k.
 func (x *Exchange) row(k kind, i int) row {
 	switch k {
@@ -211,7 +215,8 @@ func (x *Exchange) orderByTime(counts rowCounts) []kind {
 	for {
 		next, nextOffset := kindUnknown, Offset{}
 		for k := kindRequestChunk; k < kindEnd; k++ {
-			if done[k] == counts[k] || k == kindChunk && done[kindResponse] < counts[kindResponse] {
+			awaitsHead := k == kindChunk && done[kindResponse] < counts[kindResponse]
+			if done[k] == counts[k] || awaitsHead {
 				continue
 			}
 			offset := x.row(k, done[k]).offset
