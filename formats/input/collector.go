@@ -28,8 +28,9 @@ type collector[T any] struct {
 
 	unreadable int
 	yielded    bool
-	// held is the trouble of a lone file. If nothing else comes of the file, it is the run's error.
-	held    error
+	// firstError is held back while a lone file has yielded nothing. If it never does, this is the run's error.
+	firstError error
+	// file is the last that had trouble, and notices counts what was said of it.
 	file    string
 	notices int
 }
@@ -48,7 +49,7 @@ func (c *collector[T]) take(s *section, e Entry, err error) bool {
 		if _, begun := c.firstParts[id]; !begun {
 			c.firstParts[id] = Entry{File: e.File, Index: e.Index}
 		}
-		whole := c.joiner.Add(e.Exchange)
+		whole := c.joiner.Take(e.Exchange)
 		return whole == nil || c.emitJoined(whole)
 	}
 	return c.emit(c.process(e))
@@ -62,9 +63,9 @@ func (c *collector[T]) emitJoined(x *tape.Exchange) bool {
 }
 
 func (c *collector[T]) emit(result T) bool {
-	if c.held != nil {
-		c.notify(Notice{c.held.Error(), true})
-		c.held = nil
+	if c.firstError != nil {
+		c.notify(Notice{c.firstError.Error(), true})
+		c.firstError = nil
 	}
 	c.yielded = true
 	return c.yield(result, nil)
@@ -78,7 +79,8 @@ func (c *collector[T]) fail(err error) bool {
 
 func (c *collector[T]) trouble(file string, err error) bool {
 	if file != c.file {
-		c.file, c.notices = file, 0
+		c.file = file
+		c.notices = 0
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return c.fail(err)
@@ -97,8 +99,8 @@ func (c *collector[T]) trouble(file string, err error) bool {
 	case !isUnreadable && !errors.Is(err, tape.ErrDamaged):
 		return c.fail(err)
 	case c.files == 1 && !c.yielded:
-		if c.held == nil {
-			c.held = err
+		if c.firstError == nil {
+			c.firstError = err
 		}
 	case isUnreadable:
 		c.unreadable++
@@ -111,7 +113,8 @@ func (c *collector[T]) trouble(file string, err error) bool {
 
 func (c *collector[T]) notify(n Notice) {
 	if n.Incomplete {
-		if c.notices++; c.notices == maxNotices+1 {
+		c.notices++
+		if c.notices == maxNotices+1 {
 			n.Text = c.file + ": there is more damage, which is not listed"
 		}
 	}
@@ -137,8 +140,8 @@ func (c *collector[T]) finish(ctx context.Context) {
 		c.fail(ctx.Err())
 	case c.options.buckets.Err() != nil:
 		c.fail(c.options.buckets.Err())
-	case c.held != nil:
-		c.fail(c.held)
+	case c.firstError != nil:
+		c.fail(c.firstError)
 	case c.unreadable == c.files && c.files > 0:
 		c.fail(fmt.Errorf("none of the %d files could be read; check the path", c.files))
 	}

@@ -31,9 +31,6 @@ var formats = []source.Format{
 	saved.Paste,
 }
 
-// errOwnReport is passed over in silence among other files, since a report is often kept beside its tapes.
-var errOwnReport = errors.New("this is a report, which cannot be read back; pass the tapes that it was made from")
-
 func readOther(stored store.File) (exchanges, error) {
 	file, err := source.Open(stored, stored.Size())
 	switch {
@@ -41,8 +38,6 @@ func readOther(stored store.File) (exchanges, error) {
 		return nil, err
 	case strings.TrimSpace(file.Head) == "":
 		return nil, errors.New("the file is empty; check that whatever wrote it had finished")
-	case strings.HasPrefix(file.Head, "<!doctype html>") && strings.Contains(file.Head, "· tokentape</title>"):
-		return nil, errOwnReport
 	case strings.HasPrefix(file.Head, "PAR1"):
 		return nil, errors.New("this is Parquet inside gzip or zstd, which cannot be read in place; decompress it first")
 	}

@@ -67,7 +67,8 @@ func Read(ctx context.Context, paths []string, options Options) iter.Seq2[Entry,
 		out := newCollector(files, options, func(e Entry) Entry { return e }, yield)
 		for s := range sections(ctx, files, options) {
 			ok := readSection(ctx, s, func(e Entry, err error) bool { return out.take(s, e, err) })
-			if s.release(); !ok {
+			s.release()
+			if !ok {
 				return
 			}
 			out.endSection(s)
@@ -83,6 +84,9 @@ func readSection(ctx context.Context, s *section, take func(Entry, error) bool) 
 		if ctx.Err() != nil {
 			take(Entry{}, ctx.Err())
 			return false
+		}
+		if err == nil && x.InParts() {
+			x = x.Clone() // a part waits for the others
 		}
 		if !take(Entry{File: s.file, Index: index, Exchange: x}, err) {
 			return false

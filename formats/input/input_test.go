@@ -31,7 +31,8 @@ func gather(stdin string, entries func(input.Options) iter.Seq2[input.Entry, err
 		r.notices, r.incomplete = r.notices+n.Text+"\n", r.incomplete || n.Incomplete
 	}}
 	for e, err := range entries(options) {
-		if r.err = err; err == nil {
+		r.err = err
+		if err == nil {
 			r.exchanges = append(r.exchanges, e.Exchange.Clone())
 			r.places = append(r.places, fmt.Sprintf("%s#%d", filepath.Base(e.File), e.Index))
 		}
@@ -188,7 +189,8 @@ func TestMapKeepsOrderAcrossRowGroupsAndStopsEarly(t *testing.T) {
 		if err != nil || got != fmt.Sprint(n, "=", n) {
 			t.Fatal(n, got, err)
 		}
-		if n++; n == 4150 {
+		n++
+		if n == 4150 {
 			break
 		}
 	}

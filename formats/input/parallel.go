@@ -42,7 +42,8 @@ func Map[T any](ctx context.Context, paths []string, options Options, mapper Map
 		defer stop()
 
 		workers := runtime.GOMAXPROCS(0)
-		todo, inOrder := make(chan job[T]), make(chan job[T], workers)
+		todo := make(chan job[T])
+		inOrder := make(chan job[T], workers)
 		goroutines.Go(func() { dispatch(running, sections(running, files, options), todo, inOrder) })
 		for range workers {
 			process := mapper.NewWorker()
@@ -142,7 +143,6 @@ func exchangeResults[T any](ctx context.Context, s *section, process func(Entry)
 			case err != nil:
 				return yield(result[T]{err: err})
 			case e.Exchange.InParts():
-				e.Exchange = e.Exchange.Clone()
 				return yield(result[T]{part: e})
 			default:
 				return yield(result[T]{value: process(e)})

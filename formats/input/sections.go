@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/store"
-	"github.com/tokentape/tokentape/formats/store/bucket"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -37,93 +33,75 @@ type unreadable struct{ error }
 
 func (u unreadable) Unwrap() error { return u.error }
 
-func list(ctx context.Context, paths []string, options Options) ([]string, error) {
-	var files []string
-	listed := map[string]bool{}
-	for _, path := range paths {
-		found := []string{path}
-		if path != "-" {
-			var err error
-			if found, err = options.listPath(ctx, path); err != nil {
-				return nil, err
-			}
-		}
-		for _, file := range found {
-			if clean := filepath.Clean(file); !listed[clean] {
-				listed[clean] = true
-				files = append(files, file)
-			}
-		}
-	}
-	// A bucket that is empty has said so. One that gave no files has none from the time asked for.
-	if len(files) == 0 && !slices.ContainsFunc(paths, bucket.IsURL) {
-		return nil, fmt.Errorf("%s: there are no files in it; record some traffic, or check the path", strings.Join(paths, ", "))
-	}
-	return files, nil
-}
-
-// sections opens the files in turn. Journals come last, as [journal.Set] requires.
-func sections(ctx context.Context, files []string, options Options) iter.Seq[*section] {
+// sections opens the files in turn, and divides each.
+func sections(ctx context.Context, paths []string, options Options) iter.Seq[*section] {
 	return func(yield func(*section) bool) {
-		journals, files := journal.Gather(options.Shard.of(files))
-		options.buckets.Expect(files)
-		shared := newUsers(journals.Close)
-		defer shared.release()
-		total := float64(len(files) + len(journals.Snapshots()))
-		for i, path := range files {
-			file, found, err := open(ctx, path, options, journals)
-			if err != nil && (len(files) == 1 || !errors.Is(err, errOwnReport)) {
-				found = []*section{failed(path, err)}
-				if errors.Is(err, tape.ErrNotTape) {
-					found[0].otherParquet = file
-				}
-			} else if err != nil {
-				found = nil
-			}
-			users := newUsers(func() {
-				if file != nil {
-					_ = file.Close()
-				}
-			})
-			for j, s := range found {
-				s.file, s.release = path, users.add()
-				s.progress = (float64(i) + float64(j+1)/float64(len(found))) / total
+		paths := options.Shard.of(paths)
+		options.buckets.Expect(paths)
+		open := func(path string) (tape.Content, error) { return options.openFile(ctx, path) }
+		filesDone := 0
+		for file, err := range tape.Files(paths, open) {
+			found := divide(file, err, options)
+			shared := &sharedFile{file: file}
+			for i, s := range found {
+				s.file = file.Path
+				s.progress = min(1, (float64(filesDone)+float64(i+1)/float64(len(found)))/float64(len(paths)))
+				s.release = shared.addUser()
 				if !yield(s) {
-					users.release()
+					shared.release()
 					return
 				}
 			}
-			users.release()
+			shared.release()
+			filesDone++
 		}
-		for i, snapshot := range journals.Snapshots() {
-			s := &section{file: snapshot.Path, release: shared.add(), progress: min(1, float64(len(files)+i+1)/total)}
-			s.exchanges = unsealed(ctx, snapshot, journals.Superseding(snapshot), options)
-			if !yield(s) {
-				return
+	}
+}
+
+// A sharedFile is closed once its opener and all its sections have released it.
+type sharedFile struct {
+	file     *tape.File
+	sections atomic.Int32
+}
+
+func (s *sharedFile) addUser() (release func()) {
+	s.sections.Add(1)
+	return s.release
+}
+
+func (s *sharedFile) release() {
+	if s.sections.Add(-1) < 0 {
+		s.file.Close()
+	}
+}
+
+// divide returns the sections of a file that may hold what is wanted.
+func divide(file *tape.File, openErr error, options Options) (found []*section) {
+	switch {
+	case openErr != nil:
+		s := failed(file.Path, openErr)
+		if errors.Is(openErr, tape.ErrNotTape) {
+			s.otherParquet = file.Content
+		}
+		return []*section{s}
+	case file.IsJournal():
+		return []*section{{exchanges: file.Exchanges()}}
+	case file.Parquet != nil:
+		for _, s := range file.Parquet.Sections() {
+			if options.mayWant(s) {
+				found = append(found, &section{first: s.First, exchanges: s.Exchanges()})
 			}
 		}
+		return found
 	}
-}
-
-// users closes something once it and all who were added have released it.
-type users struct {
-	others atomic.Int32
-	close  func()
-}
-
-func newUsers(closeIt func()) *users { return &users{close: closeIt} }
-
-func (u *users) add() (release func()) {
-	u.others.Add(1)
-	return u.release
-}
-
-func (u *users) release() {
-	if u.others.Add(-1) < 0 {
-		u.close()
+	other, err := readOther(file.Content)
+	if err != nil {
+		return []*section{failed(file.Path, fmt.Errorf("%s: %w", file.Path, err))}
 	}
+	return []*section{{exchanges: other}}
 }
 
+// failed returns a section that yields only the reason why its file cannot be read.
 func failed(path string, err error) *section {
 	var trouble error = unreadable{err}
 	if _, isSealed := journal.SegmentOf(path, journal.SealedExtension); isSealed && errors.Is(err, fs.ErrNotExist) {
@@ -132,58 +110,12 @@ func failed(path string, err error) *section {
 	return &section{exchanges: func(yield func(*tape.Exchange, error) bool) { yield(nil, trouble) }}
 }
 
-// open recognises a file and divides it. A copy of a segment already read has
-// no sections, nor has a journal, which is left to the set.
-func open(ctx context.Context, path string, options Options, journals *journal.Set) (file store.File, found []*section, err error) {
-	if path == "-" {
-		file, err = store.Spool(options.Stdin)
-	} else {
-		file, err = options.openFile(ctx, path)
-	}
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case journal.Is(file):
-		journals.Add(path, file, file.Size())
-		return nil, nil, nil
-	case isParquet(file):
-		found, err = parquetSections(path, file, options, journals)
-	default:
-		found = []*section{{}}
-		found[0].exchanges, err = readOther(file)
-	}
-	if err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return file, found, err
-}
-
-func isParquet(file store.File) bool {
-	var magic [4]byte
-	_, _ = file.ReadAt(magic[:], 0)
-	return string(magic[:]) == "PAR1"
-}
-
-func parquetSections(path string, file store.File, options Options, journals *journal.Set) ([]*section, error) {
-	parquet, err := tape.OpenParquet(file, file.Size())
-	if err != nil {
-		return nil, err
-	}
-	if !journals.NoteSealed(parquet.Segment(), path) {
-		return nil, nil
-	}
-	var found []*section
-	for _, s := range parquet.Sections() {
-		if options.mayWant(s) {
-			found = append(found, &section{first: s.First, exchanges: s.Exchanges()})
-		}
-	}
-	return found, nil
-}
-
 func (o Options) mayWant(s tape.Section) bool {
-	if earliest, latest, ok := s.Starts(); ok && (latest.Before(o.Since) || !o.Until.IsZero() && earliest.After(o.Until)) {
-		return false
+	if earliest, latest, ok := s.Starts(); ok {
+		tooLate := !o.Until.IsZero() && earliest.After(o.Until)
+		if latest.Before(o.Since) || tooLate {
+			return false
+		}
 	}
 	return o.ID == "" || s.MayHold(o.ID)
 }
