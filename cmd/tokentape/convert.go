@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -49,7 +51,7 @@ If -o is a folder, or ends in a slash, each file read becomes a tape of the same
 			if c.toFolder(paths) {
 				write = c.writeFolder
 			}
-			return c.in.status(untilInterrupted(cmd.Context(), c.out, func(ctx context.Context) error { return write(ctx, paths) }))
+			return c.in.status(write(cmd.Context(), paths))
 		},
 	}
 	c.in.addFlags(cmd)
@@ -65,8 +67,12 @@ func (c *conversion) toFolder(paths []string) bool {
 	if info, err := os.Stat(c.out.path); err == nil {
 		return info.IsDir()
 	}
+	if os.IsPathSeparator(c.out.path[len(c.out.path)-1]) {
+		return true
+	}
+	namesFormat := c.to != "" || filepath.Ext(c.out.path) != ""
 	from, err := os.Stat(paths[0])
-	return os.IsPathSeparator(c.out.path[len(c.out.path)-1]) || err == nil && from.IsDir() && c.to == "" && filepath.Ext(c.out.path) == ""
+	return err == nil && from.IsDir() && !namesFormat
 }
 
 func (c *conversion) writeFolder(ctx context.Context, paths []string) error {
@@ -75,7 +81,15 @@ func (c *conversion) writeFolder(ctx context.Context, paths []string) error {
 		return err
 	}
 	folder := export.Folder{Path: c.out.path, Format: c.to, Replace: c.out.force, Keep: keep}
+
+	// Ctrl-C lets the copy remove its drafts, and a second one ends the program at once.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
 	tally, err := folder.Copy(ctx, paths, c.in.inputOptions())
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("interrupted, so %s was not written", c.out.path)
+	}
 	if err == nil {
 		warn(fmt.Sprintf("%s: wrote %s with %s; left out %s", c.out.path,
 			printable.Count(tally.Files, "file"), printable.Count(tally.Kept, "exchange"), printable.Number(tally.Dropped)))
@@ -85,12 +99,12 @@ func (c *conversion) writeFolder(ctx context.Context, paths []string) error {
 
 func (c *conversion) writeFile(ctx context.Context, paths []string) (err error) {
 	if c.to == "" {
-		if c.to, err = export.FormatOf(c.out.path); err != nil {
+		c.to, err = export.FormatOf(c.out.path)
+		if err != nil {
 			return err
 		}
 	}
 	source := c.in.source(paths)
-	source.Input.Stdin = interruptible{ctx, source.Input.Stdin}
 	analyzer, err := analyze.New(source.Analyze)
 	if err != nil {
 		return err
@@ -107,7 +121,8 @@ func (c *conversion) writeFile(ctx context.Context, paths []string) (err error) 
 		}
 		return writer.Close()
 	}
-	switch onTerminal := c.out.isStdout() && term.IsTerminal(int(os.Stdout.Fd())); {
+	onTerminal := c.out.isStdout() && term.IsTerminal(int(os.Stdout.Fd()))
+	switch {
 	case onTerminal && c.to == export.Parquet:
 		return errors.New("a terminal cannot show Parquet; pass -o FILE")
 	case onTerminal && c.to == export.Body:

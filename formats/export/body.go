@@ -35,7 +35,8 @@ func (w *bodyWriter) Write(x *tape.Exchange) error {
 	if err != nil {
 		w.warn(fmt.Sprintf("exchange %s: the body cannot be decompressed (%v), so it is written as it was stored", x.ID, err))
 	}
-	w.body, w.found = bytes.Clone(body), true
+	w.body = bytes.Clone(body)
+	w.found = true
 	return nil
 }
 

@@ -88,7 +88,8 @@ func (u *uniqueIDs) Write(x *tape.Exchange) error {
 	renamed := *x
 	for {
 		key := maphash.String(u.seed, renamed.ID)
-		if u.uses[key]++; u.uses[key] == 1 {
+		u.uses[key]++
+		if u.uses[key] == 1 {
 			return u.Writer.Write(&renamed)
 		}
 		renamed.ID += "-" + strconv.Itoa(int(u.uses[key]))

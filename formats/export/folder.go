@@ -172,17 +172,21 @@ func (c *folderCopy) beginFile(ctx context.Context, file string) (err error) {
 	if _, err := os.Lstat(filepath.Join(c.Path, name)); err == nil && !c.Replace {
 		return fmt.Errorf("%s: %w; choose another folder or pass --force", filepath.Join(c.Path, name), fs.ErrExist)
 	}
-	c.file, c.sources[name] = file, file
+	c.file = file
+	c.sources[name] = file
 	c.tally.Files++
 	staged := filepath.Join(c.staging, name)
 	if err := os.MkdirAll(filepath.Dir(staged), 0o700); err != nil {
 		return store.Explain(c.Path, err)
 	}
-	if c.draft, err = store.Create(staged, false); err != nil {
+	c.draft, err = store.Create(staged, false)
+	if err != nil {
 		return err
 	}
-	if c.writer = tape.NewTextWriter(c.draft); filepath.Ext(name) == "."+Parquet {
+	if filepath.Ext(name) == "."+Parquet {
 		c.writer = tape.NewParquetWriter(c.draft, segment)
+	} else {
+		c.writer = tape.NewTextWriter(c.draft)
 	}
 	return nil
 }
@@ -199,11 +203,12 @@ func (c *folderCopy) nameOf(ctx context.Context, file string) (name, segment str
 	extension := filepath.Ext(name)
 	stem := strings.TrimSuffix(name, extension)
 	if unsealed, isJournal := journal.SegmentOf(file, journal.Extension); isJournal {
-		// Where a journal's segment is sealed too, the journal still has its late exchanges.
-		if segment = unsealed; c.sources[stem+"."+cmp.Or(c.Format, Parquet)] != "" {
-			segment, stem = journal.Late(segment), journal.Late(stem)
+		extension = "." + cmp.Or(c.Format, Parquet)
+		// If the segment has a sealed file too, what is left in the journal is its late exchanges.
+		if _, sealed := c.sources[stem+extension]; sealed {
+			return journal.Late(stem) + extension, journal.Late(unsealed)
 		}
-		return stem + "." + cmp.Or(c.Format, Parquet), segment
+		return stem + extension, unsealed
 	}
 	if extension != "."+Parquet && extension != "."+Text {
 		stem, extension = name, Parquet

@@ -62,7 +62,9 @@ func (w *mooncakeWriter) Write(x *tape.Exchange) error {
 		row, _ = measured.Parse(x.Measured) // Measure reports a row that is bad
 	}
 	for _, a := range w.Measure(x) {
-		if a.InputTokens == nil || a.OutputTokens == nil || *a.InputTokens > maxInputTokens || a.Start.IsZero() && row.ArrivalMS == nil {
+		counted := a.InputTokens != nil && a.OutputTokens != nil && *a.InputTokens <= maxInputTokens
+		timed := !a.Start.IsZero() || row.ArrivalMS != nil
+		if !counted || !timed {
 			w.leftOut++
 			continue
 		}
@@ -98,7 +100,7 @@ func (w *mooncakeWriter) hashBlocks(prompt []byte, tokens int64) []uint64 {
 	var hash maphash.Hash
 	hash.SetSeed(w.seed)
 	if len(prompt) == 0 {
-		maphash.WriteComparable(&hash, len(w.lines))
+		maphash.WriteComparable(&hash, len(w.lines)) // so that it shares no block with another
 	}
 	for i := range blocks {
 		size := min(len(prompt), blockBytes)
@@ -107,7 +109,8 @@ func (w *mooncakeWriter) hashBlocks(prompt []byte, tokens int64) []uint64 {
 		}
 		_, _ = hash.Write(prompt[:size])
 		maphash.WriteComparable(&hash, i)
-		blocks[i], prompt = hash.Sum64(), prompt[size:]
+		blocks[i] = hash.Sum64()
+		prompt = prompt[size:]
 	}
 	return blocks
 }
@@ -126,7 +129,8 @@ func (w *mooncakeWriter) Close() error {
 	ids := map[uint64]int64{}
 	encoder := json.NewEncoder(w.out)
 	for _, line := range w.lines {
-		line.Timestamp, line.HashIDs = (line.start - w.lines[0].start).Round(time.Millisecond).Milliseconds(), []int64{}
+		line.Timestamp = (line.start - w.lines[0].start).Round(time.Millisecond).Milliseconds()
+		line.HashIDs = []int64{}
 		for _, block := range line.blocks {
 			if _, known := ids[block]; !known {
 				ids[block] = int64(len(ids))

@@ -6,6 +6,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,8 @@ var ErrLimit = errors.New("over the decompression limit")
 // none. The bytes outrank the Content-Encoding header, which other tools keep
 // after they have decoded the body.
 func Encoding(header string, head []byte) string {
-	switch header = strings.ToLower(strings.TrimSpace(header)); {
+	header = strings.ToLower(strings.TrimSpace(header))
+	switch {
 	case bytes.HasPrefix(head, []byte{0x1f, 0x8b}):
 		return "gzip"
 	case bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
@@ -65,7 +67,8 @@ func Decompress(header string, chunks []tape.Chunk) ([]tape.Chunk, error) {
 	}
 	source := &chunkReader{chunks: chunks, current: -1}
 	err := Inflate(encoding, source, func(data []byte) error {
-		if limit -= int64(len(data)); limit < 0 {
+		limit -= int64(len(data))
+		if limit < 0 {
 			return fmt.Errorf("the body is %w of %d times its size", ErrLimit, maxRatio)
 		}
 		c := &plain[source.current]
@@ -99,7 +102,8 @@ func Inflate(encoding string, r io.Reader, emit func([]byte) error) error {
 	drain := func(decoder io.Reader, err error) error {
 		for err == nil {
 			var n int
-			if n, err = decoder.Read(buffer); n > 0 {
+			n, err = decoder.Read(buffer)
+			if n > 0 {
 				if err := emit(buffer[:n]); err != nil {
 					return err
 				}
@@ -114,7 +118,7 @@ func Inflate(encoding string, r io.Reader, emit func([]byte) error) error {
 	case "gzip":
 		return inflateGzip(source, drain)
 	case "deflate":
-		if head, _ := source.Peek(2); len(head) == 2 && head[0]&0x0f == 8 && (int(head[0])<<8|int(head[1]))%31 == 0 {
+		if head, _ := source.Peek(2); isZlibHeader(head) {
 			return drain(zlib.NewReader(source))
 		}
 		return drain(flate.NewReader(source), nil) // some servers leave out zlib's wrapper
@@ -130,6 +134,12 @@ func Inflate(encoding string, r io.Reader, emit func([]byte) error) error {
 	default:
 		return fmt.Errorf("unknown content encoding %q", encoding)
 	}
+}
+
+// isZlibHeader checks the method and the check bits of RFC 1950.
+func isZlibHeader(head []byte) bool {
+	const deflateMethod = 8
+	return len(head) == 2 && head[0]&0x0f == deflateMethod && binary.BigEndian.Uint16(head)%31 == 0
 }
 
 // inflateGzip takes members one at a time. Left to itself, the gzip package

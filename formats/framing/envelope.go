@@ -25,7 +25,10 @@ func (s *Splitter) Unwrap(chunk []byte) (payload []byte, ok bool) {
 		s.examine()
 	}
 	end := len(chunk) - len(v.suffix)
-	if !v.reusable || end <= len(v.prefix) || string(chunk[:len(v.prefix)]) != string(v.prefix) || string(chunk[end:]) != string(v.suffix) {
+	if !v.reusable || end <= len(v.prefix) {
+		return nil, false
+	}
+	if string(chunk[:len(v.prefix)]) != string(v.prefix) || string(chunk[end:]) != string(v.suffix) {
 		return nil, false
 	}
 	return chunk[len(v.prefix):end], true
@@ -42,11 +45,16 @@ func (s *Splitter) examine() {
 	v, e := &s.last, &s.event
 	v.examined = true
 	// The first chunk may have a byte order mark, and a final CR may have its LF still to come.
-	v.reusable = (s.kind == SSE || s.kind == JSON) && v.events == 1 && v.offset > 0 && len(s.window) == 0 && !s.sse.afterCR &&
-		len(e.Data) > 0 && e.Data[len(e.Data)-1] == '}' && e.ID == nil && e.Defect == "" && !e.Comment && !e.Multiline
-	if v.reusable {
-		payload := int(v.payload - v.offset)
-		v.prefix, v.suffix = v.chunk[:payload], v.chunk[payload+len(e.Data):]
-		v.before, v.after = int(e.Start-v.offset), int(s.offset-e.End)
+	fillsChunk := v.events == 1 && v.offset > 0 && len(s.window) == 0 && !s.sse.afterCR
+	isObject := len(e.Data) > 0 && e.Data[len(e.Data)-1] == '}'
+	isPlain := e.ID == nil && e.Defect == "" && !e.Comment && !e.Multiline
+	v.reusable = (s.kind == SSE || s.kind == JSON) && fillsChunk && isObject && isPlain
+	if !v.reusable {
+		return
 	}
+	payload := int(v.payload - v.offset)
+	v.prefix = v.chunk[:payload]
+	v.suffix = v.chunk[payload+len(e.Data):]
+	v.before = int(e.Start - v.offset)
+	v.after = int(s.offset - e.End)
 }

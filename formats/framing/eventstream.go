@@ -13,7 +13,8 @@ const (
 )
 
 func validPrelude(frame []byte) bool {
-	total, headers := int64(binary.BigEndian.Uint32(frame)), int64(binary.BigEndian.Uint32(frame[4:]))
+	total := int64(binary.BigEndian.Uint32(frame))
+	headers := int64(binary.BigEndian.Uint32(frame[4:]))
 	return total >= preludeSize+headers+checksumSize && crc32.ChecksumIEEE(frame[:8]) == binary.BigEndian.Uint32(frame[8:])
 }
 
@@ -32,7 +33,8 @@ func (s *Splitter) splitEventStream() bool {
 	if len(s.window) < end {
 		return s.emitRest()
 	}
-	payload, checksum := preludeSize+int(binary.BigEndian.Uint32(s.window[4:])), end-checksumSize
+	payload := preludeSize + int(binary.BigEndian.Uint32(s.window[4:]))
+	checksum := end - checksumSize
 	s.event = Event{Data: s.window[payload:checksum]}
 	if !s.event.readHeaders(s.window[preludeSize:payload]) {
 		s.event.Defect = "the frame's headers are malformed"
@@ -50,12 +52,14 @@ func (s *Splitter) skipToFrame() bool {
 		end++
 	}
 	if end+preludeSize > len(s.window) {
-		if s.searched = end; !s.closed {
+		s.searched = end
+		if !s.closed {
 			return false
 		}
 		end = len(s.window)
 	}
-	s.searched, s.event = 0, Event{Data: s.window[:end], Defect: "it is not an event-stream frame"}
+	s.searched = 0
+	s.event = Event{Data: s.window[:end], Defect: "it is not an event-stream frame"}
 	return s.emit(end)
 }
 
@@ -68,9 +72,12 @@ func (e *Event) readHeaders(headers []byte) bool {
 		if nameEnd >= len(headers) || int(headers[nameEnd]) >= len(valueSizes) {
 			return false
 		}
-		name, size, rest := headers[1:nameEnd], valueSizes[headers[nameEnd]], headers[nameEnd+1:]
+		name := headers[1:nameEnd]
+		size := valueSizes[headers[nameEnd]]
+		rest := headers[nameEnd+1:]
 		if size < 0 && len(rest) >= 2 {
-			size, rest = int(binary.BigEndian.Uint16(rest)), rest[2:]
+			size = int(binary.BigEndian.Uint16(rest))
+			rest = rest[2:]
 		}
 		if size < 0 || size > len(rest) {
 			return false

@@ -31,7 +31,8 @@ func (s *Splitter) splitJSON() bool {
 		if !s.closed || st.array != inArray {
 			return false
 		}
-		st.array, s.event = afterArray, Event{Unfinished: true}
+		st.array = afterArray
+		s.event = Event{Unfinished: true}
 		return s.emit(0)
 	}
 	var end int
@@ -47,7 +48,8 @@ func (s *Splitter) splitJSON() bool {
 		return s.emitRest()
 	}
 	*st = jsonState{array: st.array}
-	s.event, s.last.payload = Event{Data: s.window[:end]}, s.offset
+	s.event = Event{Data: s.window[:end]}
+	s.last.payload = s.offset
 	return s.emit(end)
 }
 
@@ -73,7 +75,8 @@ func (st *jsonState) findLineEnd(window []byte, closed bool) int {
 	if i := bytes.IndexAny(window[st.scanned:], "\r\n"); i >= 0 {
 		return st.scanned + i
 	}
-	if st.scanned = len(window); closed {
+	st.scanned = len(window)
+	if closed {
 		return len(window)
 	}
 	return -1
@@ -98,6 +101,7 @@ func (st *jsonState) findObjectEnd(window []byte) int {
 			case b == '\\':
 				i++
 			case window[i+1] == '{' && bytes.IndexByte([]byte("[,:"), window[i-1]) < 0:
+				// The next line starts an object where no value could stand, so this one was cut.
 				return i
 			default:
 				st.multiline = true
@@ -109,7 +113,8 @@ func (st *jsonState) findObjectEnd(window []byte) int {
 		case b == '{':
 			st.depth++
 		case b == '}':
-			if st.depth--; st.depth == 0 {
+			st.depth--
+			if st.depth == 0 {
 				return i + 1
 			}
 		}

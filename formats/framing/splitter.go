@@ -83,7 +83,9 @@ func (s *Splitter) Pending() bool { return len(s.window) > 0 }
 // Write adds a chunk, which must stay unchanged until Next returns nil.
 func (s *Splitter) Write(chunk []byte) {
 	if len(s.window) == 0 {
-		s.window, s.isHeld, s.last = chunk, false, envelope{chunk: chunk, offset: s.offset}
+		s.window = chunk
+		s.isHeld = false
+		s.last = envelope{chunk: chunk, offset: s.offset}
 		return
 	}
 	s.last = envelope{}
@@ -136,7 +138,8 @@ func (s *Splitter) split() bool {
 func (s *Splitter) hold() {
 	if !s.isHeld || len(s.window) != len(s.held) {
 		s.held = append(s.held[:0], s.window...)
-		s.window, s.isHeld = s.held, true
+		s.window = s.held
+		s.isHeld = true
 	}
 }
 
@@ -192,14 +195,14 @@ func sniff(head []byte, whole bool) Kind {
 		return Undecided
 	}
 	// Keep-alive white space can be long. Looking only so far keeps sniffing linear.
-	const patience = 4096
+	const maxSpace = 4096
 	text := bytes.TrimPrefix(head, []byte(byteOrderMark))
 	start := 0
-	for start < len(text) && start < patience && isSpace(text[start]) {
+	for start < len(text) && start < maxSpace && isSpace(text[start]) {
 		start++
 	}
 	switch {
-	case start == patience:
+	case start == maxSpace:
 		return JSON
 	case start == len(text) || !whole && bytes.HasPrefix([]byte(byteOrderMark), head):
 		return Undecided

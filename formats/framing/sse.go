@@ -44,7 +44,8 @@ func (s *Splitter) splitSSE() bool {
 		}
 		start, next := st.line, end+1
 		if s.window[end] == '\r' {
-			if st.afterCR = next == len(s.window); !st.afterCR && s.window[next] == '\n' {
+			st.afterCR = next == len(s.window)
+			if !st.afterCR && s.window[next] == '\n' {
 				next++
 			}
 		}
@@ -75,10 +76,13 @@ func (s *Splitter) endLine(next int) {
 	}
 }
 
-// begin starts a new event, once the window has lost its first consumed bytes.
+// begin starts a new event. The last one took consumed bytes off the front of the window.
 func (st *sseState) begin(consumed int) {
-	st.line, st.scanned, st.noLF = 0, 0, max(st.noLF-consumed, 0)
-	st.name, st.id, st.stray, st.lines, st.isError = span{}, span{}, span{}, 0, false
+	st.line, st.scanned = 0, 0
+	st.noLF = max(st.noLF-consumed, 0)
+	st.name, st.id, st.stray = span{}, span{}, span{}
+	st.lines = 0
+	st.isError = false
 }
 
 // findLineEnd returns the position of the next CR or LF, or -1. It never looks
@@ -133,7 +137,8 @@ func (st *sseState) field(window []byte, start, end int) {
 }
 
 func (st *sseState) addData(window []byte, value span) {
-	if st.lines++; st.lines == 1 {
+	st.lines++
+	if st.lines == 1 {
 		st.data = value
 		return
 	}
@@ -150,12 +155,15 @@ func (s *Splitter) dispatch(end int, unfinished bool) bool {
 	*e = Event{Name: st.name.of(s.window), ID: st.id.of(s.window), Unfinished: unfinished}
 	switch {
 	case st.lines == 1:
-		e.Data, s.last.payload = st.data.of(s.window), s.offset+int64(st.data.start)
+		e.Data = st.data.of(s.window)
+		s.last.payload = s.offset + int64(st.data.start)
 	case st.lines > 1:
-		e.Data, e.Multiline = st.joined, true
+		e.Data = st.joined
+		e.Multiline = true
 	case st.stray.end > 0:
-		// Such text has no ending of its own to lack.
-		e.Data, e.Defect, e.Unfinished = st.stray.of(s.window), `it has no "data:" in front`, false
+		e.Data = st.stray.of(s.window)
+		e.Defect = `it has no "data:" in front`
+		e.Unfinished = false // bare JSON is not expected to end in a blank line
 	}
 	if st.isError {
 		e.Name = errorName

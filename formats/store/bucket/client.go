@@ -59,7 +59,8 @@ func newClient(ctx context.Context) (client, error) {
 	transport := awshttp.NewBuildableClient().
 		WithDialerOptions(func(d *net.Dialer) { d.Timeout = 10 * time.Second }).
 		WithTransportOptions(func(t *http.Transport) {
-			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = 30*time.Second, 64
+			t.ResponseHeaderTimeout = 30 * time.Second
+			t.MaxIdleConnsPerHost = 64
 		})
 	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}), config.WithRetryer(newRetryer))
 	if err != nil {
@@ -77,7 +78,9 @@ func newClient(ctx context.Context) (client, error) {
 // newRetryer has no quota of retries, which a long outage would use up.
 func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
-		o.RateLimiter, o.MaxAttempts, o.MaxBackoff = ratelimit.None, 4, time.Second
+		o.RateLimiter = ratelimit.None
+		o.MaxAttempts = 4
+		o.MaxBackoff = time.Second
 	})
 }
 
@@ -96,8 +99,8 @@ func withoutUser(url string) string {
 	return url
 }
 
-// patienceFor is how long a transfer may take before it counts as stalled.
-func patienceFor(bytes int64) time.Duration {
+// timeoutFor is how long a transfer may take before it counts as stalled.
+func timeoutFor(bytes int64) time.Duration {
 	const slowest = 50 << 10 // bytes a second
 	return 2*time.Minute + time.Duration(bytes/slowest)*time.Second
 }

@@ -37,7 +37,7 @@ func (ls *lister) list(ctx context.Context, l location) ([]entry, error) {
 		if err == nil && aws.ToInt64(head.ContentLength) > 0 {
 			return []entry{{l, *head.ContentLength, head.ETag}}, nil
 		}
-		// A refusal of HEAD gives no reason, and that of the listing will.
+		// A refused HEAD has no body to say why, so go on to the listing, whose refusal does.
 		if err != nil && headersIn(err) == nil {
 			return nil, ls.explainTransport(err)
 		}
@@ -60,7 +60,8 @@ func (ls *lister) walk(ctx context.Context, folder location, top string) error {
 		if isHidden(strings.TrimPrefix(e.key, top)) || !isFolder && strings.HasSuffix(e.key, "/") {
 			return nil
 		}
-		switch wanted, err := ls.wants(ctx, e.location); {
+		wanted, err := ls.wants(ctx, e.location)
+		switch {
 		case err != nil:
 			return err
 		case !wanted:
@@ -88,8 +89,11 @@ func (ls *lister) wants(ctx context.Context, l location) (bool, error) {
 		return true, nil
 	}
 	late, err := ls.lateFiles(ctx, l.withKey(p.root))
+	if late == nil {
+		return true, err // without an index, any later folder may hold a late file
+	}
 	next, _ := slices.BinarySearch(late, l.key)
-	return late == nil || next < len(late) && strings.HasPrefix(late[next], l.key), err
+	return next < len(late) && strings.HasPrefix(late[next], l.key), err
 }
 
 func (ls *lister) lateFiles(ctx context.Context, root location) ([]string, error) {
@@ -102,7 +106,8 @@ func (ls *lister) lateFiles(ctx context.Context, root location) ([]string, error
 		keys = append(keys, root.key+strings.TrimPrefix(e.key, index.key))
 		return nil
 	})
-	if slices.Sort(keys); !slices.Contains(keys, root.key+indexNote) {
+	slices.Sort(keys)
+	if !slices.Contains(keys, root.key+indexNote) {
 		keys = nil
 	}
 	ls.late[root] = keys
@@ -116,9 +121,10 @@ func (c client) each(ctx context.Context, folder location, byFolder bool, visit 
 		request.Delimiter = new("/")
 	}
 	for pages := s3.NewListObjectsV2Paginator(c, request); pages.HasMorePages(); {
-		patient, cancel := context.WithTimeout(ctx, patienceFor(0))
-		page, err := pages.NextPage(patient)
-		if cancel(); err != nil {
+		limited, cancel := context.WithTimeout(ctx, timeoutFor(0))
+		page, err := pages.NextPage(limited)
+		cancel()
+		if err != nil {
 			return c.explain(err, folder, "s3:ListBucket")
 		}
 		for _, object := range page.Contents {

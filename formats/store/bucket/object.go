@@ -88,7 +88,7 @@ func (o *object) open() error {
 	return nil
 }
 
-// cutAtRowGroups parts the row groups from each other and from their bloom
+// cutAtRowGroups separates the row groups from each other and from their bloom
 // filters. A file that is not sound Parquet stays in blocks.
 func (o *object) cutAtRowGroups() {
 	defer func() { _ = recover() }() // parquet-go panics on some corrupt footers, which the file's reader reports
@@ -168,7 +168,7 @@ func (o *object) pieceAt(offset int64) *piece {
 // fetch gets a range. The SDK retries a request, but not a body that breaks off.
 func (c client) fetch(ctx context.Context, e entry, from, to int64) ([]byte, error) {
 	const attempts = 3
-	ctx, cancel := context.WithTimeout(ctx, patienceFor(to-from))
+	ctx, cancel := context.WithTimeout(ctx, timeoutFor(to-from))
 	defer cancel()
 	data := make([]byte, to-from)
 	request := &s3.GetObjectInput{Bucket: &e.bucket, Key: &e.key, IfMatch: e.etag, Range: new(fmt.Sprintf("bytes=%d-%d", from, to-1))}
@@ -182,7 +182,8 @@ func (c client) fetch(ctx context.Context, e entry, from, to int64) ([]byte, err
 			return nil, storeErrorf("%s ignores the Range header; check AWS_ENDPOINT_URL and any proxy in between", c.endpoint())
 		}
 		_, err = io.ReadFull(object.Body, data)
-		if _ = object.Body.Close(); err == nil {
+		_ = object.Body.Close()
+		if err == nil {
 			return data, nil
 		}
 		if attempt == attempts {

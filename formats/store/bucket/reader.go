@@ -49,10 +49,12 @@ func (r *Reader) List(ctx context.Context, url string) ([]string, error) {
 
 func (r *Reader) list(ctx context.Context, l location) (_ []entry, err error) {
 	if r.listed == nil {
-		if r.client, err = newClient(ctx); err != nil {
+		r.client, err = newClient(ctx)
+		if err != nil {
 			return nil, err
 		}
-		r.listed, r.begun = map[string]entry{}, map[string]*object{}
+		r.listed = map[string]entry{}
+		r.begun = map[string]*object{}
 	}
 	if err := r.client.checkKeys(ctx); err != nil {
 		return nil, err
@@ -77,7 +79,8 @@ func (r *Reader) Open(ctx context.Context, url string) (store.File, error) {
 		r.upcoming = r.upcoming[1:]
 	}
 	o, begun := r.begun[url]
-	if delete(r.begun, url); !begun {
+	delete(r.begun, url)
+	if !begun {
 		o = r.begin(ctx, url)
 	}
 	if err := o.open(); err != nil {

@@ -79,7 +79,7 @@ func (w *Writer) put(ctx context.Context, key string, content io.ReadSeeker) err
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patienceFor(size))
+	ctx, cancel := context.WithTimeout(ctx, timeoutFor(size))
 	defer cancel()
 	if err := w.client.checkKeys(ctx); err != nil {
 		return err
