@@ -1,0 +1,311 @@
+// Package literal reads data as Python and JavaScript print it, and JSON that a
+// person has shortened. Nothing is evaluated. One grammar serves them all:
+//
+//	literal = value | name "=" value {" " name "=" value}
+//	value   = [name] "{" items "}" | [name] "(" items ")" | "[" items "]"
+//	        | string {["+"] string} | number | constant | "<" text ">" | "..."
+//	items   = {[key (":" | "=" | "=>")] value ","}
+//
+// Comments count as white space. A name that is no constant is a variable, which
+// only source code has, so it is not in the grammar.
+package literal
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A Notation is the language that a literal seems to be in.
+type Notation uint8
+
+// The notations. A sign of a later one outweighs any signs of earlier ones.
+const (
+	JSON       Notation = iota
+	EditedJSON          // with comments, or with parts left out
+	Python
+	JavaScript
+)
+
+// A Literal is a value and how it was written.
+type Literal struct {
+	Value
+	Notation Notation
+	// Length is how many bytes were read. If the value is unclosed, the next token is what did not fit.
+	Length int
+}
+
+// maxDepth is how deeply values may nest.
+const maxDepth = 100
+
+// Parse reads the literal that text starts with, as far as it fits the grammar.
+// It takes time in proportion to the length that it returns, and to the white
+// space after that.
+func Parse(text string) Literal {
+	p := parser{text: text}
+	var value Value
+	if p.atKeyword() {
+		value = p.keywords()
+	} else {
+		value = p.value()
+	}
+	return Literal{Value: value, Notation: p.notation, Length: p.position}
+}
+
+type parser struct {
+	text     string
+	position int
+	depth    int
+	notation Notation
+	// commentedEllipsis is set by a comment such as "// ...", for the items around it.
+	commentedEllipsis bool
+}
+
+// misfit stands where no value could be read.
+var misfit = Value{Unclosed: true}
+
+func (p *parser) rest() string { return p.text[p.position:] }
+
+func (p *parser) saw(n Notation) { p.notation = max(p.notation, n) }
+
+// peek returns the text from the next token on. It consumes comments, but not the
+// white space after them, so that a failed literal does not reach into the next line.
+func (p *parser) peek() string {
+	for {
+		next := strings.TrimLeft(p.rest(), " \t\r\n\u00a0")
+		if !strings.HasPrefix(next, "#") && !strings.HasPrefix(next, "//") {
+			return next
+		}
+		comment := firstLine(next)
+		p.skip(next, len(comment))
+		p.saw(EditedJSON)
+		if strings.Contains(comment, "...") || strings.Contains(comment, "…") {
+			p.commentedEllipsis = true
+		}
+	}
+}
+
+// skip consumes n bytes of what peek returned.
+func (p *parser) skip(next string, n int) { p.position = len(p.text) - len(next) + n }
+
+// accept consumes the token if it comes next.
+func (p *parser) accept(token string) bool {
+	next := p.peek()
+	found := strings.HasPrefix(next, token)
+	if found {
+		p.skip(next, len(token))
+	}
+	return found
+}
+
+func firstLine(text string) string {
+	if end := strings.IndexAny(text, "\r\n"); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
+// atKeyword reports whether name= comes next, on this line.
+func (p *parser) atKeyword() bool {
+	next := strings.TrimLeft(p.rest(), " ")
+	name := leadingName(next)
+	return name != "" && strings.HasPrefix(next[len(name):], "=")
+}
+
+// keywords reads what str() gives for a pydantic model: a=1 b='x'.
+func (p *parser) keywords() Value {
+	p.saw(Python)
+	object := Value{Kind: Object}
+	for !object.Unclosed && p.atKeyword() {
+		key, _ := p.key()
+		member := p.value()
+		member.Key = key
+		object.add(member)
+	}
+	return object
+}
+
+func (v *Value) add(item Value) {
+	v.Unclosed = item.Unclosed
+	if item.Kind != Missing {
+		v.Items = append(v.Items, item)
+	}
+}
+
+func (p *parser) value() Value {
+	if p.ellipsis() {
+		return Value{Kind: Null, Abridged: true}
+	}
+	next := p.peek()
+	switch {
+	case next == "":
+		return misfit
+	case next[0] == '{':
+		return p.items(Object, "{", "}")
+	case next[0] == '[':
+		return p.list(next)
+	case next[0] == '(':
+		return p.arguments()
+	case next[0] == '<':
+		return p.angled(next)
+	case startsString(next):
+		return p.joinedStrings()
+	case next[0] == '-' || isDigit(next[0]):
+		return p.number(next)
+	}
+	return p.named(next)
+}
+
+// moreItems is what may follow an ellipsis: "... 20 more items".
+var moreItems = regexp.MustCompile(`^ ?\+?\d+( more \w+)?`)
+
+// ellipsis consumes a mark that stands for what was left out, if one comes next.
+func (p *parser) ellipsis() bool {
+	next := p.peek()
+	if !strings.HasPrefix(next, "..") && !strings.HasPrefix(next, "…") {
+		return false
+	}
+	after := strings.TrimLeft(next, ".…")
+	p.skip(after, len(moreItems.FindString(after)))
+	p.saw(EditedJSON)
+	return true
+}
+
+// nodePlaceholder matches what Node prints in place of a value, or in front of one that has no class.
+var nodePlaceholder = regexp.MustCompile(`^\[(Array|Circular[^\]\n]{0,9}|Function[^\]\n]{0,80}|Object: null prototype|[A-Z][a-z]\w{0,60})\]`)
+
+func (p *parser) list(next string) Value {
+	placeholder := nodePlaceholder.FindString(next)
+	if placeholder == "" || constants[strings.Trim(placeholder, "[]")].Kind != Missing {
+		return p.items(List, "[", "]")
+	}
+	p.skip(next, len(placeholder))
+	p.saw(JavaScript)
+	switch {
+	case strings.HasPrefix(p.rest(), " {"):
+		return p.items(Object, "{", "}")
+	case placeholder == "[Array]":
+		return Value{Kind: List, Abridged: true}
+	}
+	return Value{Kind: Object, Abridged: true}
+}
+
+// items reads from an opening bracket to its closing one. One item with a key makes a list an object.
+func (p *parser) items(kind Kind, opening, closing string) Value {
+	if p.depth == maxDepth {
+		return misfit
+	}
+	p.depth++
+	defer func() { p.depth-- }()
+
+	p.accept(opening)
+	container := Value{Kind: kind}
+	separated := true
+	for !container.Unclosed {
+		closed := p.accept(closing)
+		container.Abridged = container.Abridged || p.commentedEllipsis
+		p.commentedEllipsis = false
+		switch {
+		case closed:
+			return container
+		case p.ellipsis():
+			container.Abridged = true
+			p.accept(",")
+			separated = true
+		case !separated:
+			container.Unclosed = true
+		default:
+			p.item(&container, opening)
+			separated = !container.Unclosed && p.accept(",")
+		}
+	}
+	return container
+}
+
+func (p *parser) item(container *Value, opening string) {
+	var key string
+	var hasKey bool
+	if opening != "[" {
+		key, hasKey = p.key()
+	}
+	if opening == "{" && !hasKey && !strings.HasPrefix(p.peek(), "<") {
+		container.Unclosed = true
+		return
+	}
+	item := p.value()
+	item.Key = key
+	switch {
+	case hasKey:
+		container.Kind = Object
+	case opening == "{": // <... 3 more items ...>
+		container.Abridged = true
+		container.Unclosed = item.Unclosed
+		return
+	}
+	container.add(item)
+}
+
+// key consumes a name or string and the sign after it, if both come next.
+func (p *parser) key() (key string, found bool) {
+	next := p.peek()
+	before := *p
+	quoted := startsString(next)
+	if quoted {
+		key = p.oneString().Text
+	} else {
+		key = next[:len(next)-len(strings.TrimLeftFunc(next, isNameRune))]
+		p.skip(next, len(key))
+	}
+	switch {
+	case !quoted && key == "":
+	case p.accept(":"):
+		if !quoted && !isDigit(key[0]) {
+			p.saw(JavaScript)
+		}
+		return key, true
+	case p.accept("=>") || p.accept("="):
+		p.saw(Python)
+		return key, true
+	}
+	*p = before
+	return "", false
+}
+
+// arguments reads a tuple, or what a constructor was given. A lone value stands
+// for itself, as in Some(1) or in pprint's brackets around a long string.
+func (p *parser) arguments() Value {
+	p.saw(Python)
+	v := p.items(List, "(", ")")
+	if v.Kind != List || len(v.Items) != 1 || v.Abridged {
+		return v
+	}
+	only := v.Items[0]
+	only.Unclosed = v.Unclosed
+	return only
+}
+
+// named reads what starts with a name: a constant, or an object with its class.
+func (p *parser) named(next string) Value {
+	name := leadingName(next)
+	after := next[len(name):]
+	var v Value
+	switch {
+	case name == "":
+		return misfit
+	case strings.HasPrefix(after, "("):
+		p.skip(next, len(name))
+		v = p.arguments()
+		if v.Kind == Number && !v.Unclosed && (strings.HasPrefix(p.rest(), " [") || strings.HasPrefix(p.rest(), " {")) {
+			v = p.value() // Uint8Array(2) [ 1, 2 ]
+		} else if v.Kind == List && len(v.Items) == 0 {
+			v.Kind = Object
+		}
+	case strings.HasPrefix(after, " {"):
+		p.skip(next, len(name))
+		p.saw(JavaScript)
+		v = p.items(Object, "{", "}")
+	default:
+		return p.constant(next, name)
+	}
+	v.Class = name
+	return v
+}
