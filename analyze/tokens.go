@@ -51,6 +51,9 @@ func (a *Analyzer) outputTokens(s *stream.Stream) (tokens int64, source string) 
 	if tokens, ok := s.OutputTokens(); ok {
 		return tokens, fromUsage
 	}
+	if s.IsExcerpt() {
+		return 0, ""
+	}
 	if tokens, ok := s.ListedTokens(); ok {
 		return tokens, fromStream
 	}

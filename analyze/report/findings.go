@@ -10,6 +10,7 @@ import (
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
+	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -19,8 +20,10 @@ type Findings struct {
 	Requests int64 `json:"requests"`
 	// Unchecked counts exchanges that the checks cannot judge: those in no known
 	// dialect, and those with no bytes or with gaps.
-	Unchecked int64           `json:"unchecked"`
-	Groups    []*FindingGroup `json:"findings"`
+	Unchecked int64 `json:"unchecked"`
+	// Excerpts counts the requests that were pasted with parts left out. What they show is checked.
+	Excerpts int64           `json:"excerpts"`
+	Groups   []*FindingGroup `json:"findings"`
 	// Results count the generations or, if the input has none, its other exchanges.
 	Results analyze.Counts `json:"results"`
 	// Failures leave out those that only an ignored check shows.
@@ -65,9 +68,7 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 		}
 		findings.Requests++
 		findings.addResult(r, ignored)
-		if len(r.Findings) == 0 && (r.Dialect == analyze.UnknownDialect || r.Result == analyze.Interrupted) {
-			findings.Unchecked++
-		}
+		findings.addCoverage(r)
 		for _, evidence := range r.Evidence {
 			if group := groups[evidence.Check]; group != nil {
 				group.add(r, evidence, examples)
@@ -76,6 +77,17 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 	}
 	findings.Groups = slices.DeleteFunc(findings.Groups, func(g *FindingGroup) bool { return g.Count == 0 })
 	return findings, nil
+}
+
+// addCoverage counts r if the checks could not see all of it.
+func (f *Findings) addCoverage(r *analyze.Request) {
+	isKnown := r.Dialect != analyze.UnknownDialect
+	switch {
+	case isKnown && r.Labels[excerpt.Label] != "":
+		f.Excerpts++
+	case len(r.Findings) == 0 && (!isKnown || r.Result == analyze.Interrupted):
+		f.Unchecked++
+	}
 }
 
 func (f *Findings) addResult(r *analyze.Request, ignored []string) {
@@ -157,6 +169,9 @@ func (f *Findings) WriteText(w io.Writer, style Style) {
 		fmt.Fprintf(w, "%s %s: %s.\n", style.level("error", "No request succeeded."), printable.Number(f.Failures.total())+" failed", f.Failures.line())
 	case f.Results.Failed+f.Results.Cancelled > 0:
 		fmt.Fprintf(w, "Results: %s.\n", results(f.Results))
+	}
+	if f.Excerpts > 0 {
+		fmt.Fprintf(w, "A fault in what was left out of %s would not show.\n", printable.Count(f.Excerpts, "excerpt"))
 	}
 	if f.Unchecked > 0 {
 		fmt.Fprintf(w, "Could not check %s in no known dialect or not recorded in full; tokentape requests lists them.\n", printable.Count(f.Unchecked, "exchange"))

@@ -8,11 +8,15 @@ import (
 	"strconv"
 
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // assembly is what a Stream needs only while it is being put together.
 type assembly struct {
+	// gaps are the events before which an excerpt leaves something out.
+	gaps []int
+
 	lastChannel *Channel
 	// The maps are made only for a stream with many channels, or with choices out of order.
 	channelIndex map[dialect.Channel]*Channel
@@ -46,7 +50,7 @@ func (s *Stream) reset(x *tape.Exchange) {
 	*s = Stream{
 		Exchange: x, Head: x.Response.Offset, End: x.End.Offset, Terminator: NoEvent, Timed: len(x.Chunks) > 0,
 		Events: s.Events[:0], Outputs: s.Outputs[:0], Channels: s.Channels[:0], Choices: s.Choices[:0],
-		assembly: assembly{numbered: s.numbered[:0]},
+		assembly: assembly{numbered: s.numbered[:0], gaps: excerpt.Gaps(x)},
 	}
 	for i := range x.Chunks {
 		s.Timed = s.Timed && x.Chunks[i].Offset.Known
@@ -136,7 +140,7 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 	case dialect.End:
 		s.Terminator = event
 	case dialect.OutOfOrder:
-		if !s.Request.Resumes { // or else the start was in another exchange
+		if !s.Request.Resumes && !s.hasGap(NoEvent, event) { // or else the start was in another exchange, or is not shown
 			s.mark(OutOfOrder, event, f.Text)
 		}
 	default:

@@ -47,6 +47,9 @@ func (s *Stream) conclude() {
 	s.undoRepetition()
 	s.hidesReasoning = s.findHiddenReasoning()
 	s.Result, s.Error = s.judge()
+	if s.IsExcerpt() {
+		s.concludeExcerpt()
+	}
 }
 
 func (s *Stream) takeImpliedFinishes() {

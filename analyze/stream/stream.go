@@ -114,6 +114,8 @@ type Channel struct {
 	index, choice int32
 	// fromSnapshot means that the only piece is itself a closing snapshot.
 	fromSnapshot bool
+	// In an excerpt, all its pieces lie between these events.
+	opening, closing int
 }
 
 // A Restatement is a channel's whole text, sent again by contract.

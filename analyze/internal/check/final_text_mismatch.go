@@ -25,6 +25,9 @@ var finalTextMismatch = &Check{
 		}
 		for _, c := range s.Channels {
 			for _, restated := range c.Restatements {
+				if s.HidesDeltas(c, restated.Event) {
+					continue
+				}
 				deltas, whole := bytes.TrimSpace(c.Meant), bytes.TrimSpace(restated.Text)
 				if agree(deltas, whole, restated.LooseEdges) || c.Type == dialect.Arguments && repetition.SameJSON(deltas, whole) {
 					continue

@@ -19,7 +19,7 @@ var invalidToolArguments = &Check{
 	Remedy: "Check the server's tool-call parser, which often drops the last fragment, or turn on constrained " +
 		"decoding.",
 	Run: func(s *stream.Stream) *Evidence {
-		if !s.Whole || s.Truncated != "" || s.Has(stream.BadCallIndex) || s.Has(stream.Malformed) {
+		if s.Truncated != "" || s.Has(stream.BadCallIndex) || s.Has(stream.Malformed) {
 			return nil
 		}
 		// vLLM and others say tool_calls even when the limit cut the call.
@@ -27,6 +27,9 @@ var invalidToolArguments = &Check{
 			return nil
 		}
 		for _, c := range s.Channels {
+			if !s.ShowsChannel(c) {
+				continue
+			}
 			if c.Type != dialect.Arguments || c.Call.FreeText || len(bytes.TrimSpace(c.Meant)) == 0 || !s.Choice(c.Choice).EndedNaturally() || json.Valid(c.Meant) {
 				continue
 			}

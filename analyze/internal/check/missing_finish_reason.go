@@ -14,6 +14,9 @@ var missingFinishReason = &Check{
 		if s.Ending.Finish == "" || s.Terminator == stream.NoEvent || s.Finished() || s.Has(stream.Failure) {
 			return nil
 		}
+		if s.IsExcerpt() && (!s.ShowsEnd() || len(s.Choices) > 1) {
+			return nil
+		}
 		return at(s.Terminator, "%s comes with no %s before it", s.Ending.Terminator, s.Ending.Finish)
 	},
 }

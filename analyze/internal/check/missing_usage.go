@@ -18,7 +18,7 @@ var missingUsage = &Check{
 		if hasOutputCount || s.Usage.Sum(dialect.Input) > 0 {
 			return nil
 		}
-		if !s.Streamed || !s.Whole || s.Truncated != "" || s.Has(stream.Malformed) || !s.Request.WantsUsage() {
+		if !s.Streamed || !s.ShowsEnd() || s.Truncated != "" || s.Has(stream.Malformed) || !s.Request.WantsUsage() {
 			return nil
 		}
 		return atEnd(s, "the request set include_usage, and no event has usage")

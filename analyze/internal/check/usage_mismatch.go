@@ -29,7 +29,7 @@ func findUsageMismatch(s *stream.Stream) *Evidence {
 		return at(event, "a count is negative or above %s, and is left unknown", printable.Number(dialect.MaxTokenCount))
 	}
 	output, known := u.Get(dialect.Output)
-	if !known || !s.Whole || s.Truncated != "" || len(s.Outputs) > 0 && u.Event < int(s.Outputs[len(s.Outputs)-1].Event) {
+	if !known || !s.ShowsAll(u.Event, len(s.Events)) || s.Truncated != "" || len(s.Outputs) > 0 && u.Event < int(s.Outputs[len(s.Outputs)-1].Event) {
 		return nil
 	}
 	input, hasInput := u.Get(dialect.Input)

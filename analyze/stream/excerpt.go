@@ -1,0 +1,77 @@
+package stream
+
+import "slices"
+
+// An excerpt is a stream that was pasted with parts left out. It is never Whole,
+// so a check that rests on something absent is silent on it, unless it asks here
+// whether the stretch that it needs is shown.
+
+// IsExcerpt reports whether parts of the stream were left out of a paste.
+func (s *Stream) IsExcerpt() bool { return len(s.gaps) > 0 }
+
+// ShowsAll reports whether the stream is whole, or is an excerpt that leaves nothing out
+// between two events. NoEvent stands for the start, and len(Events) for the end.
+func (s *Stream) ShowsAll(from, to int) bool {
+	if !s.IsExcerpt() {
+		return s.Whole
+	}
+	return !s.hasGap(from, to)
+}
+
+// ShowsEnd is ShowsAll from the last output to the end, where the finish reason and usage are.
+func (s *Stream) ShowsEnd() bool { return s.ShowsAll(s.lastOutputEvent(), len(s.Events)) }
+
+// ShowsChannel reports whether no piece of the channel can be missing.
+func (s *Stream) ShowsChannel(c *Channel) bool {
+	if !s.IsExcerpt() {
+		return s.Whole
+	}
+	return len(c.Events) > 0 && !s.hasGap(c.opening, c.closing)
+}
+
+// HidesDeltas reports whether an excerpt may leave out pieces of the channel that came before an event.
+func (s *Stream) HidesDeltas(c *Channel, before int) bool { return s.hasGap(c.opening, before) }
+
+func (s *Stream) hasGap(from, to int) bool {
+	next, _ := slices.BinarySearch(s.gaps, from+1)
+	return next < len(s.gaps) && s.gaps[next] <= to
+}
+
+// concludeExcerpt finds, for each channel, the events between which its pieces must lie.
+func (s *Stream) concludeExcerpt() {
+	s.Whole = false
+	var latest []*Channel // those with output since the last channel began
+	begun := map[*Channel]bool{}
+	for _, o := range s.Outputs {
+		c := s.Channels[o.Channel]
+		if !begun[c] {
+			begun[c] = true
+			c.opening = s.openingOf(c, o)
+			for _, earlier := range latest {
+				if earlier.Choice == c.Choice {
+					earlier.closing = int(o.Event)
+				}
+			}
+			latest = latest[:0]
+		}
+		latest = append(latest, c)
+		c.closing = s.Choice(c.Choice).FinishEvent
+		if c.closing == NoEvent {
+			c.closing = len(s.Events)
+		}
+	}
+}
+
+// openingOf returns the event before which a channel has no pieces, given its first output.
+func (s *Stream) openingOf(c *Channel, first Output) int {
+	event := int(first.Event)
+	if c.Call.Name != "" {
+		return event
+	}
+	// Nothing names the start of text, so go back to the last event that says anything.
+	event--
+	for event >= 0 && s.Events[event].Role == Ping {
+		event--
+	}
+	return event
+}
