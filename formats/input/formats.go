@@ -17,6 +17,7 @@ var formats = []source.Format{
 	saved.TextTape,
 	saved.HAR,
 	saved.Cassette,
+	saved.Nock,
 	archive.VLLM,
 	archive.SGLang,
 	archive.AIPerfRecords,

@@ -66,7 +66,7 @@ func TestDataLinesAreFirstTriedAsOneEvent(t *testing.T) {
 func TestACutStaysCut(t *testing.T) {
 	events, lines := sample(t, "curl.sse")[:200], sample(t, "chunks.jsonl")[:200]
 	equal(t, bodies(readSound(t, events, 1)), []string{events})
-	equal(t, bodies(readSound(t, "```\n"+events+"\n```\n", 1)), []string{events + "\n"})
+	equal(t, bodies(readSound(t, "```\n"+events+"\n```\n", 1)), []string{events})
 	equal(t, bodies(readSound(t, lines, 1)), []string{lines})
 }
 

@@ -71,9 +71,18 @@ func newExchange(format string) *tape.Exchange {
 	}
 }
 
-// setBody stores a body whose chunks are not known, and makes the headers true
-// of it: tools decode bodies and keep the headers that came with them.
+// setBody stores a body from a recording, whose content type may be the recording tool's own.
 func setBody(x *tape.Exchange, body string) {
+	setSentBody(x, body)
+	headers := x.Response.Headers
+	if strings.HasPrefix(headers.Get("content-type"), "application/json") && startsEvent(body) {
+		x.Response.Headers = append(source.Without(headers, "content-type"), tape.Header{Name: "content-type", Value: "text/event-stream"})
+	}
+}
+
+// setSentBody stores a body whose chunks are not known, and makes its length and encoding
+// true of it: tools decode bodies and keep the headers that came with them.
+func setSentBody(x *tape.Exchange, body string) {
 	if body != "" {
 		x.Chunks = []tape.Chunk{{Data: []byte(body)}}
 	}
@@ -89,9 +98,6 @@ func setBody(x *tape.Exchange, body string) {
 	case actual == "" && claimed != "" && claimed != "identity" && !mayBeCompressed(body, claimed):
 		headers = source.Without(headers, "content-encoding")
 		x.Request.Fidelity = tape.Rebuilt
-	}
-	if strings.HasPrefix(headers.Get("content-type"), "application/json") && (strings.HasPrefix(body, "data:") || strings.HasPrefix(body, "event:")) {
-		headers = append(source.Without(headers, "content-type"), tape.Header{Name: "content-type", Value: "text/event-stream"})
 	}
 	x.Response.Headers = headers
 }

@@ -11,6 +11,8 @@ import (
 type part struct {
 	heads *tape.Exchange
 	text  *strings.Builder
+	// ended means that curl -v said that the transfer was over.
+	ended bool
 }
 
 var (
@@ -72,7 +74,7 @@ func (s *headSplitter) begin(x *tape.Exchange) {
 	if previous := s.last().heads; previous != nil && isPreamble(previous) {
 		s.parts = s.parts[:len(s.parts)-1]
 	}
-	s.parts = append(s.parts, part{x, new(strings.Builder)})
+	s.parts = append(s.parts, part{heads: x, text: new(strings.Builder)})
 	s.watch = stopwatch{}
 }
 
@@ -132,7 +134,13 @@ func (s *headSplitter) takeVerbose(clock, direction, line string) {
 		addHeader(&x.Request.Headers, line)
 	case direction == "<":
 		addHeader(&x.Response.Headers, line)
-	case strings.HasSuffix(line, "left intact") && s.watch.begun:
-		x.End.Offset = s.watch.offset(clock)
+	case strings.HasSuffix(line, "left intact"):
+		s.parts[len(s.parts)-1].ended = true
+		if s.watch.begun {
+			x.End.Offset = s.watch.offset(clock)
+		}
+	case curlOutcome(line) != "" && x.End.Error == "":
+		x.End.Outcome = curlOutcome(line)
+		x.End.Error = line
 	}
 }

@@ -8,22 +8,38 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A field is one line of SSE, with its ending.
+// A field is one line of SSE.
 type field struct {
+	// line has its ending.
 	line   string
 	isData bool
 	data   string
+	hidden hidden
 }
 
 func newField(line, ending string) field {
 	data, isData := strings.CutPrefix(line, "data:")
-	if data = strings.TrimSpace(data); isData && data == done {
+	data = strings.TrimSpace(data)
+	if isData && data == done {
 		line = strings.TrimSpace(line) // terminals pad lines
 	}
-	return field{line + ending, isData, data}
+	return field{line: line + ending, isData: isData, data: data}
 }
 
 func isWhole(payload string) bool { return payload == done || gjson.Valid(payload) }
+
+// field consumes the SSE field that text starts with, and returns the rest.
+func (s *scanner) field(text string) string {
+	line, ending, rest := cutLine(text)
+	f := newField(line, ending)
+	if f.isData && !isWhole(f.data) {
+		if after, ok := s.editedData(text); ok {
+			return after
+		}
+	}
+	s.block = append(s.block, f)
+	return rest
+}
 
 // inPayload reports whether the block ends in JSON that is still open, so that
 // a line which is no field is evidence of a bad payload and not prose.
@@ -46,21 +62,29 @@ func (s *scanner) endBlock(blank string) {
 	_, newline, _ := cutLine(s.block[0].line)
 	newline = cmp.Or(newline, "\n")
 	for i, fields := range events {
-		var raw strings.Builder
-		for _, f := range fields {
-			raw.WriteString(f.line)
-		}
-		p := piece{sse: true, raw: raw.String(), payload: payloadOf(fields)}
-		switch last := i == len(events)-1; {
-		case last && blank != "":
+		p := eventOf(fields)
+		isLast := i == len(events)-1
+		switch {
+		case isLast && blank != "":
 			p.raw += blank
-		case !last || isWhole(p.payload): // an event that was cut stays cut
+		case !isLast || isWhole(p.payload): // an event that was cut stays cut
 			p.raw = strings.TrimRight(p.raw, "\r\n") + newline + newline
 			s.mended[lostBlankLines] = true
 		}
 		s.add(p)
 	}
 	s.block = s.block[:0]
+}
+
+func eventOf(fields []field) piece {
+	p := piece{sse: true, form: "SSE events", payload: payloadOf(fields)}
+	var raw strings.Builder
+	for _, f := range fields {
+		raw.WriteString(f.line)
+		p.hidden = max(p.hidden, f.hidden)
+	}
+	p.raw = raw.String()
+	return p
 }
 
 func payloadOf(fields []field) string {
@@ -82,7 +106,7 @@ func splitBlock(block []field) (events [][]field) {
 	// Some servers name an event after its data.
 	namesFollow := block[0].isData && strings.HasPrefix(block[len(block)-1].line, "event:") &&
 		strings.HasPrefix(block[min(1, len(block)-1)].line, "event:")
-	sound := false
+	anyWhole := false
 	for rest := block; len(rest) > 0; {
 		start := slices.IndexFunc(rest, func(f field) bool { return f.isData })
 		if start < 0 {
@@ -94,15 +118,17 @@ func splitBlock(block []field) (events [][]field) {
 		for end < len(rest) && !rest[end].isData && (namesFollow || !isField(rest[end].line)) {
 			end++
 		}
-		events, rest, sound = append(events, rest[:end]), rest[end:], sound || whole
+		events = append(events, rest[:end])
+		rest = rest[end:]
+		anyWhole = anyWhole || whole
 	}
-	if !sound {
+	if !anyWhole {
 		return [][]field{block}
 	}
 	return events
 }
 
-// dataLines counts the leading data lines that make one payload, which is one if none do.
+// dataLines counts the leading data lines that together make one payload. If none do, it returns 1.
 func dataLines(fields []field) (count int, whole bool) {
 	if isWhole(fields[0].data) {
 		return 1, true

@@ -6,10 +6,20 @@ import (
 	"github.com/tokentape/tokentape/formats/internal/source"
 )
 
-// Markdown is a text with a tape, a HAR or a cassette in a code fence.
+// Markdown is a text with a tape, a HAR, a cassette or a nock recording in a code fence.
 var Markdown = source.Format{Recognises: hasFencedRecording, Read: readFences}
 
-func recordings() []source.Format { return []source.Format{TextTape, HAR, Cassette} }
+// fencedPaste is a paste whose surrounding text has been taken away already.
+var fencedPaste = source.Format{
+	Recognises: isPaste,
+	Read: func(f *source.File, sink *source.Sink) error {
+		var p paste
+		p.mended[surroundingText] = true
+		return p.read(f, sink)
+	},
+}
+
+func recordings() []source.Format { return []source.Format{TextTape, HAR, Cassette, Nock} }
 
 // formatOf returns the position of the first format that recognises f, or -1.
 func formatOf(f *source.File, formats []source.Format) int {
@@ -28,7 +38,7 @@ func hasFencedRecording(f *source.File) bool {
 func readFences(f *source.File, sink *source.Sink) error {
 	text, err := f.Whole()
 	sink.Notef("mended what pasting did: left out the text around the code fences")
-	formats := append(recordings(), CurlTrace, Grpcurl, Paste)
+	formats := append(recordings(), CurlTrace, Grpcurl, fencedPaste)
 	for block := range source.Fenced(text) {
 		i := formatOf(block, formats)
 		if i < 0 {

@@ -2,7 +2,6 @@ package saved
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +11,28 @@ import (
 )
 
 // Paste is any text with responses in it: a saved body, the output of curl with
-// or without -i and -v, a log of chunk objects, or a bug report.
+// or without -i and -v, a log, printed objects, or a whole bug report.
+//
+// It is read in these steps:
+//
+//	clean         undoes what terminals and quoting did to the text
+//	splitAtHeads  takes out HTTP heads, and curl's remarks
+//	scan          finds the pieces (events and objects), in sections
+//	tracksOf      parts the streams that one log shows side by side
+//	group         divides the pieces into responses
+//	build         makes an exchange of each, and marks what is left out of it
 var Paste = source.Format{Recognises: isPaste, Read: readPaste}
+
+// A paste gathers what is learnt about a text while it is read.
+type paste struct {
+	account
+	// hasReply means that something in the text is surely from a model server.
+	hasReply bool
+	// commands are the curl commands that no response has followed yet.
+	commands []*command
+	// damage is set if a part of the text could not be read.
+	damage error
+}
 
 func isPaste(f *source.File) bool {
 	start := strings.TrimSpace(f.Head)
@@ -21,33 +40,32 @@ func isPaste(f *source.File) bool {
 		return false
 	}
 	var p paste
-	return slices.ContainsFunc(p.exchanges(f.Head), func(x *tape.Exchange) bool {
-		// Heads alone, amid other text, are more likely a manual than a capture.
-		return p.hasReply || !p.mended[surroundingText] && (x.Response.Status != 0 || len(x.Chunks) > 0)
+	exchanges := p.exchanges(f.Head)
+	if p.hasReply {
+		return true
+	}
+	// Heads alone, amid other text, are more likely a manual than a response.
+	return !p.mended[surroundingText] && slices.ContainsFunc(exchanges, func(x *tape.Exchange) bool {
+		return x.Response.Status != 0 || len(x.Chunks) > 0
 	})
 }
 
-func readPaste(f *source.File, sink *source.Sink) error {
+func readPaste(f *source.File, sink *source.Sink) error { return new(paste).read(f, sink) }
+
+func (p *paste) read(f *source.File, sink *source.Sink) error {
 	text, err := f.Whole()
-	var p paste
 	exchanges := p.exchanges(text)
-	var mends []string
-	for mend, name := range mendNames {
-		if p.mended[mend] {
-			mends = append(mends, name)
-		}
+	if line := p.summary(len(exchanges)); line != "" {
+		sink.Notef("%s", line)
 	}
-	if mends != nil {
-		sink.Notef("mended what pasting did: %s", strings.Join(mends, ", "))
+	if p.droppedTimes {
+		sink.Notef(`the times were left out, since "t_ms" is not always a number of milliseconds since the request was made`)
 	}
-	for _, note := range p.notes {
-		sink.Notef("%s", note)
-	}
-	for _, x := range exchanges {
-		if mends != nil {
+	for i, x := range exchanges {
+		if p.hasMends() {
 			x.Request.Fidelity = tape.Rebuilt
 		}
-		if err != nil && x == exchanges[len(exchanges)-1] {
+		if err != nil && i == len(exchanges)-1 {
 			x.Losses = append(x.Losses, tape.Loss{Error: "the rest of the file was unreadable"})
 		}
 		if !sink.Add(x) {
@@ -57,77 +75,74 @@ func readPaste(f *source.File, sink *source.Sink) error {
 	return cmp.Or(err, p.damage)
 }
 
-// The kinds of damage that pasting does, and that the server is not blamed for.
-const (
-	surroundingText = iota
-	indentation
-	lostBlankLines
-)
-
-var mendNames = [...]string{"left out surrounding text", "removed indentation", "restored blank lines"}
-
-// A paste gathers what is learnt about a text while it is read.
-type paste struct {
-	mended   [len(mendNames)]bool
-	hasReply bool
-	notes    []string
-	damage   error
-}
-
-var (
-	terminalCodes = regexp.MustCompile(`\x1b\[[\d;?]*[a-zA-Z]`)
-	quotedPayload = regexp.MustCompile(`(?m)^[ \t]*((?:> ?)+)(?:data:|\{"|` + "```" + `)`)
-)
-
 func (p *paste) exchanges(text string) (exchanges []*tape.Exchange) {
-	if strings.Contains(text, "\x1b[") && isText(text) {
-		text = terminalCodes.ReplaceAllString(text, "")
-	}
-	for _, part := range splitAtHeads(p.unquote(text)) {
-		exchanges = append(exchanges, p.read(part)...)
+	for _, part := range splitAtHeads(p.clean(text)) {
+		exchanges = append(exchanges, p.readPart(part)...)
 	}
 	return exchanges
 }
 
-// unquote takes the text out of a Markdown block quote.
-func (p *paste) unquote(text string) string {
-	if !strings.Contains(text, "> ") {
-		return text
+// readPart returns the exchanges of a part. The first has its heads, if there are any.
+func (p *paste) readPart(part part) []*tape.Exchange {
+	x := part.heads
+	text := part.text.String()
+	if x == nil {
+		return p.responses(text, part)
 	}
-	m := quotedPayload.FindStringSubmatch(text)
-	if m == nil {
-		return text
-	}
-	p.mended[indentation] = true
-	return regexp.MustCompile(`(?m)^[ \t]*`+strings.TrimSpace(m[1])+` ?`).ReplaceAllString(text, "")
-}
-
-// read returns the exchanges of a part. The first has its heads, if there are any.
-func (p *paste) read(part part) []*tape.Exchange {
-	x, text := part.heads, part.text.String()
-	if x != nil && (isBinaryBody(text) || !isText(text) && !strings.HasPrefix(text, "{")) {
+	p.useCommand(x, p.takeCommand(nil))
+	switch {
+	case isBinaryBody(text) || !isText(text) && !strings.HasPrefix(text, "{"):
 		p.hasReply = p.hasReply || isBinaryBody(text)
-		setBody(x, text)
+		setSentBody(x, text)
 		return []*tape.Exchange{x}
+	case startsWithEvents(text):
+		return p.responses(text, part)
 	}
-	if x != nil && !startsWithEvents(text) {
-		var body string
-		body, text = cutPlainBody(x, text)
-		setBody(x, body)
-		return append([]*tape.Exchange{x}, p.responses(text, nil)...)
-	}
-	found := p.responses(text, x)
-	if x != nil && found == nil {
-		setBody(x, "")
-		return []*tape.Exchange{x}
-	}
-	return found
+	body, rest := cutPlainBody(x, text)
+	setSentBody(x, body)
+	part.heads = nil
+	return append([]*tape.Exchange{x}, p.responses(rest, part)...)
 }
 
-// startsWithEvents reports whether the first response in text comes before the next command.
+// responses returns the exchanges in the text of a part. The first takes the part's heads.
+func (p *paste) responses(text string, part part) (exchanges []*tape.Exchange) {
+	heads := part.heads
+	sections := p.scan(text)
+	if heads != nil {
+		sections[0].showsStart = true
+		sections[0].showsEnd = sections[0].showsEnd || part.ended
+	}
+	var pieces []piece
+	for _, section := range p.withoutAsides(sections, heads != nil) {
+		pieces = append(pieces, p.tracksOf(section)...)
+	}
+	for _, r := range group(pieces) {
+		isReply := r.hasReply()
+		if !isReply && heads == nil && (!r.hasData() || p.mended[surroundingText]) {
+			p.mended[surroundingText] = true
+			continue
+		}
+		p.hasReply = p.hasReply || isReply
+		x := cmp.Or(heads, newExchange("body"))
+		heads = nil
+		p.build(x, r)
+		exchanges = append(exchanges, x)
+	}
+	return exchanges
+}
+
+// startsWithEvents reports whether the text after a head is a model's reply.
 func startsWithEvents(text string) bool {
-	first, found := firstPiece(text)
-	return found && first.gap != commandGap
+	s := newScanner(new(paste))
+	for text != "" && len(s.sections) == 1 && len(s.section.pieces) == 0 {
+		isJSON := strings.HasPrefix(text, "{")
+		text = s.next(text)
+		if isJSON && s.last() != nil && s.last().printed {
+			return false // a body that merely has a reply inside it
+		}
+	}
+	s.finish()
+	return len(s.sections[0].pieces) > 0
 }
 
 // cutPlainBody takes a body that is no model's reply: an error page, a list of models.
@@ -138,7 +153,7 @@ func cutPlainBody(x *tape.Exchange, text string) (body, rest string) {
 	}
 	for rest = text; rest != ""; {
 		line, _, after := cutLine(rest)
-		if isCommand(line) {
+		if isBoundary(line) {
 			break
 		}
 		rest = after

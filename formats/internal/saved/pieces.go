@@ -1,202 +1,117 @@
 package saved
 
 import (
-	"regexp"
-	"strings"
-	"unicode"
+	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A piece is one SSE event or JSON value that was found in a text.
-type piece struct {
-	sse bool
-	// raw is what goes in the body, and payload the data in it.
-	raw, payload string
-	// gap is what lay between the piece and the one before.
-	gap gap
-	// logged marks an object that was taken out of an array or a wrapper.
-	logged bool
-	// time is the wrapper's t_ms.
-	time gjson.Result
-}
-
-type gap int
-
-const (
-	noGap gap = iota
-	proseGap
-	commandGap // a prompt or a Markdown fence
-)
-
+// done is the payload that ends a stream of OpenAI's kind.
 const done = "[DONE]"
 
-var (
-	commandLine = regexp.MustCompile("^\\s*(```|~~~|[$%❯➜] |(\\([\\w.-]+\\) )?\\[?[\\w.-]+@[\\w.-]+.*[$#%]( |$)|PS [^>]*>|[A-Z]:\\\\[^>]*>|(grp)?curl(\\.exe)? )")
-	// Were a log's broken first line taken for prose, the second would give the TTFT.
-	timedLine = regexp.MustCompile(`^\{\s*"t_ms":.*"chunk":\s*\{`)
-	// An event after a logger's prefix.
-	prefixedData = regexp.MustCompile(`\s(data: ?(\{".*\}|\[DONE\]))\s*$`)
+// A piece is one event or object that was found in a text.
+type piece struct {
+	// payload is its JSON, or [DONE]. An SSE comment has none.
+	payload string
+	// raw is what goes in the body: the payload with its framing.
+	raw string
+	sse bool
+	marks
+
+	// form says, for the user, how it was written down.
+	form string
+	// printed means that a program printed or logged it, so it is not in the server's bytes.
+	printed bool
+	// unwrapped means that it was taken out of a JSON array, or out of {"chunk":…}.
+	unwrapped bool
+	// time is the t_ms beside "chunk".
+	time gjson.Result
+	// label is what was printed in front of it, less what varies from line to line.
+	label string
+	// track is the same for all pieces that one statement of a program printed.
+	track  string
+	hidden hidden
+
+	place
+	// endsTrack marks the last piece of a track in its section.
+	endsTrack bool
+}
+
+// A place is where a piece lies in a text. By comparing two, one learns what lies between them.
+type place struct {
+	section *section
+	// These count the lines of each kind that come before, in the section.
+	prose, omissions int
+}
+
+// A separation is what lies between two pieces.
+type separation int
+
+const (
+	adjacent   separation = iota
+	byProse               // other text
+	byBoundary            // a prompt or a Markdown fence
 )
 
-func isCommand(line string) bool { return commandLine.MatchString(line) }
-
-func isField(line string) bool {
-	name, value, found := strings.Cut(line, ":")
-	switch name {
-	case "data":
-		after, isDone := strings.CutPrefix(strings.TrimSpace(value), done+" ")
-		return found && (!isDone || strings.Contains(after, "data:")) // or else a sentence about the sentinel
-	case "", "event", "id", "retry":
-		return found
+func (a place) separation(b place) separation {
+	switch {
+	case a.section != b.section:
+		return byBoundary
+	case a.prose != b.prose:
+		return byProse
 	}
-	return name == "error" && strings.HasPrefix(strings.TrimSpace(value), "{")
+	return adjacent
 }
 
-// A scanner finds the pieces in a text, and passes over the rest.
-type scanner struct {
-	*paste
-	values valueCutter
+// A section is the text from one prompt or Markdown fence to the next.
+type section struct {
 	pieces []piece
-	gap    gap
-	// block is the SSE lines since the last blank one.
-	block    []field
-	prefixed bool
+	// omissions counts its marks for something left out, such as a line of dots.
+	omissions int
+	// command is the curl command whose output it is, if that is known.
+	command *command
+	// showsStart and showsEnd mean that a command or a prompt stands right before
+	// or after the pieces, so that no output was left out there.
+	showsStart, showsEnd bool
+	// stop is set where a client's error follows the pieces.
+	stop *stop
 }
 
-func (p *paste) scan(text string) []piece {
-	s := scanner{paste: p}
-	for text != "" {
-		text = s.next(text)
-	}
-	s.endBlock("")
-	return s.pieces
+// A stop is a client's report that a response ended early.
+type stop struct {
+	outcome tape.Outcome
+	message string
+	// nearby means that it is in the same section as the pieces.
+	nearby bool
 }
 
-// firstPiece returns the first piece of text, with the gap before it.
-func firstPiece(text string) (first piece, found bool) {
-	s := scanner{paste: new(paste)}
-	for text != "" && s.pieces == nil {
-		text = s.next(text)
-	}
-	if s.endBlock(""); s.pieces == nil {
-		return piece{}, false
-	}
-	return s.pieces[0], true
-}
+// longestQuotation is the most pieces that are taken for a quotation from another section.
+const longestQuotation = 3
 
-// next consumes a line or a JSON value, and returns the rest.
-func (s *scanner) next(text string) string {
-	start := strings.TrimLeftFunc(text, isIndent)
-	if (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && !s.inPayload() {
-		s.endBlock("")
-		return s.value(start, len(start) < len(text))
+// withoutAsides drops the sections of a report that are no output: those whose
+// lines only look like events, and those that quote a few events of a longer one.
+func (p *paste) withoutAsides(sections []*section, hasHeads bool) []*section {
+	if !p.mended[surroundingText] || len(sections) == 1 {
+		return sections
 	}
-	whole, ending, rest := cutLine(text)
-	line := whole[len(text)-len(start):]
-	switch {
-	case line == "":
-		s.blank(whole, ending)
-	case isField(line):
-		s.mended[indentation] = s.mended[indentation] || line != whole
-		s.block = append(s.block, newField(line, ending))
-	case s.inPayload() && !isCommand(line):
-		s.block = append(s.block, field{line: whole + ending})
-	default:
-		s.prose(line, ending)
-	}
-	return rest
-}
-
-func isIndent(r rune) bool { return r != '\r' && r != '\n' && unicode.IsSpace(r) || r == '\ufeff' }
-
-func (s *scanner) blank(spaces, ending string) {
-	if len(s.block) > 0 {
-		s.mended[indentation] = s.mended[indentation] || spaces != ""
-		s.endBlock(ending)
-	} else if last := s.last(); last != nil && last.sse && spaces == "" && !strings.HasSuffix(last.raw, ending+ending+ending) {
-		last.raw += ending
-	}
-}
-
-func (s *scanner) prose(line, ending string) {
-	s.mended[surroundingText] = true
-	if m := prefixedData.FindStringSubmatch(line); m != nil && (m[2] == done && s.prefixed || gjson.Valid(m[2]) && (s.prefixed || isReply(m[2]))) {
-		s.block, s.prefixed = append(s.block, newField(m[1], ending)), true
-		return
-	}
-	s.endBlock("")
-	if s.gap = max(s.gap, proseGap); isCommand(line) {
-		s.gap, s.prefixed = commandGap, false
-	}
-}
-
-// last returns the latest piece, if nothing has come since.
-func (s *scanner) last() *piece {
-	if len(s.pieces) == 0 || s.gap != noGap {
-		return nil
-	}
-	return &s.pieces[len(s.pieces)-1]
-}
-
-func (s *scanner) add(p piece) {
-	p.gap, s.gap = s.gap, noGap
-	s.pieces = append(s.pieces, p)
-}
-
-// value consumes what starts like JSON, and returns the rest.
-func (s *scanner) value(text string, indented bool) string {
-	value, valid := s.values.cut(text)
-	raw, rest := value, text[len(value):]
-	if rest != "" && (rest[0] == 0 || rest[0] == ',') { // old vLLM ends its records with NUL
-		rest = rest[1:]
-	}
-	if rest = strings.TrimLeft(rest, " \t"); strings.HasPrefix(rest, "\n") || strings.HasPrefix(rest, "\r") {
-		_, ending, after := cutLine(rest)
-		raw, rest = value+ending, after
-	}
-
-	parsed := gjson.Parse(value)
-	first := parsed
-	if parsed.IsArray() {
-		first = parsed.Get("0")
-	}
-	continues := s.last() != nil && (value == done || parsed.IsObject() && strings.Contains(value, `"`))
-	switch {
-	case !continues && !isReply(unwrap(first).payload) && (valid || !timedLine.MatchString(value)):
-		s.mended[surroundingText], s.gap = true, max(s.gap, proseGap)
-	case parsed.IsArray() && value != done && !isGeminiArray(parsed):
-		s.gap = commandGap // an array holds whole responses
-		for _, element := range parsed.ForEach {
-			p := unwrap(element)
-			p.logged = true
-			s.add(p)
+	longest := map[string]int{} // by payload, the size of the longest section that has it
+	for _, s := range sections {
+		for _, piece := range s.pieces {
+			payload := oneLine(piece.payload)
+			longest[payload] = max(longest[payload], len(s.pieces))
 		}
-		s.gap = commandGap
-	default:
-		p := unwrap(parsed)
-		if !p.logged {
-			p.raw, p.payload = raw, value
+	}
+	first := sections[0]
+	return slices.DeleteFunc(sections, func(s *section) bool {
+		if hasHeads && s == first {
+			return false
 		}
-		s.mended[indentation] = s.mended[indentation] || indented
-		s.add(p)
-	}
-	return rest
-}
-
-func isGeminiArray(array gjson.Result) bool {
-	return array.Get("0.candidates").Exists() || array.Get("0.promptFeedback").Exists()
-}
-
-// unwrap takes the chunk out of {"t_ms":…,"chunk":…}.
-func unwrap(value gjson.Result) piece {
-	chunk := value.Get("chunk")
-	if !value.IsObject() || !chunk.IsObject() && chunk.Type != gjson.String {
-		return piece{raw: value.Raw, payload: value.Raw}
-	}
-	time := value.Get("t_ms")
-	if time.Type == gjson.String && gjson.Valid(time.Str) { // as JavaScript's toFixed gives
-		time = gjson.Parse(time.Str)
-	}
-	return piece{raw: chunk.String(), payload: chunk.String(), logged: true, time: time}
+		if !slices.ContainsFunc(s.pieces, func(p piece) bool { return p.payload == done || isReply(p.payload) }) {
+			return true
+		}
+		isOwn := func(p piece) bool { return longest[oneLine(p.payload)] == len(s.pieces) }
+		return len(s.pieces) <= longestQuotation && !s.showsStart && !s.showsEnd && s.stop == nil && !slices.ContainsFunc(s.pieces, isOwn)
+	})
 }

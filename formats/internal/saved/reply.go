@@ -1,38 +1,45 @@
 package saved
 
 import (
-	"bytes"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/internal/literal"
 	"github.com/tokentape/tokentape/formats/jsonview"
 )
+
+// This file asks the dialects about payloads.
 
 // isReply reports whether a payload, which may be cut, is from a model server.
 func isReply(payload string) bool {
 	if strings.HasPrefix(payload, "[") {
 		payload = gjson.Get(payload, "0").Raw
 	}
+	if !strings.HasPrefix(strings.TrimSpace(payload), "{") {
+		return false
+	}
 	var doc jsonview.Doc
-	if !strings.HasPrefix(strings.TrimSpace(payload), "{") || doc.Parse([]byte(payload)) != nil && doc.Parse(closed(payload)) != nil {
+	if doc.Parse([]byte(payload)) != nil && doc.Parse([]byte(literal.Parse(payload).JSON())) != nil {
 		return false
 	}
 	event := doc.Root()
-	if d := dialect.OfEvent(event); d != nil {
+	if dialect.OfEvent(event) != nil {
 		return !isLookAlike(event)
 	}
-	// These tell no dialect: an error, and a chunk with only usage or annotations.
-	return isOnlyError(event) || event.Has("choices") && (event.Has("object") || event.Has("usage")) ||
-		strings.HasPrefix(event.Get("object").Text(), "chat.completion")
+	// These tell no dialect.
+	hasOnlyUsage := event.Has("choices") && (event.Has("object") || event.Has("usage"))
+	return hasOnlyUsage || isOnlyError(event) || strings.HasPrefix(event.Get("object").Text(), "chat.completion") ||
+		event.Len() == 1 && converseEvent(gjson.Parse(payload).Map()) != ""
 }
 
 // isLookAlike knows the data sets whose keys a dialect would take for its own,
 // since dialects may assume that they are looking at a response.
 func isLookAlike(event jsonview.Value) bool {
-	choice, candidate := event.Get("choices").First(), event.Get("candidates").First()
+	choice := event.Get("choices").First()
+	candidate := event.Get("candidates").First()
 	switch {
 	case choice.Exists():
 		return !choice.Has("delta") && !choice.Has("message") && !choice.Has("index") && !event.Has("object") && !event.Has("model") && choice.Len() < 2
@@ -49,26 +56,85 @@ func isOnlyError(event jsonview.Value) bool {
 	if event.Get("object").Is("error") || problem.HasText() && (event.Len() == 1 || event.Has("error_type")) {
 		return true
 	}
-	return problem.Has("message") && event.Len() <= 4 && !event.Has("metadata") && !event.Has("jsonrpc")
+	isOtherRecord := event.Has("metadata") || event.Has("jsonrpc") || event.Has("level")
+	return problem.Has("message") && event.Len() <= 4 && !isOtherRecord
 }
 
-// closed returns the start of some JSON, as far as it parses, with its brackets closed.
-func closed(text string) []byte {
-	var out bytes.Buffer
-	d := jsontext.NewDecoder(strings.NewReader(text), lenient...)
-	e := jsontext.NewEncoder(&out, lenient...)
-	for token, err := d.ReadToken(); err == nil && e.WriteToken(token) == nil && e.StackDepth() > 0; {
-		token, err = d.ReadToken()
+// dialectOf returns the dialect that a payload tells, or nil.
+func dialectOf(payload string) *dialect.Dialect {
+	var doc jsonview.Doc
+	if doc.Parse([]byte(payload)) != nil {
+		return nil
 	}
-	for err := error(nil); err == nil && e.StackDepth() > 0; {
-		switch kind, length := e.StackIndex(e.StackDepth()); {
-		case kind == '[':
-			err = e.WriteToken(jsontext.EndArray)
-		case length%2 == 1: // a name without its value
-			err = e.WriteToken(jsontext.String(""))
-		default:
-			err = e.WriteToken(jsontext.EndObject)
+	return dialect.OfEvent(doc.Root())
+}
+
+// A statement is what a chunk says, apart from its dialect and its ids.
+type statement struct {
+	// text has its output, the names of its calls and its finish reason.
+	text     string
+	finishes bool
+}
+
+func statementOf(payload string) (s statement) {
+	d := dialectOf(payload)
+	if d == nil {
+		return s
+	}
+	var events dialect.Reader
+	events.Reset(d)
+	var text []byte
+	for _, fact := range events.Read(&framing.Event{Data: []byte(payload)}) {
+		switch fact.Kind {
+		case dialect.Piece:
+			text = fact.AppendText(text)
+		case dialect.ToolCall:
+			text = append(text, fact.Call.Name...)
+		case dialect.Finish:
+			text = append(text, "\x00"+fact.Text...)
+			s.finishes = true
 		}
 	}
-	return out.Bytes()
+	s.text = string(text)
+	return s
+}
+
+// hasEnding reports whether the response shows all that its dialect sends last.
+func (r response) hasEnding() bool {
+	var d *dialect.Dialect
+	for i := 0; d == nil && i < len(r); i++ {
+		d = dialectOf(r[i].payload)
+	}
+	var events dialect.Reader
+	if d != nil {
+		events.Reset(d)
+	}
+	finished := false
+	for _, p := range r {
+		if p.ends || p.isError {
+			return true
+		}
+		if d == nil {
+			finished = finished || p.finishes
+			continue
+		}
+		for _, fact := range events.Read(&framing.Event{Data: []byte(p.payload)}) {
+			switch fact.Kind {
+			case dialect.End:
+				return true
+			case dialect.Finish:
+				finished = true
+			case dialect.Piece:
+				finished = false // of another choice, or after the end
+			}
+		}
+	}
+	ending := events.Ending()
+	switch {
+	case d != nil && ending == dialect.Ending{}: // it just stops
+		return true
+	case ending.Terminator == dialect.Done || d == nil:
+		return finished && !r[0].sse // an SDK never shows [DONE]
+	}
+	return finished && ending.Terminator == ""
 }

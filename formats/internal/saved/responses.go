@@ -2,56 +2,51 @@ package saved
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/tokentape/tokentape/formats/internal/source"
-	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// responses returns the exchanges in a text. The first takes the given heads.
-func (p *paste) responses(text string, heads *tape.Exchange) (exchanges []*tape.Exchange) {
-	for _, pieces := range group(p.scan(text)) {
-		isModels := slices.ContainsFunc(pieces, func(e piece) bool { return isReply(e.payload) })
-		hasData := slices.ContainsFunc(pieces, func(e piece) bool { return e.payload != "" })
-		if !isModels && heads == nil && (!hasData || p.mended[surroundingText]) {
-			p.mended[surroundingText] = true
-			continue
-		}
-		p.hasReply = p.hasReply || isModels
-		x := cmp.Or(heads, newExchange("body"))
-		heads = nil
-		p.fill(x, pieces)
-		exchanges = append(exchanges, x)
-	}
-	return exchanges
+// A response is the pieces of one exchange's body.
+type response []piece
+
+func (r response) hasReply() bool {
+	return slices.ContainsFunc(r, func(p piece) bool { return isReply(p.payload) })
+}
+
+// hasData reports whether there is more than comments.
+func (r response) hasData() bool {
+	return slices.ContainsFunc(r, func(p piece) bool { return p.payload != "" })
 }
 
 // group divides pieces into responses.
-func group(pieces []piece) (responses [][]piece) {
+func group(pieces []piece) (responses []response) {
 	var current progress
-	start, end := 0, 0 // of the current response, without the comments that may lead the next
-	var since gap
-	for i, p := range pieces {
-		if since = max(since, p.gap); p.payload == "" {
+	start := 0
+	end := 0 // of the current response, without the comments that may lead the next
+	for i := range pieces {
+		p := &pieces[i]
+		if p.payload == "" {
 			continue
 		}
-		next := marksOf(p)
-		if current.first != nil && current.isFollowedBy(p, next, since) {
-			for end < i && pieces[end].gap == noGap && (since != noGap || !p.sse) {
+		if current.first != nil && current.isFollowedBy(p) {
+			// Comments stay with the response above, unless another stream follows directly.
+			keepsComments := !p.sse || current.last.separation(p.place) != adjacent
+			for keepsComments && end < i && pieces[end].place == current.last.place {
 				end++
 			}
-			responses, start, current = append(responses, pieces[start:end]), end, progress{}
+			responses = append(responses, pieces[start:end])
+			start = end
+			current = progress{}
 		}
-		if current.first == nil && !p.sse && start < i {
-			responses, start = append(responses, pieces[start:i]), i
+		if current.first == nil && !p.sse && start < i { // comments cannot lead JSON
+			responses = append(responses, pieces[start:i])
+			start = i
 		}
-		current.add(&pieces[i], next)
-		end, since = i+1, noGap
+		current.add(p)
+		end = i + 1
 	}
 	if start < len(pieces) {
 		responses = append(responses, pieces[start:])
@@ -61,93 +56,77 @@ func group(pieces []piece) (responses [][]piece) {
 
 // progress is how far a response has come.
 type progress struct {
-	first *piece
-	marks
-	time float64
+	first, last             *piece
+	id                      string
+	opened, finished, ended bool
+	time                    float64
 }
 
-func (r *progress) add(p *piece, m marks) {
-	r.first, r.id = cmp.Or(r.first, p), cmp.Or(m.id, r.id)
-	r.isError = m.isError
-	r.finishes, r.ends, r.time = r.finishes || m.finishes, r.ends || m.ends, max(r.time, p.time.Num)
+func (r *progress) add(p *piece) {
+	r.first = cmp.Or(r.first, p)
+	r.last = p
+	r.id = cmp.Or(p.id, r.id)
+	r.opened = r.opened || p.opens || p.hasRole
+	r.finished = r.finished || p.finishes
+	r.ended = r.ended || p.ends
+	r.time = max(r.time, p.time.Num)
 }
 
 // isFollowedBy reports whether p starts another response. In doubt it does not,
 // since a server that goes on after its ending must be found out.
-func (r *progress) isFollowedBy(p piece, next marks, since gap) bool {
-	named := r.id != "" && next.id != ""
-	sameID, otherID := named && r.id == next.id, named && r.id != next.id
-	restarts := next.opens || p.payload == r.first.payload
+func (r *progress) isFollowedBy(p *piece) bool {
+	between := r.last.separation(p.place)
+	if between == byProse && p.printed && p.track == r.last.track && p.omissions == r.last.omissions {
+		between = adjacent // the other lines of a log
+	}
+	bothHaveIDs := r.id != "" && p.id != ""
+	sameID := bothHaveIDs && r.id == p.id
+	otherID := bothHaveIDs && r.id != p.id
+	repeatsFirst := p.payload == r.first.payload
+	restarts := p.opens || repeatsFirst
 	switch {
+	case r.last.endsTrack && (between != byBoundary || r.last.section.stop != nil || p.section.command != nil):
+		return true
 	case p.payload == done:
-		return r.ends && since == commandGap
+		return r.ended && between == byBoundary
 	case p.time.Exists() && p.time.Num < r.time:
 		return true
 	case p.sse != r.first.sse:
 		// Gemini reports an error as bare JSON at the end of its events.
-		return p.sse || r.ends || since == commandGap || !next.isError && isReply(p.payload)
-	case r.ends:
-		return otherID || restarts || !sameID && (since != noGap || !p.sse || next.final || next.hasRole)
-	case r.isError && next.hasRole && !sameID:
+		return p.sse || r.ended || between == byBoundary || !p.isError && isReply(p.payload)
+	case r.ended && between == adjacent && p.isJSONLines && continuesOllama(r.last.payload, p.payload):
+		return false
+	case r.ended:
+		standsApart := between == byBoundary || p.track != r.last.track
+		return otherID || restarts || standsApart || !sameID && (between != adjacent || !p.sse || p.endsInLastEvent || p.hasRole)
+	case r.last.isError && p.hasRole && !sameID:
 		return true
-	case r.finishes:
-		return otherID && !next.trails || p.payload == r.first.payload && !next.finishes || next.whole || since == commandGap && !sameID
-	case since == commandGap:
-		return otherID || restarts || r.id == "" && !next.continues
-	case since == proseGap || !p.sse:
-		return next.whole && !next.isError || next.opens && (otherID || !named && since == proseGap)
+	case r.finished:
+		return (otherID || between == byBoundary) && !p.trails || repeatsFirst && !p.finishes || p.whole
+	case between == byBoundary:
+		countsBack := p.sequence > 0 && p.sequence <= r.last.sequence
+		return otherID || restarts || countsBack || !sameID && !p.continues
+	case between == byProse || !p.sse:
+		return p.whole && !p.isError || p.opens && (otherID || !bothHaveIDs && between == byProse && r.opened)
 	}
 	return false
 }
 
-// fill gives x the body that pieces make.
-func (p *paste) fill(x *tape.Exchange, pieces []piece) {
-	first := pieces[0]
-	if first.sse || len(pieces) == 1 && !first.logged {
-		var body strings.Builder
-		for _, e := range pieces {
-			body.WriteString(e.raw)
-		}
-		setBody(x, body.String())
-		return
+// continuesOllama reports whether a row is more of the reply whose last row said done:true.
+func continuesOllama(doneRow, row string) bool {
+	before, after := gjson.Parse(doneRow), gjson.Parse(row)
+	reason := before.Get("done_reason").Str
+	if !before.Get("done").Bool() || reason == "load" || reason == "unload" {
+		return false
 	}
-	pieces = slices.DeleteFunc(pieces, func(e piece) bool { return e.payload == done })
-	if x.Response.Status == 0 && (first.logged || !marksOf(first).lines) {
-		x.Request.Source, x.Request.Fidelity = "chunk-log", tape.Rebuilt
+	text := after.Get("message.content").Str + after.Get("response").Str
+	doneAt, doneErr := time.Parse(time.RFC3339Nano, before.Get("created_at").Str)
+	rowAt, rowErr := time.Parse(time.RFC3339Nano, after.Get("created_at").Str)
+	isTimed := doneErr == nil && rowErr == nil
+	isSoon := isTimed && !rowAt.Before(doneAt) && rowAt.Sub(doneAt) < time.Second
+	if before.Get("eval_count").Type == gjson.Number {
+		return isSoon && strings.HasPrefix(text, " ")
 	}
-	if first.time.Exists() && p.fillTimed(x, pieces) {
-		return
-	}
-	var body strings.Builder
-	for i, e := range pieces {
-		body.WriteString(oneLine(e.payload))
-		if i < len(pieces)-1 || gjson.Valid(e.payload) { // a line that was cut stays cut
-			body.WriteByte('\n')
-		}
-	}
-	setBody(x, body.String())
-}
-
-// fillTimed makes a chunk of each object, and reports whether their times can be used.
-func (p *paste) fillTimed(x *tape.Exchange, pieces []piece) bool {
-	const week = 7 * 24 * time.Hour
-	var chunks []tape.Chunk
-	for _, e := range pieces {
-		if !e.logged || !gjson.Valid(e.payload) {
-			// The wrapper is the logger's, so the server is not to blame.
-			x.Losses = append(x.Losses, tape.Loss{Error: "a line of the log was unreadable"})
-			p.damage = errors.New(`a line is cut short or lacks its "chunk"`)
-			continue
-		}
-		at := source.Milliseconds(e.time.Num)
-		if e.time.Type != gjson.Number || !at.Known || at.Duration > week {
-			p.notes = append(p.notes, `the times were left out, since "t_ms" is not always a number of milliseconds since the request was made`)
-			return false
-		}
-		chunks = append(chunks, tape.Chunk{Offset: at, Data: []byte(oneLine(e.payload) + "\n")})
-	}
-	if len(chunks) > 0 {
-		x.Request.Offset, x.Chunks, x.End.Offset = tape.At(0), chunks, chunks[len(chunks)-1].Offset
-	}
-	return true
+	// A real last row has counts. But a gateway may leave them out of each of several replies.
+	return isSoon || !isTimed && strings.HasPrefix(text, " ")
 }

@@ -1,0 +1,42 @@
+package saved
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	terminalCodes = regexp.MustCompile(`\x1b\[[\d;?]*[a-zA-Z]`)
+	quotedPayload = regexp.MustCompile(`(?m)^[ \t]*((?:> ?)+)(?:data:|\{"|\{'|(?:\w+ )?\{\s*$|[A-Z]\w+\(\s*$|` + "```" + `)`)
+	// A stream that breaks inside a line runs into curl's complaint.
+	gluedCurlError = regexp.MustCompile(`(?m)([^\s` + "`" + `])(curl: \(\d+\) [^"\\\n]*)$`)
+)
+
+// clean undoes what was done to all lines of a text alike.
+func (p *paste) clean(text string) string {
+	if strings.Contains(text, "\x1b[") && isText(terminalCodes.ReplaceAllString(text[:min(len(text), 4096)], "")) {
+		text = terminalCodes.ReplaceAllString(text, "")
+	}
+	if strings.Contains(text, "curl: (") {
+		text = gluedCurlError.ReplaceAllString(text, "$1\n$2")
+	}
+	text = p.unquote(text)
+	if width := wrapWidth(text); width > 0 {
+		p.mended[wrappedLines] = true
+		text = joinWrapped(text, width)
+	}
+	return text
+}
+
+// unquote takes the text out of a Markdown block quote.
+func (p *paste) unquote(text string) string {
+	if !strings.Contains(text, "> ") {
+		return text
+	}
+	m := quotedPayload.FindStringSubmatch(text)
+	if m == nil {
+		return text
+	}
+	p.mended[indentation] = true
+	return regexp.MustCompile(`(?m)^[ \t]*`+strings.TrimSpace(m[1])+` ?`).ReplaceAllString(text, "")
+}
