@@ -28,15 +28,16 @@ func splitInferences(session Session) []*Generation {
 		waiting:   map[string][]*Generation{},
 		lastEnded: map[string]*Generation{},
 	}
+	var requestInflater, replyInflater framing.Decompressor
 	for m := range session.FromClient {
 		// A request that does not parse still gets its answer.
-		request, _ := parseInference(&m.Event, session.Exchange.Request.Headers, kserve.ParseRequest)
+		request, _ := parseInference(&m.Event, session.Exchange.Request.Headers, &requestInflater, kserve.ParseRequest)
 		router.addRequest(request, m.At.Duration)
 	}
 	var replies []Message
 	for m := range session.FromServer {
 		var err error
-		m.inference, err = parseInference(&m.Event, session.Exchange.Response.Headers, kserve.ParseResponse)
+		m.inference, err = parseInference(&m.Event, session.Exchange.Response.Headers, &replyInflater, kserve.ParseResponse)
 		if err != nil {
 			m.Defect = err.Error()
 		}
@@ -59,7 +60,7 @@ func splitInferences(session Session) []*Generation {
 }
 
 // parseInference returns a message even if it fails.
-func parseInference(e *framing.Event, headers tape.Headers, parse func([]byte) (*kserve.Message, error)) (*kserve.Message, error) {
+func parseInference(e *framing.Event, headers tape.Headers, inflater *framing.Decompressor, parse func([]byte) (*kserve.Message, error)) (*kserve.Message, error) {
 	switch {
 	case e.Unfinished:
 		return new(kserve.Message), nil
@@ -68,7 +69,7 @@ func parseInference(e *framing.Event, headers tape.Headers, parse func([]byte) (
 	case !e.Compressed:
 		return parse(e.Data)
 	}
-	data, err := framing.DecompressMessage(headers.Get("grpc-encoding"), e.Data)
+	data, err := inflater.Message(headers.Get("grpc-encoding"), e.Data)
 	if err != nil {
 		return new(kserve.Message), err
 	}

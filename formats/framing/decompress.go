@@ -1,32 +1,31 @@
 package framing
 
 import (
-	"bufio"
 	"bytes"
-	"compress/flate"
-	"compress/gzip"
-	"compress/zlib"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A body may decompress to 64 MiB plus 1,000 times its size, and to at most 1 GiB.
+// A body may decompress to 64 MiB plus 100 times its size, and to at most 256 MiB.
+// The ratio is well below gzip's greatest, which is about 1,000.
 const (
 	freeExpansion = 64 << 20
-	maxRatio      = 1000
-	maxExpansion  = 1 << 30
+	maxRatio      = 100
+	maxExpansion  = 256 << 20
+
+	// smallBody is how much is kept before it is known that the whole is within the limit.
+	smallBody = 4 << 20
 )
 
 // ErrLimit is in the chain of the error for a body that decompresses to too much.
 var ErrLimit = errors.New("over the decompression limit")
+
+var errBodyLimit = fmt.Errorf("the body is %w of %d MiB plus %d times its size, and at most %d MiB",
+	ErrLimit, freeExpansion>>20, maxRatio, maxExpansion>>20)
 
 // Encoding returns the compression of a body that starts with head, or "" for
 // none. The bytes outrank the Content-Encoding header, which other tools keep
@@ -53,38 +52,74 @@ func Encoding(header string, head []byte) string {
 
 // Decompress returns one chunk for each of the given ones, with the same time,
 // holding the bytes that it made decodable. After an error it still returns
-// what came before. A body that is cut short gives [io.ErrUnexpectedEOF].
+// what came before, but of a body over the limit only the start. A body that is
+// cut short gives [io.ErrUnexpectedEOF].
 func Decompress(header string, chunks []tape.Chunk) ([]tape.Chunk, error) {
-	encoding := Encoding(header, head(make([]byte, 0, 12), chunks))
-	if encoding == "" {
-		return chunks, nil
-	}
-	limit := int64(freeExpansion)
-	plain := make([]tape.Chunk, len(chunks))
-	for i, c := range chunks {
-		plain[i].Offset = c.Offset
-		limit = min(limit+int64(len(c.Data))*maxRatio, maxExpansion)
-	}
-	source := &chunkReader{chunks: chunks, current: -1}
-	err := Inflate(encoding, source, func(data []byte) error {
-		limit -= int64(len(data))
-		if limit < 0 {
-			return fmt.Errorf("the body is %w of %d times its size", ErrLimit, maxRatio)
-		}
-		c := &plain[source.current]
-		c.Data = append(c.Data, data...)
-		return nil
-	})
-	return plain, err
+	return new(Decompressor).decompress(header, chunks)
 }
 
 // DecompressMessage decodes one compressed gRPC message.
 func DecompressMessage(grpcEncoding string, message []byte) ([]byte, error) {
+	return new(Decompressor).Message(grpcEncoding, message)
+}
+
+// A Decompressor holds the messages of one exchange to the limit for one body.
+// The zero value is ready to use.
+type Decompressor struct{ stored, expanded int64 }
+
+// Message decodes one compressed gRPC message.
+func (d *Decompressor) Message(grpcEncoding string, message []byte) ([]byte, error) {
 	if Encoding(grpcEncoding, message) == "" {
 		return nil, fmt.Errorf("it is compressed with %q; gzip, deflate and zstd can be read", grpcEncoding)
 	}
-	plain, err := Decompress(grpcEncoding, []tape.Chunk{{Data: message}})
+	plain, err := d.decompress(grpcEncoding, []tape.Chunk{{Data: message}})
 	return plain[0].Data, err
+}
+
+// decompress decodes a large body twice: once to measure it, and once into
+// buffers of the right size. So a body over the limit takes no memory.
+func (d *Decompressor) decompress(header string, chunks []tape.Chunk) ([]tape.Chunk, error) {
+	encoding := Encoding(header, head(make([]byte, 0, 12), chunks))
+	if encoding == "" {
+		return chunks, nil
+	}
+	plain := make([]tape.Chunk, len(chunks))
+	for i, c := range chunks {
+		plain[i].Offset = c.Offset
+		d.stored += int64(len(c.Data))
+	}
+	limit := min(freeExpansion+d.stored*maxRatio, maxExpansion)
+	sizes := make([]int, len(chunks))
+	total := 0
+	err := inflateChunks(encoding, chunks, func(chunk int, data []byte) error {
+		d.expanded += int64(len(data))
+		if d.expanded > limit {
+			return errBodyLimit
+		}
+		sizes[chunk] += len(data)
+		total += len(data)
+		if total <= smallBody {
+			plain[chunk].Data = append(plain[chunk].Data, data...)
+		}
+		return nil
+	})
+	if total <= smallBody || errors.Is(err, ErrLimit) {
+		return plain, err
+	}
+
+	for i, size := range sizes {
+		plain[i].Data = make([]byte, 0, size)
+	}
+	return plain, inflateChunks(encoding, chunks, func(chunk int, data []byte) error {
+		plain[chunk].Data = append(plain[chunk].Data, data...)
+		return nil
+	})
+}
+
+// inflateChunks passes on decoded bytes with the position of the chunk that completed them.
+func inflateChunks(encoding string, chunks []tape.Chunk, emit func(chunk int, data []byte) error) error {
+	source := &chunkReader{chunks: chunks, current: -1}
+	return Inflate(encoding, source, func(data []byte) error { return emit(source.current, data) })
 }
 
 func head(to []byte, chunks []tape.Chunk) []byte {
@@ -92,70 +127,6 @@ func head(to []byte, chunks []tape.Chunk) []byte {
 		to = append(to, chunks[i].Data[:min(len(chunks[i].Data), cap(to)-len(to))]...)
 	}
 	return to
-}
-
-// Inflate decodes gzip, deflate, br or zstd. It passes on what it has decoded
-// before it reads again, so a caller can tell which read completed what.
-func Inflate(encoding string, r io.Reader, emit func([]byte) error) error {
-	source := bufio.NewReader(r)
-	buffer := make([]byte, 32<<10)
-	drain := func(decoder io.Reader, err error) error {
-		for err == nil {
-			var n int
-			n, err = decoder.Read(buffer)
-			if n > 0 {
-				if err := emit(buffer[:n]); err != nil {
-					return err
-				}
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
-	}
-	switch encoding {
-	case "gzip":
-		return inflateGzip(source, drain)
-	case "deflate":
-		if head, _ := source.Peek(2); isZlibHeader(head) {
-			return drain(zlib.NewReader(source))
-		}
-		return drain(flate.NewReader(source), nil) // some servers leave out zlib's wrapper
-	case "br":
-		return drain(brotli.NewReader(source), nil)
-	case "zstd":
-		decoder, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-		if err != nil {
-			return err
-		}
-		defer decoder.Close()
-		return drain(decoder, nil)
-	default:
-		return fmt.Errorf("unknown content encoding %q", encoding)
-	}
-}
-
-// isZlibHeader checks the method and the check bits of RFC 1950.
-func isZlibHeader(head []byte) bool {
-	const deflateMethod = 8
-	return len(head) == 2 && head[0]&0x0f == deflateMethod && binary.BigEndian.Uint16(head)%31 == 0
-}
-
-// inflateGzip takes members one at a time. Left to itself, the gzip package
-// holds the end of one back until it has seen the start of the next.
-func inflateGzip(source *bufio.Reader, drain func(io.Reader, error) error) error {
-	var decoder gzip.Reader
-	for {
-		err := decoder.Reset(source)
-		decoder.Multistream(false)
-		if err := drain(&decoder, err); err != nil {
-			return err
-		}
-		if next, _ := source.Peek(1); len(next) == 0 {
-			return nil
-		}
-	}
 }
 
 // A chunkReader never lets one read span two chunks.

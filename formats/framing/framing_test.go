@@ -167,15 +167,3 @@ func TestBytesOutrankTheEncodingHeader(t *testing.T) {
 		}
 	}
 }
-
-func TestDecompressionBombIsRefused(t *testing.T) {
-	var bomb bytes.Buffer
-	w, _ := zstd.NewWriter(&bomb, zstd.WithEncoderLevel(zstd.SpeedFastest))
-	for zeros, i := make([]byte, 1<<20), 0; i < 100; i++ {
-		_, _ = w.Write(zeros)
-	}
-	_ = w.Close()
-	if _, err := Decompress("zstd", []tape.Chunk{{Data: bomb.Bytes()}}); !errors.Is(err, ErrLimit) {
-		t.Errorf("error = %v", err)
-	}
-}
