@@ -66,12 +66,17 @@ func newClient(ctx context.Context) (client, error) {
 	if err != nil {
 		return client{}, fmt.Errorf("%w; check the AWS_ variables and ~/.aws/config", err)
 	}
+	pathStyle, err := allowsPathStyle()
+	if err != nil {
+		return client{}, err
+	}
 	settings.Region = cmp.Or(settings.Region, "us-east-1")
 	return client{s3.NewFromConfig(settings, func(o *s3.Options) {
 		// Other stores seldom have a host name for each bucket, or AWS's newer checksums.
-		o.UsePathStyle = o.BaseEndpoint != nil
+		o.UsePathStyle = o.BaseEndpoint != nil && pathStyle
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		o.HTTPSignerV4 = signerWithoutAcceptEncoding{o.HTTPSignerV4}
 	})}, nil
 }
 

@@ -49,6 +49,8 @@ func (c client) explain(err error, l location, needs string) error {
 		return storeErrorf("the session token has expired or is not valid; sign in again, or renew AWS_SESSION_TOKEN")
 	case "AccessDenied", "Forbidden":
 		return storeErrorf("%s denied access; check the keys, and that they are allowed %s on the bucket", c.endpoint(), needs)
+	case "SecondLevelDomainForbidden", "PathStyleDomainForbidden": // Alibaba OSS and Tencent COS
+		return storeErrorf("%s wants the bucket in the host name; set %s=virtual", c.endpoint(), addressingVariable)
 	case "RequestTimeTooSkewed":
 		return storeErrorf("this machine's clock is too far from that of %s; set the clock", c.endpoint())
 	case "PermanentRedirect", "MovedPermanently", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException":
