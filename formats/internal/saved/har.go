@@ -1,11 +1,8 @@
 package saved
 
 import (
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -22,8 +19,14 @@ var HAR = source.Format{
 }
 
 func readHAR(f *source.File, sink *source.Sink) error {
-	return f.Walk(func(_ string, _ []int, entry gjson.Result) bool {
-		x, err := harExchange(entry)
+	const creatorPath = "log.creator.name"
+	var creator string
+	return f.Walk(func(path string, _ []int, entry gjson.Result) bool {
+		if path == creatorPath {
+			creator = entry.Str
+			return true
+		}
+		x, err := harExchange(entry, creator)
 		setHAROutcome(x, entry.Get("response._error").String())
 		if err != nil {
 			x.Losses = []tape.Loss{{Error: err.Error()}}
@@ -32,10 +35,10 @@ func readHAR(f *source.File, sink *source.Sink) error {
 			sink.Notef("%s", x.Losses[0].Error)
 		}
 		return sink.Add(x)
-	}, "log.entries.#")
+	}, creatorPath, "log.entries.#")
 }
 
-func harExchange(entry gjson.Result) (*tape.Exchange, error) {
+func harExchange(entry gjson.Result, creator string) (*tape.Exchange, error) {
 	request, response := entry.Get("request"), entry.Get("response")
 	x := newExchange("har")
 	if !request.IsObject() || !response.IsObject() {
@@ -65,10 +68,16 @@ func harExchange(entry gjson.Result) (*tape.Exchange, error) {
 		x.Chunks, x.Request.Fidelity = events, tape.Rebuilt
 		return x, nil
 	}
-	setBody(x, body)
-	if lacking := harLack(x, content, body); lacking != "" {
+	if lacking := missingFromHAR(x, entry, body, creator); lacking != "" {
 		x.Losses = []tape.Loss{{Error: lacking}}
 	}
+	if mayBeMisdecoded(x.Response.Headers, content, creator) {
+		if sent, ok := undoWindows1252(body); ok {
+			body = sent
+			x.Request.Fidelity = tape.Rebuilt
+		}
+	}
+	setBody(x, body)
 	return x, nil
 }
 
@@ -119,67 +128,4 @@ func setHAROutcome(x *tape.Exchange, failure string) {
 	case x.Response.Status == 0 && len(x.Chunks) == 0:
 		x.End.Outcome, x.End.Error = tape.Interrupted, "the HAR has no response"
 	}
-}
-
-// harText decodes a body. Polly writes binary ones as a JSON array of pieces,
-// in base64 or, in old versions, in hexadecimal.
-func harText(content gjson.Result) (string, error) {
-	text := content.Get("text").Str
-	var decode func(string) ([]byte, error)
-	switch {
-	case content.Get("_isBinary").Bool():
-		decode = hex.DecodeString
-	case strings.EqualFold(content.Get("encoding").Str, "base64"):
-		decode = base64.StdEncoding.DecodeString
-	default:
-		return text, nil
-	}
-	pieces := []gjson.Result{{Str: text}}
-	if strings.HasPrefix(text, "[") {
-		pieces = gjson.Parse(text).Array()
-	}
-	var body []byte
-	for _, piece := range pieces {
-		data, err := decode(piece.Str)
-		if err != nil {
-			return "", fmt.Errorf("a body cannot be decoded: %w", err)
-		}
-		body = append(body, data...)
-	}
-	return string(body), nil
-}
-
-// eventSourceChunks rebuilds a body from Chrome's list of timed events, or
-// returns nil if the list is absent or was stripped of its data.
-func eventSourceChunks(start time.Time, messages gjson.Result) (chunks []tape.Chunk) {
-	for _, m := range messages.Array() {
-		data := m.Get("data")
-		at := source.Milliseconds(m.Get("time").Float()*1e3 - float64(start.UnixMicro())/1e3)
-		if !data.Exists() || !at.Known || start.IsZero() {
-			return nil
-		}
-		event := "data: " + strings.ReplaceAll(data.Str, "\n", "\ndata: ") + "\n\n"
-		if name := m.Get("eventName").Str; name != "" && name != "message" {
-			event = "event: " + name + "\n" + event
-		}
-		chunks = append(chunks, tape.Chunk{Offset: at, Data: []byte(event)})
-	}
-	return chunks
-}
-
-// firefoxBodyLimit is where Firefox cuts bodies unless it is told otherwise.
-const firefoxBodyLimit = 1 << 20
-
-// harLack says what the browser left out of a reply, so that the server is not
-// blamed for it. Only a POST can be a generation.
-func harLack(x *tape.Exchange, content gjson.Result, body string) string {
-	switch {
-	case x.Request.Method != http.MethodPost || x.Response.Status != http.StatusOK:
-		return ""
-	case body == "" && (content.Get("size").Int() > 0 || strings.Contains(content.Get("mimeType").Str, "event-stream") && !content.Get("text").Exists()):
-		return "the browser did not save a response's body; export the HAR with content, or record with tokentape record"
-	case len(body) == firefoxBodyLimit:
-		return "the browser cut a response's body at 1 MiB; in Firefox, set devtools.netmonitor.responseBodyLimit to 0"
-	}
-	return ""
 }
