@@ -21,7 +21,7 @@ var Cassette = source.Format{Recognises: isCassette, Read: readCassette}
 
 var (
 	interactionsKey = regexp.MustCompile(`(?m)^[ \t]*["']?(http_)?interactions["']?:|\A(---\s*)?- request:`)
-	requestKey      = regexp.MustCompile(`(?m)^[ \t-]*["']?request["']?:|interactions: *\[\]`)
+	requestKey      = regexp.MustCompile(`(?m)^[ \t-]*(&\S+ +)?\{?["']?request["']?:|interactions: *\[\]`)
 	// LangChain's tests keep vcrpy's requests and responses in two lists.
 	parallelLists = regexp.MustCompile(`\Arequests:\s+- body:`)
 	listItem      = regexp.MustCompile(`(?m)^ *- `)
@@ -58,13 +58,17 @@ func readCassette(f *source.File, sink *source.Sink) error {
 
 	text, readErr := f.Whole()
 	ruby := strings.Contains(interactionsKey.FindString(text), "http_")
+	aliases := newAliasBudget()
+	addYAML := func(interaction node, err error) bool {
+		return add(interaction, ruby, cmp.Or(err, aliases.spend(interaction)))
+	}
 	documents, err := parseYAML(text)
 	if err != nil {
-		return cmp.Or(readErr, salvage(text, err, func(n node, err error) bool { return add(n, ruby, err) }))
+		return cmp.Or(readErr, salvage(text, err, addYAML))
 	}
 	for _, document := range documents {
 		for _, interaction := range interactionsOf(document) {
-			if !add(interaction, ruby, nil) {
+			if !addYAML(interaction, nil) {
 				return nil
 			}
 		}

@@ -151,4 +151,3 @@ func explain(err error) error {
 	}
 	return fmt.Errorf("bad JSON in %s: %w", syntax.JSONPointer, syntax.Err)
 }
-
