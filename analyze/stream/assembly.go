@@ -104,7 +104,8 @@ func (s *Stream) apply(event int, facts []dialect.Fact, sseID []byte) {
 func (s *Stream) reopen(facts []dialect.Fact) {
 	for i := range facts {
 		if facts[i].Kind == dialect.Finish {
-			s.Choices[s.choice(facts[i].Channel.Choice)].FinishEvent = NoEvent
+			choice := s.choice(facts[i].Channel.Choice)
+			s.Choices[choice].FinishEvent = NoEvent
 		}
 	}
 }
@@ -118,7 +119,8 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 	case dialect.CallInput:
 		s.channel(f.Channel).append(event, f)
 	case dialect.ImpliedFinish:
-		s.Choices[s.choice(f.Channel.Choice)].impliedFinish = event
+		choice := s.choice(f.Channel.Choice)
+		s.Choices[choice].impliedFinish = event
 	case dialect.Snapshot:
 		s.addSnapshot(event, f)
 	case dialect.ToolCall:
@@ -132,11 +134,8 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 	case dialect.OutputTensor:
 		s.Tensors = append(s.Tensors, Tensor{event, f.Tensor})
 	case dialect.Finish:
-		choice := &s.Choices[s.choice(f.Channel.Choice)]
-		choice.Reason = f.Text
-		if choice.FinishEvent == NoEvent {
-			choice.FinishEvent = event
-		}
+		choice := s.choice(f.Channel.Choice)
+		s.Choices[choice].finish(event, f.Text)
 	case dialect.End:
 		s.Terminator = event
 	case dialect.OutOfOrder:
@@ -151,7 +150,8 @@ func (s *Stream) applyRare(event int, f *dialect.Fact) {
 var marksOfFacts = map[dialect.FactKind]MarkKind{
 	dialect.Failure: Failure, dialect.Malformed: Malformed,
 	dialect.BadCallIndex: BadCallIndex, dialect.Opaque: Opaque, dialect.HiddenReasoning: HiddenReasoning,
-	dialect.Signature: Signature,
+	dialect.Signature: Signature, dialect.Unsigned: Unsigned, dialect.Unclosed: Unclosed,
+	dialect.IncompleteCall: IncompleteCall, dialect.RepeatedName: RepeatedName, dialect.IDChange: IDChange,
 }
 
 // isAfterEnd reports whether the terminator has come, and marks the event as a fault.
@@ -284,6 +284,8 @@ func (s *Stream) channel(key dialect.Channel) *Channel {
 	c := s.Channels[n]
 	c.Pieces.Joined, c.Pieces.Ends = c.Pieces.Joined[:0], c.Pieces.Ends[:0]
 	*c = Channel{Channel: key, Pieces: c.Pieces, Events: c.Events[:0], index: int32(n), choice: int32(s.choice(key.Choice))}
+	c.FirstEvent = len(s.Events) - 1
+	s.link(c)
 	if n == searchLimit {
 		s.channelIndex = map[dialect.Channel]*Channel{}
 		for _, earlier := range s.Channels {
@@ -294,27 +296,4 @@ func (s *Stream) channel(key dialect.Channel) *Channel {
 	}
 	s.lastChannel = c
 	return c
-}
-
-func (s *Stream) findChoice(index int32) (position int, found bool) {
-	if int(index) < len(s.Choices) && index >= 0 && s.Choices[index].Index == index {
-		return int(index), true
-	}
-	position, found = s.choiceIndex[index]
-	return position, found
-}
-
-// choice finds or adds a choice, and returns its position.
-func (s *Stream) choice(index int32) int {
-	if position, found := s.findChoice(index); found {
-		return position
-	}
-	if int(index) != len(s.Choices) {
-		if s.choiceIndex == nil {
-			s.choiceIndex = map[int32]int{}
-		}
-		s.choiceIndex[index] = len(s.Choices)
-	}
-	s.Choices = append(s.Choices, Choice{Index: index, FinishEvent: NoEvent})
-	return len(s.Choices) - 1
 }

@@ -59,7 +59,7 @@ func (s *Stream) takeImpliedFinishes() {
 			continue
 		}
 		if len(s.Choices) > 1 || s.lastOutputEvent() <= choice.impliedFinish {
-			choice.FinishEvent = choice.impliedFinish
+			choice.finish(choice.impliedFinish, "")
 		}
 	}
 }
@@ -211,15 +211,4 @@ func (s *Stream) truncation(outcome tape.Outcome) string {
 	}
 	missing := slices.DeleteFunc([]string{s.Ending.Finish, s.Ending.Terminator}, func(name string) bool { return name == "" })
 	return "the stream stops with no " + strings.Join(missing, " and no ")
-}
-
-// EndedNaturally reports whether a choice finished by the model's own will, not by a limit or a filter.
-func (c Choice) EndedNaturally() bool {
-	switch strings.ToLower(c.Reason) {
-	case "", "stop", "end_turn", "eos", "eos_token", "word", "stop_sequence", "complete", "completed", "finish", "requires_action",
-		"tool_calls", "tool_call", "tool_use", "function_call", "1":
-		return true
-	default:
-		return false
-	}
 }

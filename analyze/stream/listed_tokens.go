@@ -58,6 +58,7 @@ func (s *Stream) takeBareTokens() {
 	}
 	for _, ids := range s.bareTokens {
 		s.addPiece(ids.event, &dialect.Fact{Channel: dialect.Channel{Type: dialect.Unreadable, Choice: ids.choice}})
+		s.lastChannel.FirstEvent = int(s.lastChannel.Events[0])
 	}
 }
 

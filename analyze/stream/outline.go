@@ -67,6 +67,7 @@ func (r *Reader) Outline(x *tape.Exchange) (*Outline, error) {
 
 func (o *Outline) begin(chunks []tape.Chunk, bodyErr error) {
 	o.Body = (&tape.Exchange{Chunks: chunks}).Body()
+	o.Events = nil
 	o.bodyErr = bodyErr
 }
 

@@ -36,6 +36,20 @@ type Reader struct {
 // Read returns the exchange's generations: one, except in a dialect that has
 // sessions. They are valid until the next call, and for as long as the exchange is.
 func (r *Reader) Read(x *tape.Exchange) []*Stream {
+	r.events.OneChoice = false
+	streams := r.decode(x)
+	misnumbered, mark := streams[0].isOneChoiceMisnumbered()
+	if !misnumbered {
+		return streams
+	}
+	// Only the whole stream shows that, so it is decoded again.
+	r.events.OneChoice = true
+	streams = r.decode(x)
+	streams[0].Marks[BadChoiceIndex] = mark
+	return streams
+}
+
+func (r *Reader) decode(x *tape.Exchange) []*Stream {
 	s := &r.stream
 	s.reset(x)
 	chunks, bodyErr := framing.Decompress(x.Response.Headers.Get("content-encoding"), x.Chunks)
@@ -68,6 +82,7 @@ func (r *Reader) Read(x *tape.Exchange) []*Stream {
 	s.Model = r.events.Model
 	s.ResponseID = r.events.ResponseID
 	s.Ending = r.events.Ending()
+	s.LacksRole = r.events.LacksRole()
 	s.conclude()
 	r.streams = append(r.streams[:0], s)
 	return r.streams

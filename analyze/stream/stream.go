@@ -52,6 +52,8 @@ type Stream struct {
 	Timings    *dialect.Timings
 	Tensors    []Tensor
 	Marks      [markKinds]Mark
+	// LacksRole means that the dialect's events should say who is speaking, and none did.
+	LacksRole bool
 
 	Result Result
 	// Error says why the result is not OK.
@@ -104,6 +106,8 @@ type Channel struct {
 	// Call is set on a channel of arguments.
 	Call   dialect.Call
 	Pieces repetition.Pieces
+	// FirstEvent is the event of the first piece, or of the start of the call.
+	FirstEvent int
 	// Events holds the event of each piece.
 	Events []int32
 	repetition.Verdict
@@ -112,6 +116,8 @@ type Channel struct {
 
 	// index and choice are positions in the stream's Channels and Choices.
 	index, choice int32
+	// next is 1 + the position of its choice's next channel, or 0.
+	next int32
 	// fromSnapshot means that the only piece is itself a closing snapshot.
 	fromSnapshot bool
 	// In an excerpt, all its pieces lie between these events.
@@ -124,17 +130,6 @@ type Restatement struct {
 	Text  []byte
 	// LooseEdges allows for the prompt in front and a stop string trimmed off.
 	LooseEdges bool
-}
-
-// A Choice is one of the alternatives that a request asked for.
-type Choice struct {
-	Index int32
-	// FinishEvent is the first event that marked it finished, or NoEvent.
-	FinishEvent int
-	Reason      string
-
-	// impliedFinish is the last event that would finish it if nothing followed, or 0.
-	impliedFinish int
 }
 
 // A Tensor is an output tensor and the event that carried it.
@@ -152,6 +147,12 @@ const (
 	Malformed
 	OutOfOrder
 	BadCallIndex
+	BadChoiceIndex
+	IncompleteCall
+	RepeatedName
+	Unclosed
+	Unsigned
+	IDChange
 	AfterEnd
 	Duplicate
 	Unfinished
@@ -220,19 +221,11 @@ func endsOf(chunks []tape.Chunk) []int64 {
 	return ends
 }
 
-// Choice returns the choice with that index, or one that is not finished.
-func (s *Stream) Choice(index int32) Choice {
-	if i, ok := s.findChoice(index); ok {
-		return s.Choices[i]
-	}
-	return Choice{Index: index, FinishEvent: NoEvent}
-}
-
 // Text returns what a choice meant in the channels that pass the test, joined.
 func (s *Stream) Text(choice int32, wanted func(dialect.ChannelType) bool) string {
 	var text []byte
-	for _, c := range s.Channels {
-		if c.Choice == choice && wanted(c.Type) {
+	for c := range s.ChannelsOf(s.Choice(choice)) {
+		if wanted(c.Type) {
 			text = append(text, c.Meant...)
 		}
 	}

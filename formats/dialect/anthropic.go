@@ -3,11 +3,12 @@ package dialect
 import "strings"
 
 var anthropic = &Dialect{
-	Name:         "anthropic",
-	MaySummarise: true,
-	errorEvent:   "event: error\n" + `data: {"type":"error","error":{"type":"overloaded_error","message":%s}}`,
-	ending:       Ending{Finish: "stop_reason", Terminator: "message_stop"},
-	recognises:   isAnthropic,
+	Name:              "anthropic",
+	MaySummarise:      true,
+	HasReasonForCalls: true,
+	errorEvent:        "event: error\n" + `data: {"type":"error","error":{"type":"overloaded_error","message":%s}}`,
+	ending:            Ending{Finish: "stop_reason", Terminator: "message_stop"},
+	recognises:        isAnthropic,
 	serves: func(r *Request) bool {
 		return endsIn("/v1/messages")(r) || strings.Contains(r.Path, "/publishers/anthropic/") && strings.HasSuffix(r.Path, "awPredict")
 	},
@@ -29,14 +30,17 @@ func isAnthropic(event value) bool {
 
 type anthropicDecoder struct {
 	started, sawThought bool
-	blocks              int32
-	open                map[int]*anthropicBlock
+	lastBlock           int32
+	// blocks are those of the message, until it ends.
+	blocks []*anthropicBlock
+	// byIndex holds the latest block that started with each index.
+	byIndex map[int]*anthropicBlock
 }
 
 type anthropicBlock struct {
-	channel Channel
-	kind    string
-	isOpen  bool
+	channel          Channel
+	kind             string
+	isOpen, isSigned bool
 }
 
 func (d *anthropicDecoder) decode(event value, out *facts) {
@@ -50,6 +54,7 @@ func (d *anthropicDecoder) decode(event value, out *facts) {
 		return
 	case "message":
 		d.message(event, out)
+		d.reviewBlocks(out)
 		return
 	case "message_start":
 		if d.started {
@@ -59,20 +64,16 @@ func (d *anthropicDecoder) decode(event value, out *facts) {
 		d.message(event.Get("message"), out)
 		return
 	case "content_block_start":
-		if d.open == nil {
-			d.open = map[int]*anthropicBlock{}
-		}
-		d.open[event.Get("index").IntOr(0)] = d.block(event.Get("content_block"), out)
+		d.start(event, out)
 	case "content_block_delta":
 		d.delta(event.Get("index").IntOr(0), event.Get("delta"), out)
 	case "content_block_stop":
-		if block := d.open[event.Get("index").IntOr(0)]; block != nil {
-			block.isOpen = false
-		}
+		d.stop(event.Get("index"), out)
 	case "message_delta":
 		out.anthropicUsage(event.Get("usage"))
 		out.finish(Channel{}, event.Get("delta").Get("stop_reason"))
 	case "message_stop":
+		d.reviewBlocks(out)
 		out.mark(End)
 	default:
 		return
@@ -80,6 +81,40 @@ func (d *anthropicDecoder) decode(event value, out *facts) {
 	if !d.started {
 		out.say(OutOfOrder, "%s comes before message_start", kind)
 	}
+}
+
+func (d *anthropicDecoder) start(event value, out *facts) {
+	// SDKs append each block to a list, and use later indexes as positions in it.
+	if index := event.Get("index").IntOr(len(d.blocks)); index != len(d.blocks) {
+		out.say(OutOfOrder, "a block starts with index %d, where %d is next", index, len(d.blocks))
+	}
+	if d.byIndex == nil {
+		d.byIndex = map[int]*anthropicBlock{}
+	}
+	block := d.block(event.Get("content_block"), out)
+	block.isOpen = true
+	d.byIndex[event.Get("index").IntOr(0)] = block
+}
+
+func (d *anthropicDecoder) stop(index value, out *facts) {
+	if block := d.byIndex[index.IntOr(0)]; block != nil {
+		block.isOpen = false
+	} else if index.Exists() {
+		out.say(OutOfOrder, "content_block_stop is for block %d, which never started", index.IntOr(0))
+	}
+}
+
+// reviewBlocks looks, as the message ends, for blocks that are still open or unsigned.
+func (d *anthropicDecoder) reviewBlocks(out *facts) {
+	for i, block := range d.blocks {
+		if block.isOpen {
+			out.say(Unclosed, "block %d, of type %s, never gets its content_block_stop", i, block.kind)
+		}
+		if block.kind == "thinking" && !block.isSigned {
+			out.say(Unsigned, "the thinking in block %d never gets a signature", i)
+		}
+	}
+	d.blocks = nil
 }
 
 func (d *anthropicDecoder) message(message value, out *facts) {
@@ -92,13 +127,14 @@ func (d *anthropicDecoder) message(message value, out *facts) {
 
 // block reads a content block, whole or as it starts.
 func (d *anthropicDecoder) block(body value, out *facts) *anthropicBlock {
-	d.blocks++
-	block := &anthropicBlock{channel: Channel{Block: d.blocks}, kind: body.Get("type").Text(), isOpen: true}
+	d.lastBlock++
+	block := &anthropicBlock{channel: Channel{Block: d.lastBlock}, kind: body.Get("type").Text()}
+	d.blocks = append(d.blocks, block)
 	switch block.kind {
 	case "text":
 		out.piece(block.channel, body.Get("text"))
 	case "thinking":
-		d.thinking(block.channel, body, out)
+		d.thinking(block, body, out)
 	case "redacted_thinking":
 		out.mark(HiddenReasoning)
 	case "tool_use":
@@ -115,7 +151,7 @@ func (d *anthropicDecoder) block(body value, out *facts) *anthropicBlock {
 
 func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
 	out.steady = true
-	block := d.open[index]
+	block := d.byIndex[index]
 	kind := delta.Get("type").Text()
 	if block == nil || !block.isOpen {
 		out.say(OutOfOrder, "%s is for block %d, which is not open", kind, index)
@@ -130,9 +166,9 @@ func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
 		out.piece(block.channel, delta.Get("text"))
 	case "thinking_delta":
 		fits = block.kind == "thinking"
-		d.thinking(block.channel, delta, out)
+		d.thinking(block, delta, out)
 	case "signature_delta":
-		d.thinking(block.channel, delta, out)
+		d.thinking(block, delta, out)
 		return
 	case "input_json_delta":
 		fits = block.kind != "text" && block.kind != "thinking"
@@ -150,7 +186,9 @@ func (d *anthropicDecoder) delta(index int, delta value, out *facts) {
 }
 
 // thinking reads a thinking block or one of its deltas. A signature with no words before it means that they were withheld.
-func (d *anthropicDecoder) thinking(c Channel, holder value, out *facts) {
+func (d *anthropicDecoder) thinking(block *anthropicBlock, holder value, out *facts) {
+	c := block.channel
+	block.isSigned = block.isSigned || holder.Get("signature").HasText()
 	out.piece(c.as(Reasoning), holder.Get("thinking"))
 	out.signature(c, holder.Get("signature"))
 	d.sawThought = d.sawThought || holder.Get("thinking").HasText()

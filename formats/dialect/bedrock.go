@@ -9,8 +9,10 @@ import (
 )
 
 var bedrock = &Dialect{
-	Name:         "bedrock",
-	MaySummarise: true,
+	Name:              "bedrock",
+	MaySummarise:      true,
+	HasReasonForCalls: true,
+	KeepsStopString:   true,
 	recognises: func(event value) bool {
 		return event.Has("stopReason") && event.Get("output").Has("message") ||
 			event.Has("messageStart") || event.Has("contentBlockDelta") || event.Has(invocationMetrics) ||

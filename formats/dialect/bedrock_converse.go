@@ -1,22 +1,37 @@
 package dialect
 
+import (
+	"maps"
+	"slices"
+)
+
 type converseDecoder struct {
 	// clientCalls holds the blocks that call the client's tools, not the server's.
 	clientCalls map[int32]bool
-	sawThought  bool
+	// open holds the blocks that have begun and not stopped. One of text begins with its first delta.
+	open       map[int32]bool
+	sawThought bool
 }
 
 // decode reports whether the name is that of a Converse event.
 func (d *converseDecoder) decode(name string, event value, out *facts) bool {
 	c := Channel{Block: int32(event.Get("contentBlockIndex").IntOr(0))}
 	switch name {
-	case "messageStart", "contentBlockStop":
+	case "messageStart":
+	case "contentBlockStop":
+		delete(d.open, c.Block)
 	case "contentBlockStart":
+		d.begin(c)
 		d.toolUse(c, event.Get("start").Get("toolUse"), out)
 	case "contentBlockDelta":
 		out.steady = true
+		d.begin(c)
 		d.content(c, event.Get("delta"), out)
 	case "messageStop":
+		for _, block := range slices.Sorted(maps.Keys(d.open)) {
+			out.say(Unclosed, "block %d never gets its contentBlockStop", block)
+		}
+		clear(d.open)
 		out.finish(Channel{}, event.Get("stopReason"))
 	case "metadata":
 		out.converseMetadata(event)
@@ -26,6 +41,13 @@ func (d *converseDecoder) decode(name string, event value, out *facts) bool {
 	}
 	out.ending = Ending{Finish: "messageStop", Terminator: "metadata"}
 	return true
+}
+
+func (d *converseDecoder) begin(c Channel) {
+	if d.open == nil {
+		d.open = map[int32]bool{}
+	}
+	d.open[c.Block] = true
 }
 
 func (d *converseDecoder) whole(reply value, out *facts) {
@@ -39,7 +61,11 @@ func (d *converseDecoder) whole(reply value, out *facts) {
 }
 
 func (d *converseDecoder) toolUse(c Channel, use value, out *facts) {
-	if !use.Exists() || use.Get("type").Is("server_tool_use") {
+	if !use.Exists() {
+		return
+	}
+	if use.Get("type").Is("server_tool_use") {
+		out.mark(Opaque)
 		return
 	}
 	if d.clientCalls == nil {

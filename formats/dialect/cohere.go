@@ -105,7 +105,7 @@ func decodeCohereV1(event value, out *facts) {
 		out.snapshot(Channel{}, reply.Get("text"))
 	}
 	for i, call := range reply.Get("tool_calls").Elements() {
-		out.call(Channel{Block: int32(i)}, call.Get("id"), call.Get("name"))
+		out.callByName(Channel{Block: int32(i)}, call.Get("id"), call.Get("name"))
 		out.arguments(Channel{Block: int32(i)}, call.Get("parameters"))
 	}
 	out.cohereEnd(event.Get("finish_reason"), reply.Get("meta"))

@@ -30,6 +30,12 @@ type Dialect struct {
 	SequenceRises bool
 	// MaySummarise means that some servers send a summary of the reasoning where others send the reasoning itself.
 	MaySummarise bool
+	// InputIncludesCache means that the cached tokens are always a part of the count of input.
+	InputIncludesCache bool
+	// HasReasonForCalls means that a reply with a tool call should not finish as a plain one does.
+	HasReasonForCalls bool
+	// KeepsStopString means that servers may leave the stop string in the text by design.
+	KeepsStopString bool
 	// StreamsByDefault means that the reply is streamed unless the request says otherwise.
 	StreamsByDefault bool
 	// ParseInput is set where a request is tensors in JSON. In the request and in the reply, binary tensors may follow the JSON.
@@ -40,6 +46,8 @@ type Dialect struct {
 	// promise says what the text of an event holds. Nil means deltas.
 	promise func(*Request) Promise
 	ending  Ending
+	// statesRole means that some event should say who is speaking.
+	statesRole bool
 	// errorEvent is an SSE event that reports an error, with %s for the message in JSON. The default is OpenAI's.
 	errorEvent string
 

@@ -52,6 +52,11 @@ const (
 	Malformed                       // Text: the event is not well formed
 	OutOfOrder                      // Text: the event breaks its dialect's grammar
 	BadCallIndex                    // Text: tool calls cannot be told apart by index
+	IncompleteCall                  // Text: a call closes without its name or its id
+	RepeatedName                    // Text: a fragment of a call restates its name
+	Unclosed                        // Text: the reply ends while a block or item is open
+	Unsigned                        // Text: the reply ends with a thinking block that has no signature
+	IDChange                        // Text: the event has another response id than an earlier one
 )
 
 // AppendText appends the fact's string.
@@ -117,6 +122,10 @@ type Call struct {
 	FreeText bool
 	// BuiltIn means that the API defines the tool, so the request lists it under no name.
 	BuiltIn bool
+	// NeedsID means that the client must quote the call's id with its result.
+	NeedsID bool
+	// NameInPieces means that the name was joined from several fragments.
+	NameInPieces bool
 }
 
 // A Counter is one of the token counts that servers report.
@@ -156,6 +165,9 @@ type facts struct {
 	// attachment is what follows the JSON of a reply that has binary tensors.
 	attachment []byte
 	ending     Ending
+	sawRole    bool
+	// oneChoice is [Reader.OneChoice].
+	oneChoice bool
 }
 
 func (out *facts) add(f Fact) { out.list = append(out.list, f) }
@@ -194,7 +206,13 @@ func (out *facts) signature(c Channel, signature value) {
 	}
 }
 
+// call starts a tool call whose result must quote its id.
 func (out *facts) call(c Channel, id, name value) {
+	out.add(Fact{Kind: ToolCall, Channel: c.as(Arguments), Call: &Call{ID: id.Text(), Name: name.Text(), NeedsID: true}})
+}
+
+// callByName starts a tool call whose result is matched by name, so that its id is optional.
+func (out *facts) callByName(c Channel, id, name value) {
 	out.add(Fact{Kind: ToolCall, Channel: c.as(Arguments), Call: &Call{ID: id.Text(), Name: name.Text()}})
 }
 

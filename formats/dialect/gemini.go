@@ -10,9 +10,10 @@ var gemini = &Dialect{
 	Name:   "gemini",
 	ending: Ending{Finish: "finishReason"},
 	// Older models say STOP in every event.
-	RestatesFinish: true,
-	recognises:     isGemini,
-	serves:         endsIn(":streamGenerateContent", ":generateContent"),
+	RestatesFinish:     true,
+	InputIncludesCache: true,
+	recognises:         isGemini,
+	serves:             endsIn(":streamGenerateContent", ":generateContent"),
 	identify: func(event value) (model, id value) {
 		return geminiReply(event).Get("modelVersion"), geminiReply(event).Get("responseId")
 	},
@@ -91,7 +92,7 @@ func (d *geminiDecoder) call(c Channel, call value, out *facts) {
 		d.endPartial(out)
 		d.calls++
 		c.Block = d.calls
-		out.call(c, call.Get("id"), call.Get("name"))
+		out.callByName(c, call.Get("id"), call.Get("name"))
 		out.arguments(c, call.Get("args"))
 		if !call.Get("args").Exists() {
 			d.partial = &partialCall{channel: c.as(Arguments)}

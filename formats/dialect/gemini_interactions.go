@@ -4,15 +4,16 @@ import "strings"
 
 // geminiInteractions is Gemini's Interactions API, whose reply is a list of steps.
 var geminiInteractions = &Dialect{
-	Name:       "gemini-interactions",
-	ending:     Ending{Terminator: "interaction.completed"},
-	errorEvent: "event: error\n" + `data: {"event_type":"error","error":{"code":"internal","message":%s}}`,
-	recognises: isInteraction,
-	serves:     endsIn("/interactions"),
-	isFragment: func(event value) bool { return event.Has("event_type") },
-	isOther:    isPoll,
-	identify:   func(event value) (model, id value) { return modelAndID(event.Get("interaction").Or(event)) },
-	newDecoder: func() decoder { return new(interactionDecoder).decode },
+	Name:               "gemini-interactions",
+	InputIncludesCache: true,
+	ending:             Ending{Terminator: "interaction.completed"},
+	errorEvent:         "event: error\n" + `data: {"event_type":"error","error":{"code":"internal","message":%s}}`,
+	recognises:         isInteraction,
+	serves:             endsIn("/interactions"),
+	isFragment:         func(event value) bool { return event.Has("event_type") },
+	isOther:            isPoll,
+	identify:           func(event value) (model, id value) { return modelAndID(event.Get("interaction").Or(event)) },
+	newDecoder:         func() decoder { return new(interactionDecoder).decode },
 }
 
 func isInteraction(event value) bool {

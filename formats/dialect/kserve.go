@@ -8,10 +8,11 @@ import (
 
 // kserveREST is the Open Inference Protocol over HTTP.
 var kserveREST = &Dialect{
-	Name:       "kserve-rest",
-	Echo:       MayEcho,
-	ParseInput: func(body value, binary []byte) *kserve.Message { return kserve.FromJSON(body, "inputs", binary) },
-	recognises: func(event value) bool { return event.Get("outputs").First().Has("datatype") && !event.Has("platform") },
+	Name:            "kserve-rest",
+	Echo:            MayEcho,
+	KeepsStopString: true,
+	ParseInput:      func(body value, binary []byte) *kserve.Message { return kserve.FromJSON(body, "inputs", binary) },
+	recognises:      func(event value) bool { return event.Get("outputs").First().Has("datatype") && !event.Has("platform") },
 	serves: func(r *Request) bool {
 		return strings.Contains(r.Path, "/v2/models/") && endsIn("/infer", "/infer_stream")(r)
 	},
@@ -25,11 +26,12 @@ var kserveREST = &Dialect{
 
 // kserveGRPC is the same protocol over gRPC. Its messages are not JSON, and several inferences may share a call.
 var kserveGRPC = &Dialect{
-	Name:       "kserve-grpc",
-	Echo:       MayEcho,
-	Split:      splitInferences,
-	serves:     endsIn("GRPCInferenceService/ModelInfer", "GRPCInferenceService/ModelStreamInfer"),
-	newDecoder: Unknown.newDecoder,
+	Name:            "kserve-grpc",
+	Echo:            MayEcho,
+	KeepsStopString: true,
+	Split:           splitInferences,
+	serves:          endsIn("GRPCInferenceService/ModelInfer", "GRPCInferenceService/ModelStreamInfer"),
+	newDecoder:      Unknown.newDecoder,
 }
 
 // Attach gives the bytes that follow the JSON of a reply under the binary tensor extension.

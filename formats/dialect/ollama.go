@@ -26,7 +26,7 @@ func (d *ollamaDecoder) decode(event value, out *facts) {
 		d.calls++
 		c := Channel{Block: d.calls}
 		function := call.Get("function")
-		out.call(c, call.Get("id"), function.Get("name"))
+		out.callByName(c, call.Get("id"), function.Get("name"))
 		out.arguments(c, function.Get("arguments"))
 	}
 	if !is(event.Get("done"), jsonview.True) {

@@ -3,6 +3,9 @@ package dialect
 import (
 	"bytes"
 	"math"
+	"strings"
+
+	"github.com/tokentape/tokentape/formats/printable"
 )
 
 // chatCalls works out which call each tool_calls fragment belongs to.
@@ -50,6 +53,7 @@ func (calls *chatCalls) add(c Channel, position int, fragment value, whole bool,
 		return // a placeholder
 	}
 	if !calls.byPosition {
+		head.NeedsID = true
 		position = noIndex
 	}
 	slot := callSlot{c.Choice, fragment.Get("index").IntOr(position)}
@@ -99,9 +103,8 @@ func (call *chatCall) extend(head Call, arguments value, out *facts) {
 	if call.ID == "" {
 		call.ID = head.ID
 	}
-	if call.Name == "" {
-		call.Name = head.Name
-	}
+	call.addName(head.Name, out)
+	call.NeedsID = call.NeedsID || head.NeedsID
 	call.FreeText = call.FreeText || head.FreeText
 	if call.Call != before.Call {
 		out.add(Fact{Kind: ToolCall, Channel: call.channel, Call: new(call.Call)})
@@ -110,4 +113,22 @@ func (call *chatCall) extend(head Call, arguments value, out *facts) {
 	// A call's first fragment always changes it, unless it is altogether empty.
 	out.steady = out.steady && *call == before && call.hasArguments
 	out.arguments(call.channel, arguments)
+}
+
+// maxToolName is far longer than any API allows. Pieces past it are dropped, since each one copies the name.
+const maxToolName = 1024
+
+// addName joins the pieces of a name, but keeps only once what a fragment restates.
+func (call *chatCall) addName(piece string, out *facts) {
+	switch {
+	case piece == "":
+	case call.Name == "":
+		call.Name = piece
+	case strings.HasPrefix(piece, call.Name):
+		out.say(RepeatedName, "a later fragment of the call has the name %q again", printable.Head(call.Name, 100))
+		call.Name = piece
+	case len(call.Name) < maxToolName:
+		call.Name += piece
+		call.NameInPieces = true
+	}
 }

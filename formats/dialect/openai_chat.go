@@ -7,12 +7,15 @@ import (
 )
 
 var openaiChat = &Dialect{
-	Name:         "openai-chat",
-	ListsChoices: true,
-	MaySummarise: true,
-	ending:       Ending{Finish: "finish_reason", Terminator: Done},
-	recognises:   isChat,
-	serves:       endsIn("/chat/completions"),
+	Name:               "openai-chat",
+	ListsChoices:       true,
+	MaySummarise:       true,
+	InputIncludesCache: true,
+	HasReasonForCalls:  true,
+	statesRole:         true,
+	ending:             Ending{Finish: "finish_reason", Terminator: Done},
+	recognises:         isChat,
+	serves:             endsIn("/chat/completions"),
 	isFragment: func(event value) bool {
 		first := event.Get("choices").First()
 		return first.Has("delta") && !first.Has("message")
@@ -43,6 +46,7 @@ func (d *chatDecoder) decode(event value, out *facts) {
 	out.steady = true
 	decodeChoices(event, out, func(c Channel, entry value) {
 		delta := entry.Get("delta")
+		out.sawRole = out.sawRole || delta.Get("role").HasText() || entry.Get("message").Get("role").HasText()
 		before := len(out.list)
 		d.message(c, delta, false, out)
 		d.sawDelta = d.sawDelta || len(out.list) > before
@@ -71,6 +75,9 @@ func decodeChoices(event value, out *facts, content func(c Channel, entry value)
 	finished := false
 	for position, entry := range event.Get("choices").Elements() {
 		c := choice(entry.Get("index").IntOr(position))
+		if out.oneChoice {
+			c = choice(0)
+		}
 		content(c, entry)
 		out.failure(entry.Get("error"))
 		reason := entry.Get("finish_reason")
@@ -138,6 +145,9 @@ func (d *chatDecoder) message(c Channel, message value, whole bool, out *facts) 
 		out.media(c)
 	} else if audio.Get("expires_at").Exists() && !audio.Get("transcript").HasText() {
 		out.add(Fact{Kind: ImpliedFinish, Channel: c}) // no finish reason need follow
+	}
+	if message.Get("executed_tools").Len() > 0 { // Groq ran them
+		out.mark(Opaque)
 	}
 	for position, call := range message.Get("tool_calls").Elements() {
 		d.calls.add(c, position, call, whole, out)

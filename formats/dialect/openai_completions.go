@@ -1,14 +1,15 @@
 package dialect
 
 var openaiCompletions = &Dialect{
-	Name:         "openai-completions",
-	ListsChoices: true,
-	Untemplated:  true,
-	ending:       Ending{Finish: "finish_reason", Terminator: Done},
-	recognises:   isCompletion,
-	serves:       endsIn("/completions"),
-	identify:     modelAndID,
-	newDecoder:   stateless(decodeCompletion),
+	Name:               "openai-completions",
+	ListsChoices:       true,
+	InputIncludesCache: true,
+	Untemplated:        true,
+	ending:             Ending{Finish: "finish_reason", Terminator: Done},
+	recognises:         isCompletion,
+	serves:             endsIn("/completions"),
+	identify:           modelAndID,
+	newDecoder:         stateless(decodeCompletion),
 }
 
 func decodeCompletion(event value, out *facts) {

@@ -1,11 +1,17 @@
 package dialect
 
+import "cmp"
+
 // A responseItem is one entry of a Responses reply's output.
 type responseItem struct {
 	channel  Channel
 	id, kind string
 	isOpen   bool
-	hasInput bool // of a built-in tool's call
+	// hasPart means that a content part was opened in it.
+	hasPart bool
+	call    Call
+	// callClosed means that the call has been stated in its closed form.
+	callClosed bool
 	// firstParts has, for each sort of output that came in deltas, the part that they began with.
 	firstParts map[ChannelType]int32
 }
@@ -56,6 +62,24 @@ func responsePart(part value) (sort ChannelType, words value, known bool) {
 	}
 }
 
+// functionCall keeps a name or an id that a later form of the item lacks. Clients
+// run the first closed form, so there the lack is a fault.
+func (item *responseItem) functionCall(body value, done bool, out *facts) {
+	id, name := body.Get("call_id").Text(), body.Get("name").Text()
+	item.call = Call{ID: cmp.Or(id, item.call.ID), Name: cmp.Or(name, item.call.Name), FreeText: item.kind == "custom_tool_call"}
+	out.add(Fact{Kind: ToolCall, Channel: item.channel.as(Arguments), Call: new(item.call)})
+	if !done || item.callClosed {
+		return
+	}
+	item.callClosed = true
+	switch {
+	case name == "":
+		out.say(IncompleteCall, "the item of a call closes with no name")
+	case id == "":
+		out.say(IncompleteCall, "the call of %q closes with no call_id, so its result cannot be sent back", name)
+	}
+}
+
 // isBuiltInClientCall reports a call of a tool that the API defines and the client runs.
 func isBuiltInClientCall(kind string, body value) bool {
 	switch kind {
@@ -75,8 +99,8 @@ func (item *responseItem) builtInCall(body value, done bool, out *facts) {
 	c := item.channel.as(Arguments)
 	out.add(Fact{Kind: ToolCall, Channel: c, Call: &Call{ID: body.Get("call_id").Text(), Name: item.kind, BuiltIn: true}})
 	input := body.Get("action").Or(body.Get("actions")).Or(body.Get("operation")).Or(body.Get("arguments"))
-	if done && !item.hasInput && input.Len() > 0 {
-		item.hasInput = true
+	if done && !item.callClosed && input.Len() > 0 {
+		item.callClosed = true
 		out.add(Fact{Kind: CallInput, Channel: c, Text: compact(input.Raw())})
 	}
 }

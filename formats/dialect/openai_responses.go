@@ -1,17 +1,19 @@
 package dialect
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tokentape/tokentape/formats/jsonview"
 )
 
 var openaiResponses = &Dialect{
-	Name:          "openai-responses",
-	SequenceRises: true,
-	MaySummarise:  true,
-	errorEvent:    "event: error\n" + `data: {"type":"error","code":"server_error","message":%s}`,
-	ending:        Ending{Terminator: "response.completed"},
+	Name:               "openai-responses",
+	SequenceRises:      true,
+	InputIncludesCache: true,
+	MaySummarise:       true,
+	errorEvent:         "event: error\n" + `data: {"type":"error","code":"server_error","message":%s}`,
+	ending:             Ending{Terminator: "response.completed"},
 	recognises: func(event value) bool {
 		return strings.HasPrefix(event.Get("type").Text(), "response.") || event.Get("object").Is("response")
 	},
@@ -29,6 +31,7 @@ var openaiResponses = &Dialect{
 
 type responsesDecoder struct {
 	started, concluded bool
+	createdID          string
 	items              []*responseItem
 	byIndex            map[int]*responseItem
 	byID               map[string]*responseItem
@@ -73,8 +76,13 @@ func (d *responsesDecoder) decode(event value, out *facts) {
 	d.started = d.started || kind == "created" || needsStart(kind)
 
 	switch kind {
+	case "created":
+		d.createdID = cmp.Or(d.createdID, event.Get("response").Get("id").Text())
 	case "completed", "incomplete", "failed", "done":
+		d.compareWithStart(event.Get("response"), out)
 		d.conclude(event.Get("response"), out)
+	case "content_part.added":
+		d.find(event, event.Get("item_id")).hasPart = true
 	case "output_item.added", "output_item.done":
 		item := event.Get("item")
 		d.whole(d.find(event, item.Get("id")), item, kind == "output_item.done", out)
@@ -145,6 +153,8 @@ func (d *responsesDecoder) stream(event value, kind string, out *facts) {
 			out.say(OutOfOrder, "response.%s is for an item that is not open", kind)
 		} else if item.kind != stream.item && item.kind != "" {
 			out.say(OutOfOrder, "response.%s is for an item of type %s", kind, item.kind)
+		} else if family == "output_text" && !item.hasPart {
+			out.say(OutOfOrder, "response.%s is for an item that had no content_part.added", kind)
 		}
 		if _, begun := item.firstParts[c.Type]; !begun {
 			item.firstParts[c.Type] = c.Part
@@ -160,8 +170,7 @@ func (d *responsesDecoder) whole(item *responseItem, body value, done bool, out 
 	item.isOpen = !done
 	switch item.kind {
 	case "function_call", "custom_tool_call":
-		call := &Call{ID: body.Get("call_id").Text(), Name: body.Get("name").Text(), FreeText: item.kind == "custom_tool_call"}
-		out.add(Fact{Kind: ToolCall, Channel: item.channel.as(Arguments), Call: call})
+		item.functionCall(body, done, out)
 		if done {
 			out.snapshot(item.channel.as(Arguments), body.Get("arguments").Or(body.Get("input")))
 		}
@@ -173,6 +182,18 @@ func (d *responsesDecoder) whole(item *responseItem, body value, done bool, out 
 		out.mark(Opaque)
 		if isBuiltInClientCall(item.kind, body) {
 			item.builtInCall(body, done, out)
+		}
+	}
+}
+
+// compareWithStart looks, as the final response comes, for a change of id and for items that are still open.
+func (d *responsesDecoder) compareWithStart(response value, out *facts) {
+	if id := response.Get("id"); id.HasText() && d.createdID != "" && !id.Is(d.createdID) {
+		out.changedID(d.createdID, id.Text())
+	}
+	for _, item := range d.items {
+		if item.isOpen && !d.concluded {
+			out.say(Unclosed, "an item of type %s never gets its output_item.done", item.kind)
 		}
 	}
 }

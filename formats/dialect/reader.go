@@ -14,6 +14,8 @@ type Reader struct {
 	// ParseEvery turns off the shortcut for an event that is shaped like the last.
 	// The facts are the same; their values' spans are then always the event's own.
 	ParseEvery bool
+	// OneChoice reads every choice as choice 0, for a server that misnumbers them. Set it before Reset.
+	OneChoice bool
 	// Parsed, if set, sees each event that is parsed in full. What it reads of the
 	// event is pinned, like what a decoder reads.
 	Parsed func(event jsonview.Value)
@@ -21,12 +23,13 @@ type Reader struct {
 	// Model and ResponseID are the first that the response gave.
 	Model, ResponseID string
 
-	dialect  *Dialect
-	decode   decoder
-	doc      jsonview.Doc
-	out      facts
-	lastName []byte
-	err      error
+	dialect   *Dialect
+	decode    decoder
+	doc       jsonview.Doc
+	out       facts
+	lastName  []byte
+	idChanged bool
+	err       error
 }
 
 // Reset prepares for a response in the dialect.
@@ -35,11 +38,15 @@ func (r *Reader) Reset(d *Dialect) {
 	r.decode = d.newDecoder()
 	r.Model, r.ResponseID = "", ""
 	r.err = nil
-	r.out = facts{list: r.out.list[:0], ending: d.ending}
+	r.idChanged = false
+	r.out = facts{list: r.out.list[:0], ending: d.ending, oneChoice: r.OneChoice}
 }
 
 // Ending returns how the response should end, judging by the events so far.
 func (r *Reader) Ending() Ending { return r.out.ending }
+
+// LacksRole reports whether the dialect's events should say who is speaking, and none has so far.
+func (r *Reader) LacksRole() bool { return r.dialect.statesRole && !r.out.sawRole }
 
 // Err reports an event that was passed over because it is beyond a limit.
 func (r *Reader) Err() error { return r.err }
@@ -84,6 +91,9 @@ func (r *Reader) Read(e *framing.Event) []Fact {
 		out.mark(Ping)
 	}
 	r.identify(event)
+	if r.dialect.ListsChoices && !r.idChanged {
+		r.compareID(event.Get("id"))
+	}
 	if r.Parsed != nil {
 		r.Parsed(event)
 	}
@@ -141,6 +151,21 @@ func (r *Reader) identify(event value) {
 	if r.ResponseID == "" {
 		r.ResponseID = id.Text()
 	}
+}
+
+// compareID reports the first change of the id that every event repeats. Reading the id pins it, so an
+// event with another one is parsed. After that it is left unread, and such events take the shortcut again.
+func (r *Reader) compareID(id value) {
+	if !id.HasText() || id.Is(r.ResponseID) || r.out.has(Failure) {
+		return
+	}
+	r.idChanged = true
+	r.out.steady = false
+	r.out.changedID(r.ResponseID, id.Text())
+}
+
+func (out *facts) changedID(first, next string) {
+	out.say(IDChange, "the id is %q, and was %q", printable.Head(next, 100), printable.Head(first, 100))
 }
 
 // IsDone reports whether an event is the sentinel, which some servers add in every dialect.

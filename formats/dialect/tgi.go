@@ -7,11 +7,12 @@ import (
 )
 
 var tgi = &Dialect{
-	Name:        "tgi",
-	Untemplated: true,
-	errorEvent:  plainErrorEvent,
-	ending:      Ending{Terminator: "generated_text"},
-	recognises:  func(event value) bool { return event.Get("token").Has("text") || event.Has("generated_text") },
+	Name:            "tgi",
+	Untemplated:     true,
+	KeepsStopString: true,
+	errorEvent:      plainErrorEvent,
+	ending:          Ending{Terminator: "generated_text"},
+	recognises:      func(event value) bool { return event.Get("token").Has("text") || event.Has("generated_text") },
 	serves: func(r *Request) bool {
 		return strings.HasSuffix(r.Path, "/generate_stream") || strings.HasSuffix(r.Path, "/generate") && r.Body.Has("inputs")
 	},

@@ -8,11 +8,12 @@ import (
 
 // Triton's protocol makes no promise, but its clients append, so deltas are what is expected.
 var triton = &Dialect{
-	Name:        "triton-generate",
-	Untemplated: true,
-	Echo:        MayEcho,
-	errorEvent:  plainErrorEvent,
-	recognises:  func(event value) bool { return event.Has("text_output") },
+	Name:            "triton-generate",
+	Untemplated:     true,
+	KeepsStopString: true,
+	Echo:            MayEcho,
+	errorEvent:      plainErrorEvent,
+	recognises:      func(event value) bool { return event.Has("text_output") },
 	serves: func(r *Request) bool {
 		return strings.Contains(r.Path, "/v2/models/") && endsIn("/generate", "/generate_stream")(r)
 	},
