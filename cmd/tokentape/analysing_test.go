@@ -40,7 +40,7 @@ func textAt(ms float64, text string) scriptedChunk {
 	return eventAt(ms, fmt.Sprintf(`{"choices":[{"index":0,"delta":{"content":%q}}]}`, text))
 }
 
-const stopEvent = `{"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`
+const stopEvent = `{"choices":[{"index":0,"delta":{"role":"assistant"},"finish_reason":"stop"}]}`
 
 func usageEvent(output int) string {
 	return fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":%d}}`, output)
@@ -68,7 +68,11 @@ func scriptedRows(exchanges ...scripted) string {
 		write("request", 0, row{
 			"start_unix_ns": 1772323200e9 + int64(x.start*1e6), "method": "POST", "url": "http://127.0.0.1" + x.path, "data": x.request, "labels": x.labels,
 		})
-		write("response", 0.5, row{"status": cmp.Or(x.status, 200), "headers": []row{{"name": "x-request-id", "value": x.requestID}}})
+		contentType := "application/json"
+		if len(x.chunks) == 0 || !strings.HasPrefix(x.chunks[0].data, "{") {
+			contentType = "text/event-stream"
+		}
+		write("response", 0.5, row{"status": cmp.Or(x.status, 200), "headers": []row{{"name": "content-type", "value": contentType}, {"name": "x-request-id", "value": x.requestID}}})
 		for _, c := range x.chunks {
 			write("chunk", c.at, row{"data": c.data})
 			x.end = max(x.end, c.at)

@@ -58,7 +58,7 @@ func TestOneReplyReadsTheSameFromEveryFormat(t *testing.T) {
 		"go-vcr.yaml": "null", "curl-trace.txt": "50.836", "chunks-timed.jsonl": "100", "aiperf-raw.jsonl": "100", "genai-perf.json": "100",
 	} {
 		rows := requestFields(t, imported(name), "result", "text", "output_tokens", "findings", "ttft_ms")
-		if got, want := rows[len(rows)-1], `"ok" "Hello, café. Bye" 3 [] `+ttft; got != want {
+		if got, want := rows[len(rows)-1], `"ok" "Hello, café. Bye" 3 ["missing-role"] `+ttft; got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}

@@ -62,10 +62,10 @@ func TestReproShrinksRealBugs(t *testing.T) {
 		cumulative   bool
 	}{
 		{bug: "read-is-event", trigger: " arrive in one read."}, // any two neighbours are a smallest case
-		{bug: "decodes-each-read", trigger: `prints the wrong text when a read ends inside the character "é" of event 1.`},
+		{bug: "decodes-each-read", trigger: `prints the wrong text when a read ends inside the character "é" of event 2.`},
 		{bug: "keeps-last", trigger: "when the output comes in 2 pieces."},
 		{bug: "appends-snapshots", trigger: "when each event repeats all the text so far", cumulative: true},
-		{bug: "first-choice", trigger: `exits with status 2 when event 3 reports usage and its "choices" list is empty.`},
+		{bug: "first-choice", trigger: `exits with status 2 when event 4 reports usage and its "choices" list is empty.`},
 	} {
 		t.Run(c.bug, func(t *testing.T) {
 			t.Parallel()
@@ -77,13 +77,13 @@ func TestReproShrinksRealBugs(t *testing.T) {
 			t.Log(got.Stdout)
 			clitest.Contains(t, got.Stdout, c.trigger, fmt.Sprint("Shrunk from ", events, " events"), "tokentape replay")
 
-			const ending = 2 // the finish reason and [DONE]
+			const framing = 3 // the role, the finish reason and [DONE]
 			body := clitest.OK(t, "convert", out, "--to", "body")
 			row := clitest.Decode[analysedRow](t, clitest.OK(t, "requests", out, "--format", "jsonl", "--text"))[0]
 			faults := slices.DeleteFunc(row.Findings, func(id string) bool {
 				return strings.HasPrefix(id, "split-") || id == "cumulative-text" && c.cumulative
 			})
-			if strings.Count(body, "\n\n") > 3+ending || !strings.HasSuffix(body, "[DONE]\n\n") || row.Result != "ok" || len(faults) > 0 {
+			if strings.Count(body, "\n\n") > 3+framing || !strings.HasSuffix(body, "[DONE]\n\n") || row.Result != "ok" || len(faults) > 0 {
 				t.Errorf("not small and well formed: %+v\n%s", row, body)
 			}
 			for i := range *reruns {

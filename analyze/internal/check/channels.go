@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/analyze/repetition"
 	"github.com/tokentape/tokentape/analyze/stream"
@@ -12,6 +13,7 @@ import (
 )
 
 func isAnswer(t dialect.ChannelType) bool    { return t == dialect.Text || t == dialect.Refusal }
+func isRefusal(t dialect.ChannelType) bool   { return t == dialect.Refusal }
 func isArguments(t dialect.ChannelType) bool { return t == dialect.Arguments }
 func isWords(t dialect.ChannelType) bool     { return isAnswer(t) || t.IsReasoning() }
 func isAnything(dialect.ChannelType) bool    { return true }
@@ -51,6 +53,10 @@ func inText(c *stream.Channel, position int, format string, args ...any) *Eviden
 	return evidence
 }
 
+// around quotes the text on both sides of a position.
 func around(text []byte, position int) string {
+	for position > 0 && position < len(text) && !utf8.RuneStart(text[position]) {
+		position--
+	}
 	return printable.Quote(printable.Tail(string(text[:position]), 30) + printable.Head(string(text[position:]), 50))
 }

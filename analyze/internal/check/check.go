@@ -35,6 +35,8 @@ type Check struct {
 	// Summary is a phrase; Explanation has the rule and what does not count.
 	Summary, Explanation string
 	Blame, Remedy        string
+	// FollowsFrom lists the faults that bring this one with them. Where a request has both, this is told as a consequence.
+	FollowsFrom []*Check
 	// Run returns nil if the stream does not have the fault. It is itself nil for a check of a whole run.
 	Run func(*stream.Stream) *Evidence
 }
@@ -55,7 +57,10 @@ var All = []*Check{
 	cumulativeText, cumulativeReasoning, cumulativeToolArguments, mixedMode, repeatedFinalText, overlappingText,
 	duplicateEvent, unexpectedDelta, finalTextMismatch, streamError, truncatedStream, dataAfterEnd, malformedEvent,
 	eventOrder, invalidToolArguments, toolCallIndex, usageMismatch, tensorMismatch,
+	choiceIndex, missingToolCall, malformedToolCall, invalidJSONOutput, unclosedItem,
 
+	toolCallLeak, wrongFinishReason, reasoningOnlyOutput, degenerateLoop, stopStringLeak, repeatedToolName,
+	missingSignature, missingRole, responseIDChange, wrongContentType,
 	lostSpaces, replacementCharacter, specialTokenLeak, promptEcho, emptyOutput, missingFinishReason,
 	missingTerminator, missingUsage, timingMismatch, bufferedStream, stall, slowClient, TokenizerMismatch,
 

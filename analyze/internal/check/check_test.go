@@ -61,6 +61,15 @@ func firstCall(fields, arguments string) string {
 	return strings.Replace(call(fields, arguments), `"function":{`, `"function":{"name":"f",`, 1)
 }
 
+// callStream returns a chat of the payloads, which then finishes for its calls.
+func callStream(request string, payloads ...string) *tape.Exchange {
+	return finishedBy("tool_calls", request, payloads...)
+}
+
+func finishedBy(reason, request string, payloads ...string) *tape.Exchange {
+	return recorded("/v1/chat/completions", request, sse(slices.Concat(payloads, []string{chatFinish(reason), "[DONE]"})...)...)
+}
+
 func changed(x *tape.Exchange, change func(*tape.Exchange)) *tape.Exchange {
 	change(x)
 	return x
@@ -97,14 +106,15 @@ func manyWords(n int) []string {
 func anthropicStream(middle ...string) *tape.Exchange {
 	return events(slices.Concat([]string{`{"type":"message_start","message":{}}`, `{"type":"content_block_start","index":0,"content_block":{"type":"text"}}`,
 		`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"a"}}`},
-		middle, []string{`{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`, `{"type":"message_stop"}`})...)
+		middle, []string{`{"type":"content_block_stop","index":0}`, `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`, `{"type":"message_stop"}`})...)
 }
 
 func responsesStream(middle ...string) *tape.Exchange {
 	return events(slices.Concat([]string{`{"type":"response.created","sequence_number":0}`,
 		`{"type":"response.output_item.added","output_index":0,"sequence_number":5,"item":{"type":"message"}}`,
-		`{"type":"response.output_text.delta","output_index":0,"delta":"a"}`},
-		middle, []string{`{"type":"response.completed","response":{"status":"completed"}}`})...)
+		`{"type":"response.content_part.added","output_index":0}`, `{"type":"response.output_text.delta","output_index":0,"delta":"a"}`},
+		middle, []string{`{"type":"response.output_item.done","output_index":0,"item":{"type":"message"}}`,
+			`{"type":"response.completed","response":{"status":"completed"}}`})...)
 }
 
 func tgiStream(whole string) *tape.Exchange {
@@ -132,13 +142,14 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"numbered lines", "", said("Processing item number 1/Processing item number 2/Processing item number 3")},
 		{"growing markup before a heading", "", said("#/##/## A heading about owls/ and more")},
 		{"digits in pairs", "", said("1/1/2/2/3/3/4/4")},
-		{"thinking that restates itself", "", chatStream("", chatDelta(`{"reasoning":"Check the sum"}`), chatDelta(`{"reasoning":". Check"}`), chatDelta(`{"reasoning":" the sum"}`))},
+		{"thinking that restates itself", "", chatStream("", chatDelta(`{"reasoning":"Check the sum"}`), chatDelta(`{"reasoning":". Check"}`), chatDelta(`{"reasoning":" the sum"}`), hello)},
 
-		{"fragments with no index", "tool-call-index", chatStream("", firstCall(`"id":"a",`, `{"x"`), call("", `:1}`))},
-		{"whole calls with no index", "", chatStream("", firstCall(`"id":"a",`, `{}`), firstCall(`"id":"b",`, `{}`), firstCall("", `{"x":1}`))},
-		{"repeated and empty ids", "", chatStream("", firstCall(`"index":1,"id":"a",`, `{"x"`), call(`"index":1,"id":"a",`, `:1`), call(`"index":1,"id":"",`, `}`))},
-		{"growing objects", "cumulative-tool-arguments", chatStream("", firstCall(`"index":0,`, `{"x":"a"}`), call(`"index":0,`, `{"x":"ab","y":1}`))},
-		{"self-similar arguments", "", chatStream("", firstCall(`"index":0,`, `{"a":`), call(`"index":0,`, `{"a":`), call(`"index":0,`, `{"a":1}}}`))},
+		{"fragments with no index", "tool-call-index", callStream("", firstCall(`"id":"a",`, `{"x"`), call("", `:1}`))},
+		{"whole calls with no index", "", callStream("", firstCall(`"id":"a",`, `{}`), firstCall(`"id":"b",`, `{}`), firstCall(`"id":"c",`, `{"x":1}`))},
+		{"whole calls with no index and no id", "malformed-tool-call", callStream("", firstCall("", `{}`), firstCall("", `{"x":1}`))},
+		{"repeated and empty ids", "", callStream("", firstCall(`"index":1,"id":"a",`, `{"x"`), call(`"index":1,"id":"a",`, `:1`), call(`"index":1,"id":"",`, `}`))},
+		{"growing objects", "cumulative-tool-arguments", callStream("", firstCall(`"index":0,"id":"a",`, `{"x":"a"}`), call(`"index":0,`, `{"x":"ab","y":1}`))},
+		{"self-similar arguments", "", callStream("", firstCall(`"index":0,"id":"a",`, `{"a":`), call(`"index":0,`, `{"a":`), call(`"index":0,`, `{"a":1}}}`))},
 		{"arguments cut by a limit", "", events(firstCall(`"index":0,`, `{"x`), chatFinish("length"), "[DONE]")},
 		{"arguments cut by a hang-up", "", endedBy(tape.ClientClosed, events(firstCall(`"index":0,`, `{"x`)))},
 
@@ -153,9 +164,9 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"a gateway's code for success", "", chatStream("", `{"code":200,"msg":"queued"}`, hello)},
 		{"MiniMax's status", "stream-error", recorded("/v1/chat/completions", "", `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"no balance"}}`)},
 		{"a bare error after events", "stream-error", recorded("/", "", sse(geminiText("a", ""))[0], "{\n  \"error\": {\n    \"message\": \"no\"\n  }\n}\n")},
-		{"two functions on one index", "tool-call-index", chatStream("", firstCall(`"index":0,`, `{"x":1}`), strings.Replace(firstCall(`"index":0,`, `{"y":1}`), `"f"`, `"g"`, 1))},
+		{"two functions on one index", "tool-call-index", callStream("", firstCall(`"index":0,`, `{"x":1}`), strings.Replace(firstCall(`"index":0,`, `{"y":1}`), `"f"`, `"g"`, 1))},
 		{"placeholder calls", "", chatStream("", hello, call(`"id":"",`, ""), call(`"id":"",`, ""))},
-		{"a cut call that is said to be finished", "", chatStream(`{"max_tokens":9}`, firstCall(`"index":0,`, `{"x`), `{"usage":{"completion_tokens":9}}`)},
+		{"a cut call that is said to be finished", "", callStream(`{"max_tokens":9}`, firstCall(`"index":0,"id":"a",`, `{"x`), `{"usage":{"completion_tokens":9}}`)},
 		{"Gemini's output after its last finish", "data-after-end", events(geminiText("a", "STOP"), geminiText("b", ""))},
 		{"a ping after a chat's end", "", events(hello, chatFinish("stop"), "[DONE]", `{"type":"ping"}`)},
 		{"an unknown event before the start", "", events(`{"type":"response.metadata"}`, `{"type":"response.created"}`, `{"type":"response.incomplete","response":{"status":"incomplete"}}`)},
@@ -182,7 +193,8 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"an unknown event", "", anthropicStream(`{"type":"novelty"}`)},
 		{"a falling sequence number", "event-order", responsesStream(`{"type":"response.in_progress","sequence_number":3}`)},
 		{"interleaved items", "", responsesStream(`{"type":"response.output_item.added","output_index":1,"item":{"type":"message"}}`,
-			`{"type":"response.output_text.delta","output_index":1,"delta":"x"}`, `{"type":"response.output_text.delta","output_index":0,"delta":"b"}`)},
+			`{"type":"response.content_part.added","output_index":1}`, `{"type":"response.output_text.delta","output_index":1,"delta":"x"}`,
+			`{"type":"response.output_text.delta","output_index":0,"delta":"b"}`, `{"type":"response.output_item.done","output_index":1,"item":{"type":"message"}}`)},
 		{"a repeated SSE id", "duplicate-event", recorded("/", "", "id: 1\n"+sse(hello)[0], "id: 2\n"+sse(hello)[0], "id: 2\n"+sse(hello)[0], sse(chatFinish("stop"))[0], "data: [DONE]\n\n")},
 		{"a constant SSE id", "", recorded("/", "", "id: 1\n"+sse(hello)[0], "id: 1\n"+sse(hello)[0], sse(chatFinish("stop"))[0], "data: [DONE]\n\n")},
 		{"output after the finish", "data-after-end", events(hello, chatFinish("stop"), hello, "[DONE]")},
@@ -211,7 +223,7 @@ func TestChecksAndTheirLookAlikes(t *testing.T) {
 		{"a burst of reads", "buffered-stream", retimed(chatStream("", manyWords(40)...), func(i int) float64 { return 5000 + 0.02*float64(i) })},
 		{"a fast server after a slow start", "", retimed(chatStream("", manyWords(40)...), func(i int) float64 { return 5000 + 0.5*float64(i) })},
 		{"a silence before the end", "stall", changed(chatStream("", manyWords(5)...), func(x *tape.Exchange) { x.End.Offset = tape.At(time.Minute) })},
-		{"a silence with pings", "", retimed(anthropicStream(`{"type":"ping"}`), func(i int) float64 { return []float64{0, 0, 0, 15e3, 30e3, 30e3}[i] })},
+		{"a silence with pings", "", retimed(anthropicStream(`{"type":"ping"}`), func(i int) float64 { return []float64{0, 0, 0, 15e3, 30e3, 30e3, 30e3}[i] })},
 		{"evenly slow output", "", retimed(chatStream("", manyWords(5)...), func(i int) float64 { return 12e3 * float64(i) })},
 		{"a client that blocks", "slow-client", changed(chatStream("", hello), func(x *tape.Exchange) { x.End.Blocked = new(100 * time.Millisecond) })},
 	})

@@ -9,5 +9,6 @@ var coalescedEvents = &Check{
 	Explanation: "One read completes two or more events. They get the same time, so the gap between them is 0.",
 	Blame:       nobody,
 	Remedy:      "Have the client parse every event in a read. tokentape repro tests that it does.",
+	FollowsFrom: []*Check{bufferedStream},
 	Run:         counted(stream.Coalesced, "read", "completed more than one event"),
 }

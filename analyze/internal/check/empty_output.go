@@ -15,6 +15,7 @@ var emptyOutput = &Check{
 	Blame: model,
 	Remedy: "Check the chat template and the stop strings, and whether a parser swallowed the output. Have the client " +
 		"retry or report it.",
+	FollowsFrom: []*Check{missingToolCall, dataAfterEnd},
 	Run: func(s *stream.Stream) *Evidence {
 		if len(s.Outputs) > 0 || s.Result != stream.OK || !s.Whole {
 			return nil

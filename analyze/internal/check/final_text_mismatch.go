@@ -19,6 +19,7 @@ var finalTextMismatch = &Check{
 	Blame: server,
 	Remedy: "Look for deltas that are dropped or held back and never flushed, or for processing that only the final " +
 		"text gets.",
+	FollowsFrom: []*Check{duplicateEvent, eventOrder, dataAfterEnd, lostSpaces, replacementCharacter},
 	Run: func(s *stream.Stream) *Evidence {
 		if s.Has(stream.Malformed) {
 			return nil // a delta may be in the bad event

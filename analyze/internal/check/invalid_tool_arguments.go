@@ -18,20 +18,18 @@ var invalidToolArguments = &Check{
 	Blame: model,
 	Remedy: "Check the server's tool-call parser, which often drops the last fragment, or turn on constrained " +
 		"decoding.",
+	FollowsFrom: []*Check{duplicateEvent, eventOrder, dataAfterEnd},
 	Run: func(s *stream.Stream) *Evidence {
 		if s.Truncated != "" || s.Has(stream.BadCallIndex) || s.Has(stream.Malformed) {
 			return nil
 		}
-		// vLLM and others say tool_calls even when the limit cut the call.
-		if output := s.Usage.Sum(dialect.Output); output > 0 && len(s.Choices) == 1 && output == int64(s.Request.MaxTokens()) {
-			return nil
-		}
 		for _, c := range s.Channels {
-			if !s.ShowsChannel(c) {
+			mustParse := c.Type == dialect.Arguments && !c.Call.FreeText && len(bytes.TrimSpace(c.Meant)) > 0
+			if !mustParse || !s.ShowsChannel(c) || !s.Choice(c.Choice).EndedNaturally() || json.Valid(c.Meant) {
 				continue
 			}
-			if c.Type != dialect.Arguments || c.Call.FreeText || len(bytes.TrimSpace(c.Meant)) == 0 || !s.Choice(c.Choice).EndedNaturally() || json.Valid(c.Meant) {
-				continue
+			if usedAllTokens(s) {
+				return nil
 			}
 			evidence := at(int(c.Events[len(c.Events)-1]), "the arguments of %q do not parse: %v", c.Call.Name, json.Unmarshal(c.Meant, new(any)))
 			evidence.Excerpt = printable.Tail(string(c.Meant), 80)

@@ -8,8 +8,9 @@ var missingFinishReason = &Check{
 	Summary: "the stream ends without a finish reason",
 	Explanation: "The terminator came, but some choice never got a finish reason, so a client cannot tell a complete answer " +
 		"from one that hit a limit.",
-	Blame:  server,
-	Remedy: "Make the server send a finish reason for every choice before the terminator.",
+	Blame:       server,
+	Remedy:      "Make the server send a finish reason for every choice before the terminator.",
+	FollowsFrom: []*Check{dataAfterEnd, malformedEvent},
 	Run: func(s *stream.Stream) *Evidence {
 		if s.Ending.Finish == "" || s.Terminator == stream.NoEvent || s.Finished() || s.Has(stream.Failure) {
 			return nil

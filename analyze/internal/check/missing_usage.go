@@ -11,8 +11,9 @@ var missingUsage = &Check{
 	Summary: "usage was asked for and not sent",
 	Explanation: "The request set stream_options.include_usage, the stream finished, and no event had token counts. " +
 		"Hang-ups and errors do not count.",
-	Blame:  server,
-	Remedy: "Check that every gateway passes stream_options on, and keeps the last event, which has no choices.",
+	Blame:       server,
+	Remedy:      "Check that every gateway passes stream_options on, and keeps the last event, which has no choices.",
+	FollowsFrom: []*Check{dataAfterEnd, missingTerminator},
 	Run: func(s *stream.Stream) *Evidence {
 		_, hasOutputCount := s.Usage.Get(dialect.Output)
 		if hasOutputCount || s.Usage.Sum(dialect.Input) > 0 {

@@ -18,8 +18,9 @@ var specialTokenLeak = &Check{
 	Explanation: "Outside code and quotation marks, the text holds a marker such as <|im_end|>, ends in </s>, or has think " +
 		"tags although reasoning has its own field, or a closing think tag with no opening one. Markers that the " +
 		"prompt mentions or that the request asked for do not count.",
-	Blame:  model,
-	Remedy: "Check the chat template, the stop tokens and the reasoning parser against the model.",
+	Blame:       model,
+	Remedy:      "Check the chat template, the stop tokens and the reasoning parser against the model.",
+	FollowsFrom: []*Check{toolCallLeak, promptEcho},
 	Run: func(s *stream.Stream) *Evidence {
 		var finder *leakFinder
 		for _, c := range s.Channels {
@@ -40,10 +41,7 @@ var specialTokenLeak = &Check{
 	},
 }
 
-var (
-	markerPattern = regexp.MustCompile(`<[|｜][\w▁./-]{1,40}[|｜]>|</?think>|(?:</s>|<eos>|<end_of_turn>)\s*$`)
-	codePattern   = regexp.MustCompile("(?s)```.*?(?:```|$)|`[^`\n]*`")
-)
+var markerPattern = regexp.MustCompile(`<[|｜][\w▁./-]{1,40}[|｜]>|</?think>|(?:</s>|<eos>|<end_of_turn>)\s*$`)
 
 // maxMarkers bounds how many different markers are looked for in the request.
 const maxMarkers = 16
@@ -59,7 +57,7 @@ func (f *leakFinder) find(text []byte) (position int, marker string) {
 	if !markerPattern.Match(text) {
 		return 0, ""
 	}
-	prose := codePattern.ReplaceAllFunc(text, func(code []byte) []byte { return bytes.Repeat([]byte(" "), len(code)) })
+	prose := withoutCode(text)
 	innocent := map[string]bool{
 		"<think>":  !f.hasReasoning,
 		"</think>": !f.hasReasoning && bytes.Contains(prose, []byte("<think>")),

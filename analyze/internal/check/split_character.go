@@ -9,5 +9,6 @@ var splitCharacter = &Check{
 	Explanation: "A read ends in the middle of a UTF-8 sequence. The body as a whole is valid.",
 	Blame:       nobody,
 	Remedy:      "Have the client decode UTF-8 incrementally, not one read at a time.",
+	FollowsFrom: []*Check{bufferedStream},
 	Run:         counted(stream.SplitCharacter, "read", "ended inside a character"),
 }

@@ -9,5 +9,6 @@ var splitEvent = &Check{
 	Explanation: "A read ends in the middle of an event. Any network may do that at any time.",
 	Blame:       nobody,
 	Remedy:      "Have the client buffer until an event is complete. tokentape repro tests that it does.",
+	FollowsFrom: []*Check{bufferedStream},
 	Run:         counted(stream.SplitEvent, "read", "ended inside an event"),
 }

@@ -17,7 +17,8 @@ var stall = &Check{
 	Blame: server,
 	Remedy: "Look at the server at that moment: preemption, a long prefill of another request, or a parser that holds " +
 		"a tool call back until it is whole.",
-	Run: findStall,
+	FollowsFrom: []*Check{bufferedStream},
+	Run:         findStall,
 }
 
 func findStall(s *stream.Stream) *Evidence {

@@ -12,6 +12,7 @@ var truncatedStream = &Check{
 	Blame: server,
 	Remedy: "Look for a crash or restart of the server, and for idle or total time-outs on the way to it. Have the " +
 		"client treat a missing ending as a failure.",
+	FollowsFrom: []*Check{malformedEvent},
 	Run: func(s *stream.Stream) *Evidence {
 		if s.Truncated == "" {
 			return nil
