@@ -133,7 +133,8 @@ func checkEachOnce(t *testing.T, store *seaweed, fleet []*member) {
 	copies := map[string]int{}
 	dir := store.download(t, "fleet/")
 	for target := range strings.FieldsSeq(duckDB(t, `SELECT target FROM '%s/date=*/hour=*/*.parquet' WHERE kind = 'request'`, dir)) {
-		if copies[target]++; copies[target] > 1 {
+		copies[target]++
+		if copies[target] > 1 {
 			t.Errorf("%s is in the bucket again", target)
 		}
 	}
@@ -162,7 +163,8 @@ func checkStoreMessages(t *testing.T) {
 		cmd := clitest.Command(t, "analyze", test.path)
 		cmd.Env = append(cmd.Env, test.variable)
 		got := clitest.Finish(t, cmd)
-		if clitest.Contains(t, got.Stderr, test.path+": ", test.want); got.Status != 2 || strings.Count(got.Stderr, "\n") != 1 {
+		clitest.Contains(t, got.Stderr, test.path+": ", test.want)
+		if got.Status != 2 || strings.Count(got.Stderr, "\n") != 1 {
 			t.Errorf("exit status %d and:\n%s", got.Status, got.Stderr)
 		}
 		t.Log(got.Stderr)

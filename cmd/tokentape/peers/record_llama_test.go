@@ -43,7 +43,8 @@ func chatByOpenAIGo(t *testing.T, client openai.Client, seed int64) llamaReply {
 	defer stream.Close()
 	var all openai.ChatCompletionAccumulator
 	for stream.Next() {
-		if all.AddChunk(stream.Current()); reply.TTFT == 0 && all.Choices[0].Message.Content != "" {
+		all.AddChunk(stream.Current())
+		if reply.TTFT == 0 && all.Choices[0].Message.Content != "" {
 			reply.TTFT = time.Since(start).Seconds() * 1000
 		}
 	}
@@ -72,7 +73,8 @@ func TestPeerRecordAgreesWithOpenAIGoOnLlamaServer(t *testing.T) {
 	for i, want := range replies {
 		got := rows[i]
 		lags, shares = append(lags, want.TTFT-got.TTFT), append(shares, got.TTFT/want.TTFT)
-		if got.TTFT, want.TTFT = 0, 0; got != want || want.Text == "" {
+		got.TTFT, want.TTFT = 0, 0
+		if got != want || want.Text == "" {
 			t.Errorf("the tape says %+v and the client %+v", got, want)
 		}
 	}
@@ -109,7 +111,8 @@ func TestPeerRecordAgreesWithCurlOnLlamaServer(t *testing.T) {
 	if _, err := fmt.Sscan(took, &total); err != nil || row.TTFT <= 0 || row.TTFT >= total*1000 {
 		t.Errorf("TTFT is %v ms, and curl took %s", row.TTFT, took)
 	}
-	if row.TTFT = 0; row != want || want.Text == "" {
+	row.TTFT = 0
+	if row != want || want.Text == "" {
 		t.Errorf("the tape says %+v and curl %+v", row, want)
 	}
 }
@@ -126,7 +129,8 @@ func TestPeerRecordSurvivesBackToBackStreamsToLlamaServer(t *testing.T) {
 			t.Fatalf("request %d: %v", i, err)
 		}
 		body, err := io.ReadAll(response.Body)
-		if _ = response.Body.Close(); err != nil || !strings.HasSuffix(string(body), "data: [DONE]\n\n") {
+		_ = response.Body.Close()
+		if err != nil || !strings.HasSuffix(string(body), "data: [DONE]\n\n") {
 			t.Fatalf("request %d: %s: %s, %v", i, response.Status, body, err)
 		}
 	}

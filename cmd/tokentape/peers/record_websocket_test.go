@@ -18,7 +18,8 @@ func TestPeerWebSocketPassesThroughRecord(t *testing.T) {
 		conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{"realtime"}})
 		for err == nil {
 			var message []byte
-			if _, message, err = conn.Read(t.Context()); err == nil {
+			_, message, err = conn.Read(t.Context())
+			if err == nil {
 				err = conn.Write(t.Context(), websocket.MessageText, append([]byte("heard "), message...))
 			}
 		}

@@ -30,7 +30,8 @@ func isolated(t *testing.T) bool {
 		os.Args[0], "-test.v", "-test.timeout=9m", "-test.run=^"+t.Name()+"$")
 	again.Env = append(os.Environ(), marker+"=1")
 	output, err := again.CombinedOutput()
-	if t.Logf("%s", output); err != nil {
+	t.Logf("%s", output)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return false
@@ -68,7 +69,8 @@ func startSeaweed(t *testing.T) *seaweed {
 	}
 	s := &seaweed{t: t, dir: t.TempDir(), client: s3.NewFromConfig(settings, func(o *s3.Options) { o.UsePathStyle = true })}
 	t.Cleanup(func() {
-		if s.kill(); t.Failed() {
+		s.kill()
+		if t.Failed() {
 			log, _ := os.ReadFile(filepath.Join(s.dir, "output"))
 			t.Logf("SeaweedFS said:\n%s", log[max(0, len(log)-2000):])
 		}

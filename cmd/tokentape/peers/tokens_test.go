@@ -51,7 +51,8 @@ func TestPeerTokenizerCountsAsLlamaServerDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 		body, err := io.ReadAll(response.Body)
-		if response.Body.Close(); err != nil {
+		response.Body.Close()
+		if err != nil {
 			t.Fatal(err)
 		}
 		withoutCounts := strings.NewReplacer(`"usage"`, `"a"`, `"timings"`, `"b"`).Replace(string(body))
