@@ -13,6 +13,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/measured"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -49,7 +50,7 @@ func New(options Options) (*Analyzer, error) {
 }
 
 // Requests returns the exchange's requests: one, except that a gRPC stream may
-// carry several and a record of lost traffic has none. They share no memory
+// carry several and a record of lost traffic or a [SummaryOnlyRun] has none. They share no memory
 // with the exchange's bytes. File and Index are left for the caller to fill in.
 func (a *Analyzer) Requests(x *tape.Exchange) []Request {
 	var requests []Request
@@ -61,7 +62,7 @@ func (a *Analyzer) Requests(x *tape.Exchange) []Request {
 
 // Generations is like Requests, and gives each request's events too.
 func (a *Analyzer) Generations(x *tape.Exchange) []Generation {
-	if x.OnlyLoss() {
+	if x.OnlyLoss() || measured.IsSummaryOnly(x) {
 		return nil
 	}
 	streams := a.reader.Read(x)
@@ -75,12 +76,13 @@ func (a *Analyzer) Generations(x *tape.Exchange) []Generation {
 
 // requestOf measures and checks a decoded stream.
 func (a *Analyzer) requestOf(s *stream.Stream) *Request {
-	if s.Exchange.Measured != nil {
-		return new(a.measuredRequest(s.Exchange))
+	if measured.StandsAlone(s.Exchange) {
+		return a.measuredRequest(s.Exchange)
 	}
 	r := new(Request)
 	r.describe(s)
 	a.countTokens(r, s)
+	r.takeToolsCounts(s)
 	r.measure(s)
 	r.runChecks(s, a.options.Evidence)
 	r.recount(s, a.options.Tokenizers)

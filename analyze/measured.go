@@ -2,13 +2,9 @@ package analyze
 
 import (
 	"encoding/json"
-	"fmt"
-	"path"
-	"strings"
 
 	"github.com/tokentape/tokentape/analyze/internal/check"
 	"github.com/tokentape/tokentape/formats/measured"
-	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -44,78 +40,89 @@ func (b *Benchmark) UnmarshalJSON(data []byte) error {
 }
 
 // measuredRequest analyses an exchange that has a benchmark's figures in place of bytes.
-func (a *Analyzer) measuredRequest(x *tape.Exchange) Request {
-	r := Request{
-		Exchange: x.ID, Dialect: measured.Dialect, Labels: x.Request.Labels, RequestID: nonZero(requestID(x)), Mode: "undecided",
-		StartUnixNS: ifKnown(x.Start.UnixNano(), !x.Start.IsZero()), Status: nonZero(x.Response.Status), Findings: []string{},
-	}
-	if r.Labels == nil {
-		r.Labels = map[string]string{}
-	}
+func (a *Analyzer) measuredRequest(x *tape.Exchange) *Request {
 	row, err := measured.Parse(x.Measured)
-	if result := Result(row.Result); err != nil || result != OK && result != Failed && result != Cancelled {
+	result := Result(row.Result)
+	if err != nil || result != OK && result != Failed && result != Cancelled {
 		row = &measured.Row{Result: string(Interrupted), Error: "its measured row is unreadable"}
 	}
-	r.Result, r.Error, r.Model, r.ResponseID = Result(row.Result), nonZero(row.Error), nonZero(row.Run.Model), nonZero(row.ResponseID)
-	r.TTFB = ifKnown(milliseconds(x.Response.Offset.Duration), x.Response.Offset.Known)
+	r := describeMeasured(x, row)
+	faults := faultsOf(row)
+	if faults.cumulative != nil {
+		r.Mode = "cumulative"
+		row.Text = string(faults.cumulative.Meant)
+		a.recountSnapshots(row, faults.cumulative, isScrubbed(x))
+	}
 	r.takeFigures(row)
 	if a.options.Text {
 		r.Content = &Content{Text: row.Text, Reasoning: row.Reasoning, ToolCalls: []ToolCall{}, Tensors: []Tensor{}}
 	}
 
-	r.Benchmark = &Benchmark{Tool: row.Run.Tool, run: row.Run, statedTPOT: row.StatedTPOTMS}
-	scrubbed := x.Request.Scrubbed != nil && *x.Request.Scrubbed
-	if r.Benchmark.doubt = doubtTokenizer(&row.Run, scrubbed); r.Benchmark.doubt != "" && r.Result == OK {
-		if r.Findings = []string{check.TokenizerMismatch.ID}; a.options.Evidence {
-			r.Evidence = []Evidence{{Check: check.TokenizerMismatch.ID, Message: r.Benchmark.doubt}}
-		}
-	} else if row.TokenizerTokens != nil && row.OutputTokens != nil {
+	r.Benchmark.doubt = doubtTokenizer(&row.Run, isScrubbed(x), faults.cumulative != nil)
+	switch {
+	case r.Benchmark.doubt != "" && r.Result == OK:
+		faults.evidence = append(faults.evidence, Evidence{Check: check.TokenizerMismatch.ID, Message: r.Benchmark.doubt})
+	case row.TokenizerTokens != nil && row.OutputTokens != nil:
 		server, counted := *row.OutputTokens, *row.TokenizerTokens
 		r.Recount = &Recount{row.Run.Tool + "'s tokenizer", server, counted, countsDiffer(float64(server), float64(counted), 1)}
+	}
+	for _, evidence := range faults.evidence {
+		r.Findings = append(r.Findings, evidence.Check)
+	}
+	if a.options.Evidence {
+		r.Evidence = faults.evidence
+	}
+	return r
+}
+
+func isScrubbed(x *tape.Exchange) bool { return x.Request.Scrubbed != nil && *x.Request.Scrubbed }
+
+// describeMeasured fills in all but the tokens, the row's times and the findings.
+func describeMeasured(x *tape.Exchange, row *measured.Row) *Request {
+	r := &Request{
+		Exchange:    x.ID,
+		StartUnixNS: ifKnown(x.Start.UnixNano(), !x.Start.IsZero()),
+		Dialect:     measured.Dialect,
+		Model:       nonZero(row.Run.Model),
+		Labels:      x.Request.Labels,
+		ResponseID:  nonZero(row.ResponseID),
+		RequestID:   nonZero(requestID(x)),
+		Result:      Result(row.Result),
+		Status:      nonZero(x.Response.Status),
+		Error:       nonZero(row.Error),
+		Mode:        "undecided",
+		TTFB:        ifKnown(milliseconds(x.Response.Offset.Duration), x.Response.Offset.Known),
+		Benchmark:   &Benchmark{Tool: row.Run.Tool, run: row.Run, statedTPOT: row.StatedTPOTMS},
+		Findings:    []string{},
+	}
+	if r.Labels == nil {
+		r.Labels = map[string]string{}
 	}
 	return r
 }
 
 func (r *Request) takeFigures(row *measured.Row) {
-	r.InputTokens, r.OutputTokens = believable(row.InputTokens), believable(row.OutputTokens)
-	r.InputTokenSource, r.TokenSource = ifKnown(row.TokenSource, r.InputTokens != nil), ifKnown(row.TokenSource, r.OutputTokens != nil)
+	r.InputTokens = believable(row.InputTokens)
+	r.OutputTokens = believable(row.OutputTokens)
+	r.InputTokenSource = ifKnown(row.TokenSource, r.InputTokens != nil)
+	r.TokenSource = ifKnown(row.TokenSource, r.OutputTokens != nil)
 	if row.TokenSource == measured.FromUsage {
 		r.Reported = Reported{InputTokens: r.InputTokens, OutputTokens: r.OutputTokens}
 	}
-	r.TTFT, r.TTFO, r.E2E, r.ITL, r.Streamed = row.TTFTMS, row.TTFOMS, row.E2EMS, row.ITLMS, row.TTFTMS != nil
+	r.Streamed = row.TTFTMS != nil
+	r.TTFT = row.TTFTMS
+	r.TTFO = row.TTFOMS
+	r.ITL = row.ITLMS
+	r.E2E = row.E2EMS
 
-	last, basis := row.LastOutputMS, "output"
+	last := row.LastOutputMS
+	basis := "output"
 	if last == nil {
-		last, basis = row.E2EMS, "e2e"
+		last = row.E2EMS
+		basis = "e2e"
 	}
 	if r.TTFT != nil && last != nil && *last > *r.TTFT && r.OutputTokens != nil && *r.OutputTokens > 1 {
-		r.TPOT, r.TPOTBasis = new((*last-*r.TTFT)/float64(*r.OutputTokens-1)), &basis
+		r.TPOT = new((*last - *r.TTFT) / float64(*r.OutputTokens-1))
+		r.TPOTBasis = &basis
 	}
-}
-
-// doubtTokenizer returns what speaks against the tokenizer of a run, or "".
-func doubtTokenizer(run *measured.Run, scrubbed bool) string {
-	if run.Tokenizer != "" && run.Model != "" && !scrubbed && !namesAgree(run.Tokenizer, run.Model) {
-		return fmt.Sprintf("%s ran with the tokenizer %s, which by its name is not that of the model %s", run.Tool, run.Tokenizer, run.Model)
-	}
-	total, stated := run.Summary["output_tokens"]
-	if counted := run.RetokenizedTokens; stated && counted != nil && countsDiffer(total, float64(*counted), run.Requests) {
-		return fmt.Sprintf("%s's tokenizer counts %s where its output lengths add up to %s: it is not the model's, or those are the requested lengths",
-			run.Tool, printable.Count(*counted, "token"), printable.Number(int64(total)))
-	}
-	return ""
-}
-
-// namesAgree allows for paths, owners and suffixes such as "-Instruct" or "-FP8".
-func namesAgree(tokenizer, model string) bool {
-	plain := strings.NewReplacer(`\`, "/", "_", "-").Replace
-	tokenizer, model = plain(strings.ToLower(tokenizer)), plain(strings.ToLower(model))
-	return strings.Contains(tokenizer, path.Base(model)) || strings.Contains(model, path.Base(tokenizer))
-}
-
-// countsDiffer allows for all that can part the counts of some replies, since
-// benchmarks mostly run with ignore_eos and do not say.
-func countsDiffer(server, counted float64, replies int) bool {
-	allowed := float64(replies*(stopTokens+reasoningMarkup)) + ignoredEOSShare*server
-	return server-counted > allowed || counted-server > float64(replies)+retokenizedShare*server
 }

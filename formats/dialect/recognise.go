@@ -45,8 +45,12 @@ func OfRequest(r *Request, firstEvent jsonview.Value) *Dialect {
 			return d
 		}
 	}
-	if firstEvent.Has("choices") {
+	// A benchmark's file may have the request's body and not its path.
+	if firstEvent.Has("choices") || r.Path == "" && r.Body.Has("messages") {
 		return openaiChat
+	}
+	if r.Path == "" && r.Body.Has("prompt") {
+		return openaiCompletions
 	}
 	return Unknown
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/measured"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -26,7 +27,7 @@ func (w *bodyWriter) Write(x *tape.Exchange) error {
 	switch {
 	case x.OnlyLoss():
 		return nil
-	case x.Measured != nil:
+	case measured.StandsAlone(x):
 		return errNoBytes
 	case w.found:
 		return errors.New("the input has several exchanges, and a body is that of one; choose it with --id")

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/tokentape/tokentape/formats/measured"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -78,7 +79,7 @@ func (w *harWriter) Write(x *tape.Exchange) error {
 	switch {
 	case x.OnlyLoss():
 		return nil
-	case x.Measured != nil:
+	case measured.StandsAlone(x):
 		return errNoBytes
 	}
 	if _, err := io.WriteString(w.out, w.separator); err != nil {

@@ -39,7 +39,7 @@ func TestVLLM(t *testing.T) {
 	equal(t, even[0].ITLMS, []float64{100, 100})
 
 	contains(t, readText(t, `{"ttfts":[0.1,0.2],"output_lens":[3]}`).err.Error(), "cannot be matched")
-	contains(t, readSound(t, `{"duration":1,"completed":5,"total_output_tokens":9,"median_ttft_ms":12}`, 0).notices, "5 ok, median TTFT 12.00 ms", "--save-detailed")
+	contains(t, readSound(t, `{"duration":1,"completed":5,"total_output_tokens":9,"median_ttft_ms":12}`, 1).notices, "only a summary", "--save-detailed")
 }
 
 func TestSGLangRunsBecomeStages(t *testing.T) {

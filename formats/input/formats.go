@@ -22,7 +22,11 @@ var formats = []source.Format{
 	archive.SGLang,
 	archive.AIPerfRecords,
 	archive.AIPerfRaw,
+	archive.AIPerfSummary,
 	archive.GenAIPerf,
+	archive.GenAIBench,
+	archive.InferencePerf,
+	archive.InferencePerfSummary,
 	archive.GuideLLM,
 	archive.LLMPerf,
 	archive.Mooncake,
@@ -32,7 +36,7 @@ var formats = []source.Format{
 	saved.Paste,
 }
 
-func readOther(stored store.File) (exchanges, error) {
+func readOther(stored store.File, path string, peek source.Peek) (exchanges, error) {
 	file, err := source.Open(stored, stored.Size())
 	switch {
 	case err != nil:
@@ -44,6 +48,9 @@ func readOther(stored store.File) (exchanges, error) {
 	}
 	for _, format := range formats {
 		if format.Recognises(file) {
+			if format.At != nil {
+				format = format.At(path, peek)
+			}
 			return format.Exchanges(file), nil
 		}
 	}

@@ -46,7 +46,7 @@ func list(ctx context.Context, paths []string, options Options) ([]string, error
 	if len(files) == 0 && !slices.ContainsFunc(paths, bucket.IsURL) {
 		return nil, fmt.Errorf("%s: there are no files in it; record some traffic, or check the path", strings.Join(paths, ", "))
 	}
-	return files, nil
+	return eachRunOnce(ctx, files, options), nil
 }
 
 func (o Options) listPath(ctx context.Context, path string) ([]string, error) {

@@ -41,7 +41,7 @@ func sections(ctx context.Context, paths []string, options Options) iter.Seq[*se
 		open := func(path string) (tape.Content, error) { return options.openFile(ctx, path) }
 		filesDone := 0
 		for file, err := range tape.Files(paths, open) {
-			found := divide(file, err, options)
+			found := divide(ctx, file, err, options)
 			shared := &sharedFile{file: file}
 			for i, s := range found {
 				s.file = file.Path
@@ -76,7 +76,7 @@ func (s *sharedFile) release() {
 }
 
 // divide returns the sections of a file that may hold what is wanted.
-func divide(file *tape.File, openErr error, options Options) (found []*section) {
+func divide(ctx context.Context, file *tape.File, openErr error, options Options) (found []*section) {
 	switch {
 	case openErr != nil:
 		s := failed(file.Path, openErr)
@@ -94,7 +94,7 @@ func divide(file *tape.File, openErr error, options Options) (found []*section) 
 		}
 		return found
 	}
-	other, err := readOther(file.Content)
+	other, err := readOther(file.Content, file.Path, options.peek(ctx))
 	if err != nil {
 		return []*section{failed(file.Path, fmt.Errorf("%s: %w", file.Path, err))}
 	}

@@ -30,13 +30,13 @@ func readGenAIPerf(f *source.File, sink *source.Sink) error {
 	// pass meets any damage again.
 	var endpoint string
 	var stages []string
-	seen := map[string]int{}
+	names := stageNames{}
 	_ = f.Walk(func(path string, _ []int, value gjson.Result) bool {
 		if path == "endpoint" {
 			endpoint = value.Str
 		} else {
 			mode := strings.TrimPrefix(value.Get("mode").Str, "request_")
-			stages = append(stages, numbered(mode+"-"+value.Get("value").String(), seen))
+			stages = append(stages, names.unique(mode+"-"+value.Get("value").String()))
 		}
 		return true
 	}, "endpoint", "experiments.#.experiment")
@@ -51,7 +51,8 @@ func readGenAIPerf(f *source.File, sink *source.Sink) error {
 			x.Request.Labels = stageLabels(stages[at[0]])
 		}
 		if endpoint != "" && x.Measured == nil {
-			x.Request.Method, x.Request.Target = http.MethodPost, "/"+strings.TrimPrefix(endpoint, "/")
+			x.Request.Method = http.MethodPost
+			x.Request.Target = "/" + strings.TrimPrefix(endpoint, "/")
 		}
 		return sink.Add(x)
 	}, "experiments.#.requests.#")
@@ -59,13 +60,15 @@ func readGenAIPerf(f *source.File, sink *source.Sink) error {
 
 func genAIPerfExchange(request gjson.Result, run measured.Run) (*tape.Exchange, error) {
 	start := epochNanoseconds(request.Get("timestamp"))
-	times, outputs := request.Get("response_timestamps").Array(), request.Get("response_outputs").Array()
+	times := request.Get("response_timestamps").Array()
+	outputs := request.Get("response_outputs").Array()
 	if start.IsZero() || len(outputs) > 0 && len(times) != len(outputs) {
 		return nil, errors.New("its timestamps do not match its responses")
 	}
 	offsets := make([]time.Duration, len(times))
 	for i, t := range times {
-		if offsets[i] = epochNanoseconds(t).Sub(start); offsets[i] < 0 {
+		offsets[i] = epochNanoseconds(t).Sub(start)
+		if offsets[i] < 0 {
 			return nil, errors.New("a response is older than its request")
 		}
 	}
@@ -104,7 +107,8 @@ func genAIPerfPieces(outputs []gjson.Result) []string {
 		if isEvent && (next == "" || strings.HasPrefix(next, "data:")) && (gjson.Valid(last) || strings.TrimSpace(last) == "[DONE]") {
 			piece += "\n\n"
 		}
-		pieces[i], next = piece, cmp.Or(piece, next)
+		pieces[i] = piece
+		next = cmp.Or(piece, next)
 	}
 	return pieces
 }
@@ -113,7 +117,8 @@ func timesOnly(offsets []time.Duration, run measured.Run) *measured.Row {
 	ms := func(d time.Duration) float64 { return float64(d) / 1e6 }
 	row := &measured.Row{Run: run, Result: measured.OK, E2EMS: new(ms(offsets[len(offsets)-1]))}
 	if len(offsets) > 1 {
-		row.TTFTMS, row.LastOutputMS = new(ms(offsets[0])), row.E2EMS
+		row.TTFTMS = new(ms(offsets[0]))
+		row.LastOutputMS = row.E2EMS
 		for i, offset := range offsets[1:] {
 			row.ITLMS = append(row.ITLMS, ms(offset-offsets[i]))
 		}

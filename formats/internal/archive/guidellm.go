@@ -42,7 +42,7 @@ func readGuideLLM(f *source.File, sink *source.Sink) error {
 	}, slices.Collect(maps.Keys(guideLLMResults))...)
 	for i, run := range runs {
 		if kept[i] == 0 && err == nil {
-			noteSummaryOnly(sink, run, "keep the requests when saving the report")
+			addSummaryOnly(sink, run, "its benchmarks.json has each request, unless they are sampled out or stripped")
 		}
 	}
 	return err
@@ -68,42 +68,57 @@ func guideLLMRuns(f *source.File) []measured.Run {
 	}, "config.spec.tokenizer.model", "args.processor", prefix+"config", prefix+"args", prefix+"worker", prefix+"request_loader",
 		prefix+"metrics", prefix+"request_totals", prefix+"duration")
 
-	runs, seen := make([]measured.Run, len(stages)), map[string]int{}
+	runs := make([]measured.Run, len(stages))
+	names := stageNames{}
 	for i, stage := range stages {
 		runs[i] = guideLLMRun(stage)
-		runs[i].Stage, runs[i].Tokenizer = numbered(runs[i].Stage, seen), cmp.Or(runs[i].Tokenizer, tokenizer)
+		runs[i].Stage = names.unique(runs[i].Stage)
+		runs[i].Tokenizer = cmp.Or(runs[i].Tokenizer, tokenizer)
 	}
 	return runs
 }
 
 func guideLLMRun(stage map[string]gjson.Result) measured.Run {
 	const ranks = "guidellm takes percentiles without interpolating, over its measurement window"
-	config, metrics, totals := stage["config"], stage["metrics"], stage["request_totals"]
+	metrics := stage["metrics"]
+	config := stage["config"]
 	if !config.Exists() {
 		config = stage["args"]
 	}
+	totals := stage["request_totals"]
 	if !totals.Exists() {
 		totals = metrics.Get("request_totals")
 	}
 	run := measured.Run{
-		ID: runID(config.Raw, metrics.Raw), Tool: "guidellm", Stage: guideLLMStage(config.Get("strategy")),
-		Model:     cmp.Or(config.Get("backend.model").Str, stage["worker"].Get("backend_model").Str),
-		Tokenizer: cmp.Or(config.Get("requests.attributes.processor").Str, stage["request_loader"].Get("processor").Str),
-		Requests:  int(totals.Get("total").Int()), DurationS: positive(stage["duration"], 1),
-		Lacks: "no bytes and only the first and last token's times, so no TTFB, ITL or stream checks",
+		ID:          runID(config.Raw, metrics.Raw),
+		Tool:        "guidellm",
+		Stage:       guideLLMStage(config.Get("strategy")),
+		RequestRate: positive(config.Get("strategy.rate"), 1),
+		Model:       cmp.Or(config.Get("backend.model").Str, stage["worker"].Get("backend_model").Str),
+		Tokenizer:   cmp.Or(config.Get("requests.attributes.processor").Str, stage["request_loader"].Get("processor").Str),
+		Requests:    int(totals.Get("total").Int()),
+		DurationS:   positive(stage["duration"], 1),
+		Lacks:       "no bytes and only the first and last token's times, so no TTFB or ITL, and few stream checks",
 		Reasons: map[string]string{
 			"ttft_ms": ranks, "e2e_ms": ranks,
-			"tpot_ms": "its time_per_output_token_ms divides by all N tokens, in newer versions from the request's start, and is weighted by tokens",
+			"request_throughput": "guidellm divides by its own measurement window",
+			"output_throughput":  "guidellm divides by the time from the run's first token to its last",
+			"tpot_ms":            "its time_per_output_token_ms divides by all N tokens, in newer versions from the request's start, and is weighted by tokens",
 		},
 	}
+	state(&run, "request_throughput", positive(metrics.Get("requests_per_second.successful.mean"), 1))
+	state(&run, "output_throughput", positive(metrics.Get("output_tokens_per_second.successful.mean"), 1))
 	state(&run, "ok", scaled(totals.Get("successful"), 1))
+	state(&run, "failed", scaled(totals.Get("errored"), 1))
+	state(&run, "cancelled", scaled(totals.Get("incomplete"), 1))
 	for _, m := range []struct {
 		theirs, ours string
 		factor       float64
 	}{{"time_to_first_token_ms", "ttft_ms", 1}, {"time_per_output_token_ms", "tpot_ms", 1}, {"request_latency", "e2e_ms", 1e3}} {
-		for statistic, name := range map[string]string{"mean": "mean", "median": "p50", "percentiles.p99": "p99"} {
-			state(&run, m.ours+"."+name, positive(metrics.Get(m.theirs+".successful."+statistic), m.factor))
-		}
+		metric := metrics.Get(m.theirs + ".successful")
+		stateLatency(&run, m.ours, m.factor, func(statistic string) gjson.Result {
+			return firstOf(metric, medianForP50(statistic), "percentiles."+statistic)
+		})
 	}
 	return run
 }
@@ -126,9 +141,16 @@ func guideLLMExchange(request gjson.Result, result string, run measured.Run) *ta
 	}
 	start := at("request_start", "start_time")
 	row := &measured.Row{
-		Run: run, Result: result, Error: cmp.Or(fields["info"].Get("error").Str, fields["error"].Str),
-		ResponseID: fields["response_id"].Str, Text: fields["output"].Str, Reasoning: fields["reasoning_output"].Str,
-		InputTokens: count(fields["prompt_tokens"]), OutputTokens: count(fields["output_tokens"]), TokenSource: measured.FromBenchmark,
+		Run:          run,
+		Result:       result,
+		Error:        cmp.Or(fields["info"].Get("error").Str, fields["error"].Str),
+		ResponseID:   fields["response_id"].Str,
+		Text:         fields["output"].Str,
+		Reasoning:    fields["reasoning_output"].Str,
+		Events:       int(countOrZero(at("token_iterations", ""))),
+		InputTokens:  count(fields["prompt_tokens"]),
+		OutputTokens: count(fields["output_tokens"]),
+		TokenSource:  measured.FromBenchmark,
 		TTFTMS:       between(start, at("first_token_iteration", "first_token_time")),
 		TTFOMS:       between(start, at("first_output_token_iteration", "")),
 		LastOutputMS: between(start, at("last_token_iteration", "last_token_time")),

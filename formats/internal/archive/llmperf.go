@@ -29,15 +29,21 @@ func readLLMPerf(f *source.File, sink *source.Sink) error {
 			return errors.New("it is not a request of llmperf")
 		}
 		row := &measured.Row{
-			Run: run, Result: measured.OK, Text: record.Get("GEN_TEXT").Str, TokenSource: measured.FromTokenizer,
-			TTFTMS: positive(record.Get("ttft_s"), 1e3), E2EMS: positive(record.Get("end_to_end_latency_s"), 1e3),
-			InputTokens: count(record.Get("number_input_tokens")), OutputTokens: count(record.Get("number_output_tokens")),
+			Run:          run,
+			Result:       measured.OK,
+			Text:         record.Get("GEN_TEXT").Str,
+			TTFTMS:       positive(record.Get("ttft_s"), 1e3),
+			E2EMS:        positive(record.Get("end_to_end_latency_s"), 1e3),
+			InputTokens:  count(record.Get("number_input_tokens")),
+			OutputTokens: count(record.Get("number_output_tokens")),
+			TokenSource:  measured.FromTokenizer,
 		}
 		code := record.Get("error_code")
 		if code.Type == gjson.Null {
 			row.StatedTPOTMS = positive(record.Get("inter_token_latency_s"), 1e3)
 		} else {
-			row.Result, row.Error = measured.Failed, cmp.Or(record.Get("error_msg").Str, "error code "+code.String())
+			row.Result = measured.Failed
+			row.Error = cmp.Or(record.Get("error_msg").Str, "error code "+code.String())
 		}
 		if row.TTFTMS == nil {
 			row.OutputTokens = nil // the tokenizer's start token, counted in an empty text
@@ -48,12 +54,4 @@ func readLLMPerf(f *source.File, sink *source.Sink) error {
 		return nil
 	})
 	return nil
-}
-
-// httpStatus returns an error code if it can be an HTTP status, or else 0.
-func httpStatus(code gjson.Result) int {
-	if n := code.Int(); n >= 400 && n < 600 {
-		return int(n)
-	}
-	return 0
 }

@@ -9,10 +9,11 @@ var SGLang = source.Format{
 }
 
 func describeSGLang(r *servingRun) {
-	r.Tool, r.detailsFlag = "sglang", "--output-details"
+	r.Tool = "sglang"
+	r.detailsFlag = "--output-details"
 	r.Model = firstOf(r.fields["server_info"], "served_model_name", "model_path").Str
 	r.RetokenizedTokens = count(r.fields["total_output_tokens_retokenized"])
-	r.Lacks = "no bytes, start times or end times, so no TTFB, E2E or stream checks"
+	r.Lacks = "no bytes, start times or end times, so no TTFB or E2E, and few stream checks"
 	r.Reasons["tpot_ms"] = "SGLang divides the time up to [DONE], not up to the last output"
 	r.Reasons["e2e_ms"] = "SGLang does not save each request's E2E"
 	if r.fields["accept_length"].Num > 0 {

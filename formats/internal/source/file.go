@@ -21,6 +21,8 @@ type Format struct {
 	Recognises func(*File) bool
 	// Read passes on what the file holds. An error is damage that ended the reading.
 	Read func(*File, *Sink) error
+	// At, if set, returns the format with what it needs of the files beside a path.
+	At func(path string, peek Peek) Format
 }
 
 // A File is a text whose format is yet to be told.

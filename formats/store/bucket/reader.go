@@ -93,6 +93,12 @@ func (r *Reader) Open(ctx context.Context, url string) (store.File, error) {
 	return o, nil
 }
 
+// Listed reports whether a listing had the object, as it must have before it is opened.
+func (r *Reader) Listed(url string) bool {
+	_, listed := r.listed[url]
+	return listed
+}
+
 func (r *Reader) begin(ctx context.Context, url string) *object {
 	e := r.listed[url]
 	return newObject(e, r.Sparse, func(from, to int64) ([]byte, error) { return r.client.fetch(ctx, e, from, to) })
