@@ -108,7 +108,7 @@ func (s *Stream) judge() (Result, string) {
 	switch {
 	case outcome == tape.ClientClosed && refusal == "" && !s.Has(Failure) && !s.Lossy:
 		s.Whole = s.Concluded()
-		if s.Whole {
+		if s.Whole || s.lacksOnlyTerminator() {
 			return OK, ""
 		}
 		return Cancelled, "the client left before the end"
@@ -180,6 +180,13 @@ func (s *Stream) responseLoss() string {
 // Finished reports whether every choice was marked finished.
 func (s *Stream) Finished() bool {
 	return len(s.Choices) > 0 && !slices.ContainsFunc(s.Choices, func(c Choice) bool { return c.FinishEvent == NoEvent })
+}
+
+// lacksOnlyTerminator reports whether every choice has finished and the usage has come.
+// Some clients, genai-bench among them, hang up then and do not wait for [DONE].
+func (s *Stream) lacksOnlyTerminator() bool {
+	_, hasUsage := s.Usage.Get(dialect.Output)
+	return s.Ending.Terminator == dialect.Done && s.Finished() && hasUsage
 }
 
 // Concluded reports whether the last thing that the dialect sends has come.
