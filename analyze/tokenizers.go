@@ -49,6 +49,16 @@ func (t *Tokenizers) Unused() []string {
 	return t.chooser.Unused()
 }
 
+// Count returns the length in tokens of some of a generation's text, by its model's
+// tokenizer. It returns nil if there is none, or if the tape lacks the real words.
+func (t *Tokenizers) Count(g Generation, text string) *int64 {
+	s := stream.Of(g)
+	if t == nil || !hasOwnWords(s) {
+		return nil
+	}
+	return ifKnown(t.count(t.find(t.modelOf(s)), text))
+}
+
 // modelOf prefers the response's name for the model, unless only the request's has a choice.
 func (t *Tokenizers) modelOf(s *stream.Stream) string {
 	if asked := s.Request.Model(); !t.chooser.Claim(s.Model) && t.chooser.Claim(asked) {

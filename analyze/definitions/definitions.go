@@ -1,5 +1,5 @@
 // Package definitions measures requests as other benchmark tools would have.
-// docs/metrics.md lists their rules. It is shared between tokentape's folders and is not API.
+// docs/benchmark-tools.md lists their rules. It is shared between tokentape's folders and is not API.
 package definitions
 
 import (
@@ -13,17 +13,23 @@ import (
 // A Tool is one benchmark's rules.
 type Tool struct {
 	Name string
+	// Version is the release or commit whose rules are followed.
+	Version string
 	// Rules say in a line where it departs from tokentape.
 	Rules string
 
-	// weighsByToken means that TPOT and ITL are weighted by tokens, and that no percentile is interpolated.
+	// reasons say, by metric, why its figures differ from tokentape's for the same requests.
+	reasons map[string]string
+	// weighsByToken means that it sums up as [byToken] does.
 	weighsByToken bool
 	// hasOwnWindow means that throughput is over its ok requests alone, up to its own E2E.
 	hasOwnWindow bool
-	// hasOwnPeak means that the busiest second goes by its own times.
-	hasOwnPeak bool
-	// measure is given a copy of the request that has no TTFT, TPOT or ITL.
-	measure func(*analyze.Request, *view)
+	// peaksBySecond means that its peak of concurrency is as [requestTimes] finds it.
+	peaksBySecond bool
+
+	// These change a copy of tokentape's request, in this order: its result, its
+	// output tokens, and then its times. The copy has no TTFT, TPOT or ITL.
+	judge, count, time func(*analyze.Request, *view)
 }
 
 // Own names tokentape's definitions.
@@ -71,12 +77,12 @@ func (c Choice) Replacing() *Tool {
 	return c.Tools[0]
 }
 
-// Measure returns a generation's request as each of the tools measures it.
-func (c Choice) Measure(g analyze.Generation) []*analyze.Request {
+// Measure returns a generation's request as each of the tools measures it. The tokenizers may be nil.
+func (c Choice) Measure(g analyze.Generation, tokenizers *analyze.Tokenizers) []*analyze.Request {
 	if len(c.Tools) == 0 {
 		return nil
 	}
-	v := viewOf(g)
+	v := viewOf(g, tokenizers)
 	measured := make([]*analyze.Request, len(c.Tools))
 	for i, tool := range c.Tools {
 		measured[i] = tool.apply(g.Request, v)
@@ -90,12 +96,17 @@ func (t *Tool) apply(own *analyze.Request, v *view) *analyze.Request {
 	if v == nil {
 		return r
 	}
-	r.TTFT, r.TPOT, r.TPOTBasis, r.ITL, r.Wait = nil, nil, nil, nil, nil
-	t.measure(r, v)
-	if !v.timed {
-		r.TTFT, r.TPOT, r.ITL = nil, nil, nil
-		r.E2E = own.E2E
+	if v.hasBytes {
+		t.judge(r, v)
 	}
+	if !takeSavedCount(r, v, t.Name) && v.hasBytes {
+		t.count(r, v)
+	}
+	r.TTFT, r.TPOT, r.TPOTBasis, r.ITL, r.Wait = nil, nil, nil, nil, nil
+	if !v.timed {
+		return r
+	}
+	t.time(r, v)
 	if r.TPOT != nil {
 		r.TPOTBasis = &t.Name
 	}

@@ -12,6 +12,8 @@ type Figures struct {
 	analyze.Figures
 	// PeakOutput is the most output events in one second, if the [Tally] was asked for it.
 	PeakOutput *float64 `json:"-"`
+	// Differences set the tool's figures beside tokentape's, if the [Tally] was asked for them.
+	Differences []Difference `json:"differences,omitzero"`
 }
 
 // A Tally is an [analyze.Tally] that also sums up as a tool does.
@@ -21,11 +23,15 @@ type Tally struct {
 	Tool *Tool
 	// FindsPeakOutput costs time and memory for every output event.
 	FindsPeakOutput bool
+	// FindsDifferences sums up tokentape's own figures too.
+	FindsDifferences bool
 
 	// window sees only when the requests that the tool's throughput is over began and ended.
-	window      analyze.Tally
-	byToken     byToken
-	outputTimes outputTimes
+	window       analyze.Tally
+	byToken      byToken
+	outputTimes  outputTimes
+	requestTimes requestTimes
+	departures   departures
 }
 
 // Add takes in a request as the tool measures it, and as tokentape does. Without a tool they are the same.
@@ -37,13 +43,19 @@ func (t *Tally) Add(r, own *analyze.Request) {
 	limit := cmp.Or(t.SampleLimit, stats.ExactLimit)
 	if t.FindsPeakOutput && r.Result == analyze.OK {
 		timed := own
-		if t.Tool != nil && t.Tool.hasOwnPeak {
+		if t.Tool == vllm {
 			timed = r
 		}
 		t.outputTimes.add(timed, 8*limit)
 	}
 	if t.Tool == nil {
 		return
+	}
+	if t.FindsDifferences {
+		t.departures.add(r, own)
+	}
+	if t.Tool.peaksBySecond && r.Result == analyze.OK {
+		t.requestTimes.add(r, limit)
 	}
 	switch {
 	case !t.Tool.hasOwnWindow:
@@ -71,13 +83,20 @@ func (t *Tally) Figures() Figures {
 		return f
 	}
 	f.Definitions = t.Tool.Name
-	if t.Tool.weighsByToken {
-		t.byToken.replaceLatencies(&f.Summary, t.Percentiles)
-	}
 	window := t.window.Figures()
 	f.Concurrency = window.Concurrency
 	if window.Duration != nil {
 		f.setDuration(*window.Duration)
+	}
+	if t.Tool.peaksBySecond {
+		f.Concurrency.Peak = t.requestTimes.peak()
+	}
+	if t.Tool.weighsByToken {
+		t.byToken.replaceFigures(&f.Summary, t.Percentiles)
+	}
+	if t.FindsDifferences {
+		f.Differences = t.departures.differences(t.Tool, &f.Summary)
+		f.Differences = append(f.Differences, peakDifference(f.Concurrency.Peak, window.Concurrency.Peak)...)
 	}
 	return f
 }
@@ -97,29 +116,4 @@ func (f *Figures) setDuration(seconds float64) {
 	if f.Goodput != nil {
 		f.Goodput.Throughput = perSecond(&f.Goodput.Requests)
 	}
-}
-
-// byToken holds the latencies of a tool that weighs each request by its tokens.
-type byToken struct{ ttft, tpot, itl, e2e stats.Distribution }
-
-func (b *byToken) add(r *analyze.Request, sampleLimit int) {
-	for _, d := range [...]*stats.Distribution{&b.ttft, &b.tpot, &b.itl, &b.e2e} {
-		d.Limit = sampleLimit
-		d.Stepped = true
-	}
-	b.ttft.AddKnown(r.TTFT)
-	b.e2e.AddKnown(r.E2E)
-	if r.TPOT != nil && r.OutputTokens != nil {
-		b.tpot.AddRepeated(*r.TPOT, *r.OutputTokens)
-	}
-	if len(r.ITL) == 1 && r.OutputTokens != nil {
-		b.itl.AddRepeated(r.ITL[0], *r.OutputTokens-1)
-	}
-}
-
-func (b *byToken) replaceLatencies(s *analyze.Summary, percentiles []float64) {
-	s.TTFT = analyze.Distribution(b.ttft.Describe(percentiles...))
-	s.TPOT = analyze.Distribution(b.tpot.Describe(percentiles...))
-	s.ITL = analyze.Distribution(b.itl.Describe(percentiles...))
-	s.E2E = analyze.Distribution(b.e2e.Describe(percentiles...))
 }

@@ -1,85 +1,77 @@
 package definitions
 
-import "github.com/tokentape/tokentape/analyze"
+import (
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/measured"
+)
 
-var all = []*Tool{
-	{Name: "vllm", measure: vllm, hasOwnPeak: true, Rules: "a role-only event ends TTFT; an error or an early end inside a 200 is ok"},
-	{Name: "sglang", measure: sglang, Rules: "E2E runs to [DONE]; a tool-only reply has TTFT 0; with no usage, max_tokens is the count"},
-	{Name: "aiperf", measure: aiperf, hasOwnWindow: true, Rules: "ITL is one value per request, which others call TPOT; E2E ends at the last text"},
-	{Name: "guidellm", measure: guidellm, weighsByToken: true, Rules: "TPOT includes TTFT; TPOT and ITL are weighted by tokens; no interpolation"},
-}
+// all lists the tools. Each has a file, and what they share is here.
+var all = []*Tool{vllm, sglang, aiperf, guidellm}
 
-func vllm(r *analyze.Request, v *view) {
-	if len(v.choices) == 0 {
-		fail(r, "no event had choices")
-		return
-	}
-	forgive(r, v)
-	r.TTFT, r.E2E, r.ITL = &v.choices[0], &v.choices[len(v.choices)-1], gaps(v.choices)
-	r.TPOT = perToken(*r.E2E-*r.TTFT, r.OutputTokens, 1)
-}
+// The sources of token counts that only other tools' definitions have, or share with tokentape's.
+const (
+	fromRequest   = "max_tokens"
+	fromUsage     = "usage"
+	fromTokenizer = "tokenizer"
+	fromEvents    = "events"
+)
 
-func sglang(r *analyze.Request, v *view) {
-	forgive(r, v)
+// judge gives a request a tool's verdict: OK, unless there is a reason for it to fail.
+// One that was not recorded to its end keeps its result, as nobody knows what the tool saw.
+func judge(r *analyze.Request, v *view, failure string) {
 	switch {
-	case v.hasComment:
-		fail(r, "its client cannot read an SSE comment")
-	case v.hasBareUsage && r.Dialect == "openai-completions":
-		fail(r, "its client cannot read a completion with no choices")
-	}
-	countRequested(r, v)
-	r.TTFT, r.E2E, r.ITL = firstOrZero(v.words), &v.lastLine, gaps(v.words)
-	r.TPOT = perToken(*r.E2E-*r.TTFT, r.OutputTokens, 1)
-}
-
-func aiperf(r *analyze.Request, v *view) {
-	r.E2E = nil
-	if len(v.wordStarts) == 0 {
-		return
-	}
-	r.TTFT, r.E2E = &v.wordStarts[0], &v.wordStarts[len(v.wordStarts)-1]
-	r.TPOT = perToken(*r.E2E-*r.TTFT, r.OutputTokens, 1)
-	if r.TPOT != nil {
-		r.ITL = []float64{*r.TPOT}
+	case r.Result == analyze.Interrupted || r.Result == analyze.Open:
+	case failure != "" && r.Result == analyze.OK:
+		r.Result = analyze.Failed
+		r.Error = &failure
+	case failure == "" && v.readToEnd:
+		r.Result = analyze.OK
+		r.Error = nil
+	case r.Result == analyze.Cancelled:
+		r.Result = analyze.Failed // it has no other word for a request that it gave up
 	}
 }
 
-func guidellm(r *analyze.Request, v *view) {
-	countRequested(r, v)
-	if r.OutputTokens == nil {
-		r.OutputTokens, r.TokenSource = new(int64(len(v.outputs))), new("events")
+func setCount(r *analyze.Request, tokens int64, source string) {
+	r.OutputTokens = &tokens
+	r.TokenSource = &source
+}
+
+// takeSavedCount uses the count in a tool's own result file, and reports whether there is one.
+func takeSavedCount(r *analyze.Request, v *view, tool string) bool {
+	switch row := v.saved; {
+	case row == nil || row.Run.Tool != tool || row.OutputTokens == nil:
+		return false
+	case row.TokenizerTokens != nil:
+		setCount(r, *row.TokenizerTokens, measured.FromBenchmark)
+	default:
+		setCount(r, *row.OutputTokens, row.TokenSource)
 	}
-	r.TTFT = firstOrZero(v.outputs)
-	if len(v.outputs) == 0 {
-		return
+	return true
+}
+
+// countJoinedText counts as a tool does that joins the events' texts and tokenizes
+// that. With no tokenizer, tokentape's own count stands in, unless the text repeats.
+func countJoinedText(r *analyze.Request, v *view, wanted func(dialect.ChannelType) bool) {
+	if !v.isChat && !v.isCompletion {
+		return // the tools' code for other APIs is not followed
 	}
-	last := v.outputs[len(v.outputs)-1]
-	r.TPOT = perToken(last, r.OutputTokens, 0)
-	if mean := perToken(last-*r.TTFT, r.OutputTokens, 1); mean != nil {
-		r.ITL = []float64{*mean}
+	text, meantBytes := v.joinedText(wanted)
+	tokens := v.tokenizers.Count(v.generation, text)
+	switch {
+	case tokens != nil:
+		setCount(r, *tokens, fromTokenizer)
+	case !v.repeats || len(text) == meantBytes:
+	case r.TokenSource != nil && *r.TokenSource == fromEvents && meantBytes > 0:
+		setCount(r, *r.OutputTokens*int64(len(text))/int64(meantBytes), fromEvents)
+	default:
+		r.OutputTokens = nil
+		r.TokenSource = nil
 	}
 }
 
-// forgive is the view of a client that looks for neither error events nor an end marker.
-func forgive(r *analyze.Request, v *view) {
-	if r.Result == analyze.Failed && v.readCleanly {
-		r.Result, r.Error = analyze.OK, nil
-	}
-}
-
-func fail(r *analyze.Request, why string) {
-	if r.Result == analyze.OK {
-		r.Result, r.Error = analyze.Failed, &why
-	}
-}
-
-// countRequested takes the requested length for the count, where the server gave none.
-func countRequested(r *analyze.Request, v *view) {
-	if r.Reported.OutputTokens == nil && v.maxTokens > 0 {
-		r.OutputTokens, r.TokenSource = &v.maxTokens, new("max_tokens")
-	}
-}
-
+// firstOrZero is for tools whose TTFT stays 0 if nothing ends it.
 func firstOrZero(times []float64) *float64 {
 	if len(times) == 0 {
 		return new(0.0)
@@ -87,11 +79,11 @@ func firstOrZero(times []float64) *float64 {
 	return &times[0]
 }
 
-func gaps(times []float64) (between []float64) {
-	for i := 1; i < len(times); i++ {
-		between = append(between, times[i]-times[i-1])
+func lastOrZero(times []float64) *float64 {
+	if len(times) == 0 {
+		return new(0.0)
 	}
-	return between
+	return &times[len(times)-1]
 }
 
 // perToken divides a time among all but the first few tokens.

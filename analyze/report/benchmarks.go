@@ -25,38 +25,51 @@ func (s *Summary) writeSources(out *sheet) {
 		out.footnotes(caveat)
 	}
 
-	differences := table{align: "lrrl"}
-	differences.add("Figure", "here", "file", "why")
-	var reasons []string
+	s.writeFileDifferences(out)
+}
+
+// writeFileDifferences shows where a benchmark file's own figures are not those recomputed from it.
+func (s *Summary) writeFileDifferences(out *sheet) {
+	t := table{align: "lrrl"}
+	t.add("Figure", "here", "file", "why")
+	total := 0
+	reasonAbove := ""
 	for _, run := range s.Benchmarks {
 		for _, d := range onePerMetric(run.Differences) {
-			name, reason := d.Figure, word(d.Reason)
+			total++
+			if total > maxDifferences {
+				continue
+			}
+			name := d.Figure
 			if len(s.Benchmarks) > 1 {
 				name = runName(run) + " " + name
 			}
-			if d.Reason != nil && slices.Contains(reasons, reason) {
+			reason := word(d.Reason)
+			if d.Reason != nil && reason == reasonAbove {
 				reason = "as above"
 			}
-			reasons = append(reasons, reason)
-			if len(reasons) <= maxDifferences {
-				differences.add(printable.Line(name), figure(d.Recomputed), figure(&d.Stated), reason)
-			}
+			reasonAbove = word(d.Reason)
+			t.add(printable.Line(name), namedFigure(d.Figure, d.Recomputed), namedFigure(d.Figure, &d.Stated), reason)
 		}
 	}
-	if len(reasons) > 0 {
-		out.table(differences)
+	if total > 0 {
+		out.table(t)
 	}
-	if len(reasons) > maxDifferences {
-		out.footnotes(fmt.Sprintf("and %d more; --format json lists them all", len(reasons)-maxDifferences))
+	if total > maxDifferences {
+		out.footnotes(fmt.Sprintf("and %d more; --format json lists them all", total-maxDifferences))
 	}
 }
 
-// DefinitionsCaveat says where a tool's rules were asked for and could not be applied, or is "".
+// DefinitionsCaveat says how far a tool's rules reach in a benchmark's file, or is "".
 func (s *Summary) DefinitionsCaveat() string {
-	if len(s.choice.Tools) == 0 || len(s.Benchmarks) == 0 {
+	switch {
+	case len(s.choice.Tools) == 0 || len(s.Benchmarks) == 0:
 		return ""
+	case HasOnlySummaries(&s.Summary):
+		return "--definitions changes nothing in a summary, which has no requests to measure."
+	default:
+		return "Where a file has no bytes, --definitions works from the times that it saved; which requests are ok, and their tokens, stay as the file has them."
 	}
-	return "Other tools' definitions need bytes, so requests from a benchmark file that has none keep tokentape's."
 }
 
 // sourceLines has each thing that is true of any of the runs, once.
@@ -67,8 +80,11 @@ func sourceLines(runs []analyze.BenchmarkRun) (lines []string) {
 		}
 	}
 	for _, run := range runs {
-		if run.Lacks != nil {
+		if run.Lacks != nil && !run.SummaryOnly {
 			add("From %s: %s.", run.Tool, *run.Lacks)
+		}
+		if run.More != nil {
+			add("For more from %s: %s.", run.Tool, *run.More)
 		}
 		switch {
 		case run.Warning != nil:
@@ -78,7 +94,7 @@ func sourceLines(runs []analyze.BenchmarkRun) (lines []string) {
 		case run.Tokenizer != nil:
 			add("Tokenizer: %s.", *run.Tokenizer)
 		}
-		if run.StatedRequests != nil && run.Requests < *run.StatedRequests {
+		if run.StatedRequests != nil && run.Requests < *run.StatedRequests && !run.SummaryOnly {
 			add("Only some of a run's requests are here: totals and throughput cover only those, and the file's own summary is not compared.")
 		}
 	}

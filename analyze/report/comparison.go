@@ -33,7 +33,9 @@ func writeComparison(out *sheet, result *compare.Result) {
 	if result.Groups != nil {
 		writeGroupChanges(out, result)
 	}
-	writeFindingChanges(out, result.Findings)
+	if !HasOnlySummaries(&result.A) && !HasOnlySummaries(&result.B) {
+		writeFindingChanges(out, result.Findings)
+	}
 
 	var notes []string
 	for _, warning := range result.Warnings {
@@ -91,6 +93,9 @@ func sideLine(runs []string, s *analyze.Summary) string {
 		name += " and " + printable.Count(len(runs)-1, "more run")
 	}
 	line := fmt.Sprintf("%s: %s (%s)", name, printable.Count(s.Requests.Total, "request"), results(s.Requests))
+	if HasOnlySummaries(s) {
+		return name + ": " + statedSide(s.Benchmarks)
+	}
 	if s.Duration != nil {
 		line += " over " + figure(s.Duration) + " s"
 	}

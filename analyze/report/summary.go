@@ -71,10 +71,13 @@ type Summarizer struct {
 func NewSummarizer(options Options, choice definitions.Choice) *Summarizer {
 	s := &Summarizer{options: options, choice: choice, failures: Failures{}, examples: map[string]*analyze.Request{}}
 	s.all = s.newTally(choice.Replacing())
+	s.all.FindsDifferences = true
 	s.groups.By = options.GroupBy
 	if choice.SideBySide {
 		for _, tool := range choice.Tools {
-			s.sideBySide = append(s.sideBySide, s.newTally(tool))
+			tally := s.newTally(tool)
+			tally.FindsDifferences = true
+			s.sideBySide = append(s.sideBySide, tally)
 		}
 	}
 	return s
@@ -98,6 +101,9 @@ func (s *Summarizer) Add(item run.Item) error {
 		for _, tally := range s.sideBySide {
 			tally.AddLoss(loss)
 		}
+	}
+	if item.SummaryOnly != nil {
+		s.all.AddSummaryOnlyRun(item.SummaryOnly)
 	}
 	r := item.Request
 	if r == nil {

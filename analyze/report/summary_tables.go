@@ -189,7 +189,10 @@ func (s *Summary) writeDefinitions(out *sheet) {
 	for _, tool := range s.choice.Tools {
 		header = append(header, tool.Name)
 		columns = append(columns, s.ByDefinitions[tool.Name])
-		rules = append(rules, tool.Name+": "+tool.Rules+".")
+		rules = append(rules, tool.Name+" "+tool.Version+": "+tool.Rules+".")
+		for _, line := range countDifferences(&columns[len(columns)-1]) {
+			rules = append(rules, out.indent(line))
+		}
 	}
 	t := table{align: "l" + strings.Repeat("r", len(columns))}
 	t.add(header...)

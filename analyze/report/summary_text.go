@@ -36,15 +36,22 @@ func (s *Summary) WriteMarkdown(w io.Writer) {
 }
 
 func (s *Summary) writeFigures(out *sheet) {
+	if HasOnlySummaries(&s.Summary) {
+		s.writeStated(out)
+		s.writeSources(out)
+		return
+	}
 	out.facts(s.overview())
 	if s.ByDefinitions != nil {
 		s.writeDefinitions(out)
 	} else {
 		s.writeDistributions(out)
+		s.writeDifferences(out)
 	}
 	if s.Groups != nil {
 		s.writeGroups(out)
 	}
+	s.writeStated(out)
 	s.writeSources(out)
 }
 
@@ -57,7 +64,7 @@ func (s *Summary) overview() table {
 		}
 	}
 	if tools := s.choice.Tools; len(tools) == 1 && !s.choice.SideBySide {
-		add("Definitions", tools[0].Name+": "+tools[0].Rules)
+		add("Definitions", tools[0].Name+" "+tools[0].Version+": "+tools[0].Rules)
 	}
 	add("Requests", s.requestsLine())
 	if len(s.Failures) > 0 {
@@ -195,6 +202,9 @@ func (s *Summary) serverLines() []string {
 
 // noFindings must not read as "all is well" where it is not.
 func (s *Summary) noFindings() string {
+	if HasOnlySummaries(&s.Summary) {
+		return "Not checked for faults: that needs the requests."
+	}
 	if unfinished := s.Requests.Failed + s.Requests.Cancelled; unfinished > 0 {
 		return fmt.Sprintf("No findings, but %s of %s failed or got cancelled.", printable.Number(unfinished), printable.Count(s.Requests.Total, "request"))
 	}

@@ -59,6 +59,7 @@ func (l vllmLayout) result(f *definitions.Figures) {
 	l.metric("Inter-token Latency", "ITL", f.ITL)
 	l.metric("End-to-end Latency", "E2EL", f.E2E)
 	l.rule("", "=")
+	writeCountDifferences(l.w, f)
 }
 
 func (l vllmLayout) metric(title, name string, d analyze.Distribution) {

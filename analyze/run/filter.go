@@ -19,7 +19,7 @@ func applyFilter[T any](items sequence[T], s Source) sequence[T] {
 				item.Chosen = s.Filter.Chooses(item.Request, item.matchesExchange)
 				s.dropUnwantedContent(&item.Item)
 			}
-			anyChosen = anyChosen || item.Chosen && item.Request != nil
+			anyChosen = anyChosen || item.Chosen && item.Losses == nil
 			if (item.Chosen || s.NeedsAll) && !yield(item, nil) {
 				return
 			}

@@ -48,6 +48,8 @@ type Item struct {
 	// ByTool is the request as each tool of the source's Definitions measures it.
 	ByTool []*analyze.Request
 	Losses []tape.Loss
+	// SummaryOnly is set, and Request nil, for a benchmark file that kept no requests.
+	SummaryOnly *analyze.BenchmarkRun
 
 	// Chosen is false only if the source has NeedsAll.
 	Chosen bool

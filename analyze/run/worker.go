@@ -78,6 +78,10 @@ func (w *worker[T]) itemsOf(e input.Entry) []Mapped[T] {
 	if x.OnlyLoss() {
 		return w.appendLosses(nil, x.Losses, filter.KeepsLoss(x))
 	}
+	if run := analyze.SummaryOnlyRun(x); run != nil && filter.Keeps(x, nil) {
+		run.File = e.File
+		return []Mapped[T]{{Item: Item{SummaryOnly: run, Chosen: true}}}
+	}
 	if filter.RulesOut(x) && !w.source.NeedsAll {
 		return nil
 	}
@@ -98,7 +102,7 @@ func (w *worker[T]) itemsOf(e input.Entry) []Mapped[T] {
 func (w *worker[T]) measure(g analyze.Generation, candidate *query.Candidate) (item Mapped[T], isNeeded bool) {
 	s := &w.source
 	item.Own = g.Request
-	item.ByTool = s.Definitions.Measure(g)
+	item.ByTool = s.Definitions.Measure(g, s.Analyze.Tokenizers)
 	if s.Definitions.Replacing() != nil {
 		g.Request = item.ByTool[0]
 	}

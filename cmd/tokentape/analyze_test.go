@@ -73,7 +73,7 @@ func TestDefinitionsOfLatency(t *testing.T) {
 	all := summaryJSON(t, tape, "--definitions", "all")
 	wantValues(t, all, "ttft_ms.mean=100 tpot_ms.mean=20 itl_ms.mean=30 e2e_ms.mean=200")
 	for tool, want := range map[string]string{
-		"vllm":     "ttft_ms.mean=10 tpot_ms.mean=54 itl_ms.n=4 itl_ms.max=90 e2e_ms.mean=172 duration_s=0.2",
+		"vllm":     "ttft_ms.mean=10 tpot_ms.mean=56.666667 itl_ms.n=4 itl_ms.max=90 e2e_ms.mean=180 duration_s=0.2",
 		"sglang":   "ttft_ms.mean=100 tpot_ms.mean=30 itl_ms.n=2 e2e_ms.mean=190 duration_s=0.2",
 		"aiperf":   "ttft_ms.mean=90 itl_ms.n=1 itl_ms.mean=23.333333 e2e_ms.mean=160 duration_s=0.16",
 		"guidellm": "ttft_ms.mean=100 tpot_ms.mean=40 itl_ms.mean=20 e2e_ms.mean=200",
@@ -95,14 +95,14 @@ func TestDefinitionsOfSuccess(t *testing.T) {
 	all := summaryJSON(t, scriptedTape(t, cut, pinged, toolOnly), "--definitions", "all")
 	wantValues(t, all, "requests.ok=2")
 	wantValues(t, gjson.Get(all, "by_definitions").Raw, `vllm.requests.ok=3 sglang.requests.ok=2 sglang.output_tokens=14 sglang.ttft_ms.min=0 sglang.ttft_ms.max=10
-		aiperf.requests.ok=2 aiperf.ttft_ms.n=1 guidellm.ttft_ms.n=2`)
+		aiperf.requests.ok=3 aiperf.ttft_ms.n=3 guidellm.requests.ok=3 guidellm.output_tokens=17`)
 }
 
 func TestVLLMLayout(t *testing.T) {
 	clitest.Contains(t, clitest.OK(t, "analyze", scriptedTape(t, awkward()), "--format", "vllm", "--definitions", "vllm", "--percentiles", "99.9"),
 		"============ Serving Benchmark Result ============\nSuccessful requests:                     1         \n",
 		"Input token throughput (tok/s):          50.00     \n", "Total token throughput (tok/s):          70.00     \n",
-		"-----Time per Output Token (excl. 1st token)------\nMean TPOT (ms):                          54.00     \n", "P99.9 ITL (ms): ")
+		"-----Time per Output Token (excl. 1st token)------\nMean TPOT (ms):                          56.67     \n", "P99.9 ITL (ms): ")
 }
 
 func TestVLLMPeakCountsEventsInSecondsFromTheFirstStart(t *testing.T) {

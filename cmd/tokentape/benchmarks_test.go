@@ -28,7 +28,7 @@ func TestBenchmarkFiguresAreRecomputed(t *testing.T) {
 
 func TestBenchmarkCaveatsAreInMarkdown(t *testing.T) {
 	clitest.Contains(t, clitest.OK(t, "analyze", imported("llmperf.json"), "--format", "markdown", "--definitions", "vllm", "--where", "dialect=measured"),
-		"TPOT is from E2E", `| tpot\_ms.p50 | 20.0 | 30.0 |`, "definitions need bytes")
+		"TPOT is from E2E", `| tpot\_ms.p50 | 20.0 | 30.0 |`, "works from the times that it saved")
 }
 
 func TestBenchmarkAgainstATapeIsWarnedOf(t *testing.T) {

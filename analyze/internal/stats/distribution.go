@@ -116,6 +116,9 @@ func (d *Distribution) Max() float64 { return d.max }
 // Percentiles returns the given percentiles, from 0 to 100, interpolated
 // between neighbouring samples as numpy does by default.
 func (d *Distribution) Percentiles(percents ...float64) []float64 {
+	if d.Stepped && d.histogram == nil {
+		return steppedPercentiles(d.samples, percents)
+	}
 	var ranks []int64
 	for _, percent := range percents {
 		below := int64(d.rank(percent))
