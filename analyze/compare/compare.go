@@ -142,6 +142,9 @@ func (c *Comparer) Add(item run.Item) error {
 	for _, loss := range item.Losses {
 		all.pooled.AddLoss(loss)
 	}
+	if item.SummaryOnly != nil {
+		all.addStated(item.SummaryOnly)
+	}
 	r := item.Request
 	if r == nil {
 		return nil
@@ -168,6 +171,9 @@ func (c *Comparer) Add(item run.Item) error {
 // EndRun fails if the current run had no requests.
 func (c *Comparer) EndRun() error {
 	names := c.runNames[c.current]
+	if side := &c.all[c.current]; side.isStated() {
+		return side.checkStated(names)
+	}
 	if len(c.all[c.current].runs) < len(names) {
 		return fmt.Errorf("%s: there are no requests to compare; check the path, and any filters and --skip", names[len(names)-1])
 	}

@@ -194,8 +194,8 @@ func (f figure) change(sideA, sideB *side) Change {
 		return f.shareChange(sideA, sideB)
 	}
 	c := Change{Name: f.name, Unit: f.unit, Verdict: Unknown}
-	a, samplesA := f.estimate(sideA)
-	b, samplesB := f.estimate(sideB)
+	a, samplesA := sideA.estimateOf(f)
+	b, samplesB := sideB.estimateOf(f)
 	if a != nil {
 		c.A = &a.Value
 	}

@@ -94,6 +94,9 @@ func (g Gate) judgeAll(result *Result) []Outcome {
 }
 
 func (g Gate) judge(c *Comparison) (status, reason string) {
+	if g.text == newFindings && c.hasStatedSide() {
+		return Unjudged, "a summary has no findings"
+	}
 	if g.text == newFindings {
 		return judgeFindings(c.Findings)
 	}
@@ -106,6 +109,9 @@ func (g Gate) judge(c *Comparison) (status, reason string) {
 	}
 	if change == nil || change.Difference == nil {
 		return Unjudged, "a side has no " + g.figure.name
+	}
+	if c.hasStatedSide() {
+		return g.judgeStated(change)
 	}
 	return g.judgeAmount(*change.A, change.Difference, change.Percent, change.Verdict)
 }

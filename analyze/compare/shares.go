@@ -26,6 +26,9 @@ func (s *side) shareOf(count, total int64, counts func(*sample) float64) share {
 
 // shareWith is the share of requests that failed, or that were cancelled.
 func (s *side) shareWith(result analyze.Result) share {
+	if s.isStated() {
+		return s.statedShare(result)
+	}
 	counts := s.summary.Requests
 	count := counts.Failed
 	if result == analyze.Cancelled {
@@ -64,16 +67,16 @@ func (b share) roseFrom(a share) bool {
 // alerts name each rise in the requests that went badly. They ask less proof than a verdict, as they only state counts.
 func alerts(a, b *side) []string {
 	all := []string{}
-	if a.summary.Requests.Total == 0 || b.summary.Requests.Total == 0 {
-		return all
-	}
 	for _, kind := range []struct {
 		name   string
 		result analyze.Result
 	}{{"Failed", analyze.Failed}, {"Cancelled", analyze.Cancelled}} {
 		inA, inB := a.shareWith(kind.result), b.shareWith(kind.result)
+		if inA.total == 0 || inB.total == 0 {
+			continue
+		}
 		low, _ := inB.independentInterval(inA)
-		nothingSucceeded := b.summary.Requests.OK == 0 && inB.Value > inA.Value
+		nothingSucceeded := !b.hasSuccess() && inB.Value > inA.Value
 		if low > 0 || nothingSucceeded {
 			all = append(all, fmt.Sprintf("%s requests rose from %s in A to %s in B.", kind.name, inA, inB))
 		}

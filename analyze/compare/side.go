@@ -28,6 +28,8 @@ type side struct {
 	// runs gives each run's duration and throughput.
 	runs   []*analyze.Summarizer
 	models []string
+	// stated are the runs of which there is only a summary.
+	stated []*analyze.BenchmarkRun
 
 	// samples has one request in every 2^thinning.
 	samples    []sample

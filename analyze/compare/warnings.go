@@ -16,6 +16,9 @@ const fewRequests = 100
 
 // warnings lists what makes a comparison weak or unfair.
 func warnings(a, b *side, changes []Change) []string {
+	if a.isStated() || b.isStated() {
+		return statedWarnings(a, b)
+	}
 	if a.summary.Requests.Total == 0 || b.summary.Requests.Total == 0 {
 		return []string{"Only one side has these requests."}
 	}
@@ -28,6 +31,7 @@ func warnings(a, b *side, changes []Change) []string {
 		differ("Tokens were counted differently", slices.Sorted(maps.Keys(a.summary.TokenSources)), slices.Sorted(maps.Keys(b.summary.TokenSources))),
 		differ("Different tools took the times, each by its own rules", a.tools(), b.tools()),
 		a.incomplete("A"), b.incomplete("B"),
+		a.leftOutSummaries("A"), b.leftOutSummaries("B"),
 	}
 	if a.queued || b.queued {
 		all = append(all, "Latencies rise and fall together, as in a queue, so these runs tell little; make them longer, or repeat them.")
