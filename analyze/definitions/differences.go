@@ -110,28 +110,28 @@ func (d *departures) differences(tool *Tool, theirs *analyze.Summary) []Differen
 	otherRequests := ""
 	if reason := d.resultsReason(); reason != "" {
 		differences = append(differences, Difference{"ok", asFloat(&theirs.Requests.OK), asFloat(&ours.Requests.OK), reason})
-		otherRequests = "other requests are ok"
+		otherRequests = "its ok requests differ"
 	}
 	otherCounts := ""
 	if differs(asFloat(theirs.OutputTokens), asFloat(ours.OutputTokens)) && d.miscounted != nil {
-		otherCounts = "it rests on that count of tokens"
+		otherCounts = "its token counts differ"
 	}
 	add := func(figure string, theirs, ours *float64, reasons ...string) {
 		if differs(theirs, ours) {
-			differences = append(differences, Difference{figure, theirs, ours, cmp.Or(cmp.Or(reasons...), tool.Rules)})
+			differences = append(differences, Difference{figure, theirs, ours, cmp.Or(joinReasons(reasons...), tool.Rules)})
 		}
 	}
 	if theirs.OutputTokens == nil && ours.OutputTokens == nil && d.miscounted != nil {
 		differences = append(differences, Difference{Figure: "output_tokens", Reason: d.countsReason()})
 	}
+	rules := tool.reasons
 	add("output_tokens", asFloat(theirs.OutputTokens), asFloat(ours.OutputTokens), d.countsReason(), otherRequests)
-	add("request_throughput", theirs.RequestThroughput, ours.RequestThroughput, both(tool.reasons["duration_s"], otherRequests))
-	add("output_throughput", theirs.OutputThroughput, ours.OutputThroughput,
-		otherCounts, tool.reasons["output_throughput"], otherRequests, tool.reasons["duration_s"])
-	add("ttft_ms.p50", theirs.TTFT.P50, ours.TTFT.P50, both(tool.reasons["ttft_ms"], otherRequests))
-	add("tpot_ms.p50", theirs.TPOT.P50, ours.TPOT.P50, otherCounts, both(tool.reasons["tpot_ms"], otherRequests))
-	add("itl_ms.p50", theirs.ITL.P50, ours.ITL.P50, both(tool.reasons["itl_ms"], otherRequests))
-	add("e2e_ms.p50", theirs.E2E.P50, ours.E2E.P50, both(tool.reasons["e2e_ms"], otherRequests))
+	add("request_throughput", theirs.RequestThroughput, ours.RequestThroughput, rules["duration_s"], otherRequests)
+	add("output_throughput", theirs.OutputThroughput, ours.OutputThroughput, otherCounts, rules["output_throughput"], rules["duration_s"], otherRequests)
+	add("ttft_ms.p50", theirs.TTFT.P50, ours.TTFT.P50, rules["ttft_ms"], otherRequests)
+	add("tpot_ms.p50", theirs.TPOT.P50, ours.TPOT.P50, otherCounts, rules["tpot_ms"], otherRequests)
+	add("itl_ms.p50", theirs.ITL.P50, ours.ITL.P50, rules["itl_ms"], otherRequests)
+	add("e2e_ms.p50", theirs.E2E.P50, ours.E2E.P50, rules["e2e_ms"], otherRequests)
 	return differences
 }
 
@@ -143,12 +143,9 @@ func peakDifference(theirs, ours *int64) []Difference {
 	return []Difference{{"concurrency.peak", asFloat(theirs), asFloat(ours), "it counts the ok requests that touch one whole second"}}
 }
 
-// both joins two reasons, of which either may be "".
-func both(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return a + "; " + b
+// joinReasons leaves out those that are "".
+func joinReasons(reasons ...string) string {
+	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
 }
 
 func differs(a, b *float64) bool {
