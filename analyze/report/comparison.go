@@ -109,12 +109,16 @@ func changeCells(percent, difference *compare.Amount) (amount, interval string) 
 		a, unit = difference, ""
 	}
 	signed := func(n float64) string {
-		if math.Abs(n) >= 1e6 {
+		switch {
+		case math.Abs(n) >= 1e9:
 			return fmt.Sprintf("%+.1e%s", n, unit)
-		} else if math.Abs(n) >= 999.95 {
-			return fmt.Sprintf("%+.0f%s", n, unit)
+		case n >= 999.95:
+			return "+" + printable.Number(int64(math.Round(n))) + unit
+		case n <= -999.95:
+			return printable.Number(int64(math.Round(n))) + unit
+		default:
+			return strings.Replace(fmt.Sprintf("%+.1f%s", n, unit), "-0.0", "+0.0", 1)
 		}
-		return strings.Replace(fmt.Sprintf("%+.1f%s", n, unit), "-0.0", "+0.0", 1)
 	}
 	switch {
 	case a == nil:

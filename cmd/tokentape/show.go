@@ -27,7 +27,10 @@ func showCommand() *cobra.Command {
 		Short: "Show one exchange: request, timeline, output and findings",
 		Long: `Show one exchange: its request, a timeline of its events, its text or tensors, and its findings.
 EXCHANGE is tokentape's id, the response's id, or the value of a request-id header; on a gRPC
-stream, EXCHANGE#N is one inference. It may be left out if only one request is there.`,
+stream, EXCHANGE#N is one inference. It may be left out if only one request is there.
+
+--diff compares the output, the finish reason, the usage and whether text came as deltas.
+A faithful translation is no difference: end_turn is stop, and max_tokens is length.`,
 		Example: `  tokentape show tapes chatcmpl-5ZsermgYcU6
   tokentape show response.sse --raw
   tokentape show rest.jsonl --diff grpc.jsonl`,
