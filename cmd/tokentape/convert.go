@@ -38,6 +38,7 @@ Like every command, it recognises these by their content, also under gzip or zst
   tapes        Parquet, the text form, journals
   responses    saved or pasted bodies, curl -i, -v and --trace, grpcurl, logs of chunk objects
   recordings   HAR, vcrpy, Ruby VCR, go-vcr
+  captures     pcap and pcapng, as tcpdump and Wireshark write them
   benchmarks   vLLM, SGLang, genai-perf, AIPerf, guidellm, llmperf, Mooncake traces
 
 If -o is a folder, or ends in a slash, each file read becomes a tape of the same name in it.`,

@@ -15,6 +15,7 @@ import (
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/input"
+	"github.com/tokentape/tokentape/formats/packets"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -23,15 +24,21 @@ type reading struct {
 	options    analyze.Options
 	filter     query.Filter
 	incomplete bool
+	keyLog     string
 	sharding   sharding
 }
 
-// addFlags adds --dialect and the filters, which source and exchanges obey.
+// addFlags adds --dialect, --keylog and the filters, which source and exchanges obey.
 func (r *reading) addFlags(cmd *cobra.Command) {
 	addChoiceFlag(cmd, &r.options.Dialect, "dialect", "read every exchange as this instead of recognising it", dialect.Names()...)
 	flags := cmd.Flags()
 	f := &r.filter
 	now := time.Now()
+	flags.Func("keylog", "decrypt TLS in packet captures with this SSLKEYLOGFILE `file`; repeat for several", func(path string) error {
+		log, err := packets.ReadKeyLog(path)
+		r.keyLog += log + "\n"
+		return err
+	})
 	flags.Func("since", "only what started at this `time` or later: 2026-03-01T14:30Z, or an age like 2h", func(text string) (err error) {
 		f.Since, err = query.ParseTime(text, now)
 		return cmp.Or(err, f.CheckSpan())
@@ -75,6 +82,7 @@ func (r *reading) inputOptions() input.Options {
 	return input.Options{
 		Stdin:    os.Stdin,
 		Progress: progress.show,
+		KeyLog:   r.keyLog,
 		Shard:    r.sharding.shard(),
 		Notify: func(n input.Notice) {
 			r.incomplete = r.incomplete || n.Incomplete

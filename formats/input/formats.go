@@ -7,10 +7,11 @@ import (
 	"github.com/tokentape/tokentape/formats/internal/archive"
 	"github.com/tokentape/tokentape/formats/internal/saved"
 	"github.com/tokentape/tokentape/formats/internal/source"
+	"github.com/tokentape/tokentape/formats/packets"
 	"github.com/tokentape/tokentape/formats/store"
 )
 
-// formats are the kinds of file besides Parquet and journals. They are tried in
+// formats are the kinds of file besides Parquet, journals and packet captures. They are tried in
 // order, so those that search any text for their signs come last.
 var formats = []source.Format{
 	saved.Markdown,
@@ -36,7 +37,7 @@ var formats = []source.Format{
 	saved.Paste,
 }
 
-func readOther(stored store.File, path string, peek source.Peek) (exchanges, error) {
+func readOther(stored store.File, path string, peek source.Peek, keyLog string) (exchanges, error) {
 	file, err := source.Open(stored, stored.Size())
 	switch {
 	case err != nil:
@@ -45,6 +46,9 @@ func readOther(stored store.File, path string, peek source.Peek) (exchanges, err
 		return nil, errors.New("the file is empty; check that whatever wrote it had finished")
 	case strings.HasPrefix(file.Head, "PAR1"):
 		return nil, errors.New("this is Parquet inside gzip or zstd, which cannot be read in place; decompress it first")
+	}
+	if captures := packets.Format(keyLog); captures.Recognises(file) {
+		return captures.Exchanges(file), nil
 	}
 	for _, format := range formats {
 		if format.Recognises(file) {

@@ -31,6 +31,9 @@ type Options struct {
 	ID           string
 	Since, Until time.Time
 
+	// KeyLog is the text of a TLS key log, for packet captures.
+	KeyLog string
+
 	// Shard chooses a share of the files.
 	Shard Shard
 

@@ -94,7 +94,7 @@ func divide(ctx context.Context, file *tape.File, openErr error, options Options
 		}
 		return found
 	}
-	other, err := readOther(file.Content, file.Path, options.peek(ctx))
+	other, err := readOther(file.Content, file.Path, options.peek(ctx), options.KeyLog)
 	if err != nil {
 		return []*section{failed(file.Path, fmt.Errorf("%s: %w", file.Path, err))}
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/reshape"
@@ -75,7 +76,8 @@ func HasWholeRequestBody(x *tape.Exchange) bool {
 	}
 	stated, err := strconv.Atoi(r.Headers.Get("content-length"))
 	isStated := err == nil
-	mayBeShort := r.Recorder != "" && !x.End.Sent.Known || len(x.Losses) > 0
+	watchedSending := r.Recorder != "" || strings.HasPrefix(r.Source, "pcap")
+	mayBeShort := watchedSending && !x.End.Sent.Known || len(x.Losses) > 0
 	isBeforeResponse := func(l tape.Loss) bool { return l.Offset.Known && l.Offset.Duration < x.Response.Offset.Duration }
 	switch {
 	case isStated && mayBeShort:
