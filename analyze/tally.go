@@ -23,6 +23,8 @@ type Figures struct {
 	Goodput *Goodput `json:"goodput"`
 	// Server is nil if no server said anything of its own speed.
 	Server *ServerFigures `json:"server"`
+	// Failures has the commonest cause first.
+	Failures []Failure `json:"failures"`
 }
 
 // A Tally builds Figures in bounded memory. The zero value is ready to use.
@@ -40,6 +42,7 @@ type Tally struct {
 	inFlight                  inFlight
 	goodput                   Goodput
 	claims                    claims
+	failures                  failureCounts
 }
 
 // Add takes in a request.
@@ -50,6 +53,9 @@ func (t *Tally) Add(r *Request) {
 		return
 	}
 	t.inFlight.add(r)
+	if r.Result == Failed {
+		t.failures.add(r)
+	}
 	if r.Result != OK {
 		return
 	}
@@ -95,6 +101,7 @@ func (t *Tally) Figures() Figures {
 		CacheHitRate: t.cached.times(1),
 		Concurrency:  t.inFlight.concurrency(),
 		Server:       t.claims.figures(t.Percentiles),
+		Failures:     t.failures.ranked(),
 	}
 	f.InputThroughput = f.perSecond(f.InputTokens)
 	if t.GoodputLimits != nil {

@@ -8,28 +8,24 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
-// Failures are a run's failed requests by cause. There are under a thousand causes.
+// Failures are a run's failed requests by cause, each with an example.
 type Failures []*Failure
 
 // A Failure is the requests that failed for one cause.
 type Failure struct {
-	// Cause is a status, or the finding that shows the failure. It never quotes the server.
-	Cause string `json:"cause"`
-	Count int64  `json:"count"`
-
+	analyze.Failure
 	first *analyze.Request
 }
 
 // add keeps the commonest cause first.
 func (all *Failures) add(r *analyze.Request) {
-	cause := query.Cause(r)
+	cause := r.FailureCause()
 	i := slices.IndexFunc(*all, func(f *Failure) bool { return f.Cause == cause })
 	if i < 0 {
-		*all = append(*all, &Failure{Cause: cause, Count: 1, first: r})
+		*all = append(*all, &Failure{analyze.Failure{Cause: cause, Count: 1}, r})
 		return
 	}
 	(*all)[i].Count++
@@ -38,22 +34,29 @@ func (all *Failures) add(r *analyze.Request) {
 	}
 }
 
-func (all Failures) total() (count int64) {
+func (all Failures) counts() (counts []analyze.Failure) {
+	for _, f := range all {
+		counts = append(counts, f.Failure)
+	}
+	return counts
+}
+
+func totalFailed(all []analyze.Failure) (count int64) {
 	for _, f := range all {
 		count += f.Count
 	}
 	return count
 }
 
-// line names the commonest causes, as in "HTTP 502 Bad Gateway for 190, truncated-stream for 10".
-func (all Failures) line() string {
+// failuresLine names the commonest causes, as in "HTTP 502 Bad Gateway for 190, truncated-stream for 10".
+func failuresLine(all []analyze.Failure) string {
 	const shown = 3
 	var parts []string
 	for _, f := range all[:min(len(all), shown)] {
 		parts = append(parts, f.Cause+" for "+printable.Number(f.Count))
 	}
 	if len(all) > shown {
-		parts = append(parts, "other causes for "+printable.Number(all[shown:].total()))
+		parts = append(parts, "other causes for "+printable.Number(totalFailed(all[shown:])))
 	}
 	return strings.Join(parts, ", ")
 }

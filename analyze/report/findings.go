@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/printable"
@@ -102,7 +101,7 @@ func (f *Findings) addResult(r *analyze.Request, ignored []string) {
 		return
 	}
 	f.Results.Add(r.Result)
-	if r.Result == analyze.Failed && !slices.Contains(ignored, query.Cause(r)) {
+	if r.Result == analyze.Failed && !slices.Contains(ignored, r.FailureCause()) {
 		f.Failures.add(r)
 	}
 }
@@ -166,7 +165,8 @@ func (f *Findings) WriteText(w io.Writer, style Style) {
 	fmt.Fprintf(w, "Checked %s: %s.\n", printable.Count(f.Requests-f.Unchecked, "request"), strings.Join(found, ", "))
 	switch {
 	case f.NoneSucceeded():
-		fmt.Fprintf(w, "%s %s: %s.\n", style.level("error", "No request succeeded."), printable.Number(f.Failures.total())+" failed", f.Failures.line())
+		failures := f.Failures.counts()
+		fmt.Fprintf(w, "%s %s: %s.\n", style.level("error", "No request succeeded."), printable.Number(totalFailed(failures))+" failed", failuresLine(failures))
 	case f.Results.Failed+f.Results.Cancelled > 0:
 		fmt.Fprintf(w, "Results: %s.\n", results(f.Results))
 	}

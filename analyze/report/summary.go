@@ -12,9 +12,8 @@ import (
 // A Summary is a run's figures, with an example of each finding. All formats render this one value.
 type Summary struct {
 	definitions.Figures
-	Failures Failures `json:"failures"`
-	GroupBy  []string `json:"group_by,omitzero"`
-	Groups   []Group  `json:"groups,omitzero"`
+	GroupBy []string `json:"group_by,omitzero"`
+	Groups  []Group  `json:"groups,omitzero"`
 	// ByDefinitions has the figures again as each of several tools would give them.
 	ByDefinitions map[string]definitions.Figures `json:"by_definitions,omitzero"`
 
@@ -64,12 +63,11 @@ type Summarizer struct {
 	sideBySide []*definitions.Tally
 	groups     query.Groups[*definitions.Tally]
 	examples   map[string]*analyze.Request
-	failures   Failures
 }
 
 // NewSummarizer takes the definitions of the source that is to be read.
 func NewSummarizer(options Options, choice definitions.Choice) *Summarizer {
-	s := &Summarizer{options: options, choice: choice, failures: Failures{}, examples: map[string]*analyze.Request{}}
+	s := &Summarizer{options: options, choice: choice, examples: map[string]*analyze.Request{}}
 	s.all = s.newTally(choice.Replacing())
 	s.all.FindsDifferences = true
 	s.groups.By = options.GroupBy
@@ -121,9 +119,6 @@ func (s *Summarizer) Add(item run.Item) error {
 	if r.Dialect == analyze.UnknownDialect {
 		return nil
 	}
-	if r.Result == analyze.Failed {
-		s.failures.add(r)
-	}
 	if s.groups.By == nil {
 		return nil
 	}
@@ -145,7 +140,7 @@ func (s *Summarizer) addToGroup(item run.Item) error {
 
 // Summary describes what has been added.
 func (s *Summarizer) Summary() *Summary {
-	out := &Summary{Figures: s.all.Figures(), Failures: s.failures, GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, examples: s.examples}
+	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, examples: s.examples}
 	for _, g := range s.groups.Sorted() {
 		group := Group{Identity: g.Identity(), Figures: g.Value.Figures()}
 		if width := g.Width(); width > 0 {

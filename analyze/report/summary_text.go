@@ -68,7 +68,7 @@ func (s *Summary) overview() table {
 	}
 	add("Requests", s.requestsLine())
 	if len(s.Failures) > 0 {
-		add("Failures", s.Failures.line())
+		add("Failures", failuresLine(s.Failures))
 	}
 	add("Throughput", s.throughputLines()...)
 	add("Goodput", s.goodputLines()...)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/printable"
@@ -95,7 +94,7 @@ func (c *collector) add(item run.Mapped[*trace], source int) {
 		countName(c.models, label(*r.Model))
 	}
 	if r.Result == analyze.Failed {
-		countName(c.causes, query.Cause(r))
+		countName(c.causes, r.FailureCause())
 	}
 	if r.Result != analyze.OK {
 		return

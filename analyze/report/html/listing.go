@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/query"
 )
 
 // How many requests a page lists for each reason, at most.
@@ -47,7 +46,7 @@ func claimsOf(r *analyze.Request) []claim {
 			}
 		}
 	case analyze.Failed:
-		claims = append(claims, claim{"failed: " + query.Cause(r), examples, hash})
+		claims = append(claims, claim{"failed: " + r.FailureCause(), examples, hash})
 	default:
 		claims = append(claims, claim{string(r.Result), examples, hash})
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/formats/printable"
 )
@@ -65,7 +64,7 @@ func rowOf(r *analyze.Request, text bool) row {
 		out.Labels = append(out.Labels, label(name+"="+r.Labels[name]))
 	}
 	if r.Result == analyze.Failed {
-		out.Cause = query.Cause(r)
+		out.Cause = r.FailureCause()
 	}
 	if text && r.Error != nil {
 		out.Error = passage(*r.Error, messageLength)
