@@ -2,7 +2,7 @@
 // Go program ([Transport]).
 //
 // Trouble with recording never harms the traffic. Nothing on its path waits for
-// the disk; what cannot be recorded is counted, logged and noted on the tape.
+// the disk or a filter; what cannot be recorded is counted, logged and noted on the tape.
 package record
 
 import (
@@ -18,6 +18,12 @@ import (
 	"github.com/tokentape/tokentape/record/internal/spool"
 	"github.com/tokentape/tokentape/record/internal/tap"
 	"github.com/tokentape/tokentape/record/internal/upload"
+)
+
+const (
+	defaultMaxMemory = 64 << 20
+	// partSize bounds the memory for sealing, which holds one part of one exchange at a time.
+	partSize = 32 << 20
 )
 
 // Options adjust a [Recorder]. The zero value records everything and keeps it.
@@ -38,7 +44,7 @@ type Options struct {
 	Include, Exclude []string
 	// MaxBody is the most that is recorded of one body. 0 means no limit.
 	MaxBody int64
-	// MaxMemory is the most that may wait for the disk. 0 means 64 MiB.
+	// MaxMemory is the most that may wait for the disk, and again for Scrub's filters. 0 means 64 MiB.
 	MaxMemory int64
 
 	// A new file is begun when the journal reaches RollSize (0 means 128 MiB)
@@ -60,8 +66,10 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// A Filter rewrites one exchange before any of it reaches the disk. It cannot
-// change the traffic, but it runs in its path, so it should be quick.
+// A Filter rewrites one exchange before any of it reaches the disk. It runs
+// beside the traffic, which it can neither change nor delay. When filters fall
+// behind, or hold back more than [Options.MaxMemory], the rest of a body is
+// counted as a [tape.Loss].
 //
 // Calls come one at a time: Request first and End last, and Response, if there
 // is one, before any Chunk. Request chunks may come at any point in between.
@@ -118,7 +126,7 @@ func open(spooling spool.Config, tapping tap.Config) (*Recorder, error) {
 
 func (o Options) spoolConfig(dir string) spool.Config {
 	return spool.Config{
-		Dir: dir, Logger: o.Logger, MaxMemory: cmp.Or(o.MaxMemory, 64<<20), RetryFor: 10 * time.Second,
+		Dir: dir, Logger: o.Logger, MaxMemory: cmp.Or(o.MaxMemory, defaultMaxMemory), RetryFor: 10 * time.Second,
 		RollSize: cmp.Or(o.RollSize, 128<<20), RollAge: cmp.Or(o.RollAge, 10*time.Minute), KeepSize: o.KeepSize, KeepAge: o.KeepAge,
 	}
 }
@@ -127,7 +135,7 @@ func (o Options) tapConfig() tap.Config {
 	config := tap.Config{
 		Labels: maps.Clone(o.Labels), LabelHeaders: maps.Clone(o.LabelHeaders), RedactHeaders: slices.Clone(o.RedactHeaders),
 		SampleRate: cmp.Or(o.SampleRate, 1), Include: o.Include, Exclude: o.Exclude, MaxBody: o.MaxBody,
-		PartSize: 256 << 20, PartAge: time.Hour, Logger: o.Logger,
+		FilterMemory: cmp.Or(o.MaxMemory, defaultMaxMemory), PartSize: partSize, PartAge: time.Hour, Logger: o.Logger,
 	}
 	if o.Scrub != nil {
 		config.NewFilter = func() tap.Filter { return o.Scrub() }
@@ -156,8 +164,7 @@ func (r *Recorder) Close(ctx context.Context) error {
 	if r.uploader != nil {
 		defer r.uploader.Close(ctx)
 	}
-	r.tap.Stop()
-	return r.spool.Close(ctx)
+	return errors.Join(r.tap.Stop(ctx), r.spool.Close(ctx))
 }
 
 // Stats are a recorder's counts. Bytes are those of bodies.
@@ -169,7 +176,7 @@ type Stats struct {
 	// Open exchanges have not ended; Outcomes counts the others.
 	Open     int64
 	Outcomes map[tape.Outcome]int64
-	// Buffered is how many bytes of journal are waiting for the disk.
+	// Buffered is how many bytes are waiting for the disk or for a filter.
 	Buffered int64
 	// SealedFiles includes those recovered from other recorders' journals.
 	SealedFiles int64
@@ -185,7 +192,7 @@ func (r *Recorder) Stats() Stats {
 	uploads := r.uploadStats()
 	return Stats{
 		Exchanges: s.Exchanges, Bytes: s.Bytes, LostExchanges: s.LostExchanges, LostBytes: s.LostBytes,
-		Open: int64(open), Outcomes: outcomes, Buffered: s.Buffered, SealedFiles: s.Sealed, DiskErrors: s.DiskErrors,
+		Open: int64(open), Outcomes: outcomes, Buffered: s.Buffered + r.tap.Backlog(), SealedFiles: s.Sealed, DiskErrors: s.DiskErrors,
 		UploadedFiles: uploads.Uploaded, WaitingFiles: uploads.Waiting, UploadErrors: uploads.Errors,
 	}
 }

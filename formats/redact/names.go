@@ -10,10 +10,17 @@ import (
 // x-amzn-bedrock-input-token-count are measurements.
 var (
 	secretEndings = []string{"key", "token", "auth", "jwt", "sig", "assertion", "session", "passwd", "pwd"}
-	secretParts   = []string{"authorization", "apikey", "accesskey", "secret", "password", "credential", "signature", "cookie", "bearer"}
+	secretParts   = []string{
+		"authorization", "apikey", "accesskey", "secret", "password", "credential", "signature", "cookie", "bearer",
+		"serviceaccountjson", "protectionbypass",
+	}
 
-	// Browsers cannot set headers on a WebSocket, so keys travel as a subprotocol.
-	secretHeaders   = []string{"secwebsocketprotocol", "authentication", "xauthentication", "xamznoidcdata", "xportkeyconfig"}
+	secretHeaders = []string{
+		"authentication", "xauthentication", "xamznoidcdata", "xportkeyconfig", "heliconefallbacks",
+		"xllamastackproviderdata", "xogxproviderdata",
+		"xbfvk",                // Bifrost's virtual key
+		"secwebsocketprotocol", // browsers cannot set headers on a WebSocket, so keys travel as a subprotocol
+	}
 	harmlessHeaders = []string{"idempotencykey", "xidempotencykey", "secwebsocketkey", "accesscontrolallowcredentials"}
 
 	// Azure Functions and OAuth both call their secret "code".

@@ -14,7 +14,9 @@ import (
 func TestSecretHeadersAreToldFromMeasurements(t *testing.T) {
 	for name := range strings.FieldsSeq(`Authorization Proxy-Authorization X-Api-Key api-key x-goog-api-key Cookie Set-Cookie
 		X-Amz-Security-Token x-amz-signature Ocp-Apim-Subscription-Key Sec-WebSocket-Protocol Helicone-Auth
-		CF-Access-Client-Secret cf-access-jwt-assertion x_api_key auth-token-bin X-Tenant-Pass`) {
+		CF-Access-Client-Secret cf-access-jwt-assertion x_api_key auth-token-bin X-Tenant-Pass
+		x-bf-vk x-llamastack-provider-data x-ogx-provider-data x-portkey-vertex-service-account-json
+		x-vercel-protection-bypass helicone-fallbacks`) {
 		if !redact.IsSecretHeader(name, "x-tenant-pass") {
 			t.Errorf("%s would be stored", name)
 		}
@@ -49,7 +51,8 @@ func TestURLsInHeadersAndMessagesAreRedacted(t *testing.T) {
 		t.Error(diff)
 	}
 	x := tape.Exchange{End: tape.End{Error: `Post "http://me:S@host/?key=S": EOF`}}
-	if redact.Exchange(&x); x.End.Error != `Post "http://host/?key=[redacted]": EOF` {
+	redact.Exchange(&x)
+	if x.End.Error != `Post "http://host/?key=[redacted]": EOF` {
 		t.Error(x.End.Error)
 	}
 }

@@ -113,7 +113,8 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	routed := route(p.base, target)
-	exchange := p.tap.Begin(request, target, p.base.Scheme+"://"+p.base.Host+strings.TrimPrefix(routed, "*"))
+	origin := url.URL{Scheme: p.base.Scheme, User: p.base.User, Host: p.base.Host}
+	exchange := p.tap.Begin(request, target, origin.String()+strings.TrimPrefix(routed, "*"))
 	defer exchange.End(tape.Interrupted, errRelay, nil) // only a panic leaves it open
 	r := relay{proxy: p, w: w, client: http.NewResponseController(w), request: request, start: start, exchange: exchange}
 	r.run(outgoing(p.base, request, routed))

@@ -15,6 +15,13 @@ func (t *tally) add(more tally) {
 	t.bytes += more.bytes
 }
 
+// LoseExchange counts an exchange that passes unrecorded.
+func (s *Spool) LoseExchange() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lose(tally{exchanges: 1})
+}
+
 // LoseBytes counts body bytes that have no exchange on the tape to tell of them.
 func (s *Spool) LoseBytes(n int) {
 	s.mu.Lock()
@@ -43,7 +50,7 @@ func (s *Spool) reportLosses() {
 	id, now := s.ids.next()
 	details, _ := json.Marshal(journal.Details{ // numbers and strings cannot fail
 		StartUnixNS: now.UnixNano(), LostExchanges: &s.unreported.exchanges, LostBytes: &s.unreported.bytes,
-		Error: "the disk was full, failing or too slow",
+		Error: "the disk was full, failing or too slow, or the scrubber could not keep up",
 	})
 	s.currentSegment().pushLoss(journal.Record{Kind: journal.Loss, Exchange: id, Data: details}, s.unreported)
 	s.unreported = tally{}

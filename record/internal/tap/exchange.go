@@ -1,60 +1,55 @@
 package tap
 
 import (
-	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptrace"
 	"sync"
 	"time"
 
-	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/record/internal/spool"
 )
 
 // ErrStopped is why an exchange is interrupted at shutdown.
 var ErrStopped = errors.New("the recorder was stopped")
 
+// A Direction names one of an exchange's two bodies.
+type Direction int
+
+// The directions.
+const (
+	Request Direction = iota
+	Response
+)
+
 // An Exchange is being recorded. It is safe for concurrent use. Its methods do
-// nothing when it is nil or has ended, and never wait for the disk.
+// nothing when it is nil or has ended, and never wait for the disk or the filter.
 type Exchange struct {
 	tap   *Tap
 	start time.Time
-	id    []byte
 	// requestLength is what the head announced, or -1.
 	requestLength int64
-	secrets       redact.Secrets
 
-	mu sync.Mutex
-	// segment is nil if there was no room for the exchange.
-	segment *spool.Segment
-	seq     int64
-	ended   bool
-
-	head     tape.Request
-	response tape.Response
-	bodies   [2]body
-	sent     tape.Offset
-	blocked  time.Duration
-	filter   *guardedFilter
-
-	partSize  int64
+	mu    sync.Mutex
+	ended bool
+	// seen counts the bytes of each body.
+	seen [2]int64
+	// latest is the time of the last event.
+	latest    time.Duration
+	waits     waits
+	masker    masker
 	partTimer *time.Timer
 }
 
-func (x *Exchange) begin() {
-	x.bodies = [2]body{Request: {kind: journal.RequestChunk, name: "request"}, Response: {kind: journal.Chunk, name: "response"}}
-	if x.tap.config.NewFilter != nil {
-		x.filter = newGuardedFilter(x.tap)
-		x.filter.request(&x.head)
-	}
-	x.segment = x.tap.spool.Begin(x.requestRecord())
+func (x *Exchange) begin(head *tape.Request) {
+	x.emit(event{kind: requestEvent, request: head})
 	x.partTimer = time.AfterFunc(x.tap.config.PartAge, func() {
 		if x.lock() {
 			defer x.mu.Unlock()
-			x.nextPart()
+			x.emit(event{kind: nextPartEvent, at: x.Now()})
+			x.partTimer.Reset(x.tap.config.PartAge)
 		}
 	})
 }
@@ -64,11 +59,18 @@ func (x *Exchange) lock() bool {
 	if x == nil {
 		return false
 	}
-	if x.mu.Lock(); x.ended {
+	x.mu.Lock()
+	if x.ended {
 		x.mu.Unlock()
 		return false
 	}
 	return true
+}
+
+func (x *Exchange) emit(e event) {
+	x.latest = max(x.latest, e.at)
+	e.waits = x.waits
+	x.masker.take(e)
 }
 
 // Now returns the time since the start.
@@ -81,12 +83,14 @@ func (x *Exchange) Now() time.Duration {
 
 // WroteRequest is the [httptrace.ClientTrace] hook that notes when the request had been sent.
 func (x *Exchange) WroteRequest(info httptrace.WroteRequestInfo) {
-	if now := x.Now(); info.Err == nil && x.lock() {
-		defer x.mu.Unlock()
-		// The hook also runs when the server has declined the body.
-		if x.bodies[Request].seen >= x.requestLength {
-			x.sent = tape.At(now)
-		}
+	now := x.Now()
+	if info.Err != nil || !x.lock() {
+		return
+	}
+	defer x.mu.Unlock()
+	// The hook also runs when the server has declined the body.
+	if x.seen[Request] >= x.requestLength {
+		x.waits.sent = tape.At(now)
 	}
 }
 
@@ -96,113 +100,70 @@ func (x *Exchange) Waited(since time.Duration) {
 	const noWait = time.Millisecond
 	if wait := x.Now() - since; wait > noWait && x.lock() {
 		defer x.mu.Unlock()
-		x.blocked += wait
+		x.waits.blocked += wait
 	}
 }
 
 // Response records the head of the response.
-func (x *Exchange) Response(r *http.Response) {
-	now := x.Now()
+func (x *Exchange) Response(r *http.Response) { x.ResponseAt(x.Now(), r) }
+
+// ResponseAt is [Exchange.Response] for a head that came at an earlier [Exchange.Now].
+func (x *Exchange) ResponseAt(at time.Duration, r *http.Response) {
 	if !x.lock() {
 		return
 	}
 	defer x.mu.Unlock()
-	x.response = tape.Response{Offset: tape.At(now), Status: r.StatusCode, Headers: x.tap.headers(r.Header, r.TransferEncoding)}
-	if x.filter != nil {
-		x.filter.response(&x.response)
+	head := &tape.Response{Offset: tape.At(at), Status: r.StatusCode, Headers: x.tap.headers(r.Header, r.TransferEncoding)}
+	x.emit(event{kind: responseEvent, at: at, response: head})
+}
+
+// Chunk records what a read returned. It does not keep or change data. It
+// returns the chunk's time, for [Exchange.Waited].
+func (x *Exchange) Chunk(d Direction, data []byte) time.Duration {
+	now := x.Now()
+	x.ChunkAt(now, d, data)
+	return now
+}
+
+// ChunkAt is [Exchange.Chunk] for a read that returned at an earlier [Exchange.Now].
+func (x *Exchange) ChunkAt(at time.Duration, d Direction, data []byte) {
+	if len(data) == 0 || !x.lock() {
+		return
 	}
-	x.noteResponse()
+	defer x.mu.Unlock()
+	limit := x.tap.config.MaxBody
+	within := len(data)
+	if limit > 0 {
+		within = int(max(0, min(int64(within), limit-x.seen[d])))
+	}
+	x.seen[d] += int64(len(data))
+	if within > 0 {
+		x.emit(event{kind: chunkEvent, at: at, direction: d, data: data[:within]})
+	}
+	if within < len(data) {
+		cause := fmt.Sprintf("it passed the limit of %d bytes", limit)
+		x.emit(event{kind: lossEvent, at: at, direction: d, lost: len(data) - within, cause: cause})
+	}
 }
 
 // End records how the exchange ended. Only the first call counts.
 func (x *Exchange) End(outcome tape.Outcome, cause error, trailers http.Header) {
-	now := x.Now()
+	x.EndAt(x.Now(), outcome, cause, trailers)
+}
+
+// EndAt is [Exchange.End] for an end that came at an earlier [Exchange.Now].
+func (x *Exchange) EndAt(at time.Duration, outcome tape.Outcome, cause error, trailers http.Header) {
 	if !x.lock() {
 		return
 	}
 	defer x.mu.Unlock()
-	end := tape.End{Offset: tape.At(now), Outcome: outcome, Trailers: x.tap.headers(trailers, nil)}
+	at = max(at, x.latest)
+	end := &tape.End{Offset: tape.At(at), Outcome: outcome, Trailers: x.tap.headers(trailers, nil)}
 	if cause != nil {
 		end.Error = redact.Text(cause.Error())
 	}
-	if x.filter != nil {
-		x.drainFilter(&end)
-	}
-	x.noteEnd(end)
+	x.emit(event{kind: endEvent, at: at, end: end})
 	x.ended = true
 	x.partTimer.Stop()
 	x.tap.ended(x, outcome)
-}
-
-// nextPart ends this part and repeats the heads in a new one.
-func (x *Exchange) nextPart() {
-	if x.segment == nil {
-		return
-	}
-	x.noteEnd(tape.End{Offset: tape.At(x.Now()), Outcome: tape.Continued})
-	part := int32(1)
-	if x.head.Part != nil {
-		part += *x.head.Part
-	}
-	x.head.Part, x.partSize = &part, 0
-	x.segment = x.tap.spool.Continue(x.segment, x.requestRecord())
-	if x.response.Status != 0 {
-		x.noteResponse()
-	}
-	x.partTimer.Reset(x.tap.config.PartAge)
-}
-
-func (x *Exchange) requestRecord() journal.Record {
-	h := &x.head
-	return x.nextRecord(journal.Request, 0, journal.Details{
-		StartUnixNS: x.start.UnixNano(), Protocol: h.Protocol, Method: h.Method, Target: h.Target, URL: h.URL,
-		Headers: journalHeaders(h.Headers), Labels: h.Labels, Source: h.Source, Host: h.Host, Recorder: h.Recorder,
-		Fidelity: string(h.Fidelity), Scrubbed: h.Scrubbed, SampleRate: h.SampleRate, Part: h.Part,
-	})
-}
-
-func (x *Exchange) noteResponse() {
-	r := &x.response
-	x.note(x.nextRecord(journal.Response, r.Offset.Duration, journal.Details{Status: r.Status, Headers: journalHeaders(r.Headers)}))
-}
-
-func (x *Exchange) noteEnd(end tape.End) {
-	for i := range x.bodies {
-		x.settleLoss(&x.bodies[i])
-	}
-	details := journal.Details{Outcome: string(end.Outcome), Error: end.Error, Headers: journalHeaders(end.Trailers)}
-	if x.sent.Known {
-		details.SentNS = new(int64(x.sent.Duration))
-	}
-	if x.response.Status != 0 {
-		details.BlockedNS = new(int64(x.blocked))
-	}
-	x.note(x.nextRecord(journal.End, end.Offset.Duration, details))
-}
-
-func journalHeaders(headers tape.Headers) []journal.Header {
-	if headers == nil {
-		return nil // unknown, which is not the same as none
-	}
-	converted := make([]journal.Header, len(headers))
-	for i, h := range headers {
-		converted[i] = journal.Header(h)
-	}
-	return converted
-}
-
-func (x *Exchange) nextRecord(kind journal.Kind, offset time.Duration, details journal.Details) journal.Record {
-	x.seq++
-	return journal.Record{Kind: kind, Exchange: x.id, Seq: x.seq - 1, Offset: offset, Data: encode(details)}
-}
-
-func encode(details journal.Details) []byte {
-	data, _ := json.Marshal(details) // strings and finite numbers cannot fail
-	return data
-}
-
-func (x *Exchange) note(r journal.Record) {
-	if x.segment != nil {
-		x.segment.Note(r)
-	}
 }

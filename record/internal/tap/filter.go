@@ -3,7 +3,6 @@ package tap
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -17,91 +16,115 @@ type Filter interface {
 	End(end *tape.End) (request, response []tape.Chunk)
 }
 
-// A guardedFilter fails closed: after a panic, nothing that could hold words gets through.
-type guardedFilter struct {
+// largeWork is how many bytes a filter must have in hand for its call to wait for [Tap.largeCalls].
+const largeWork = 256 << 10
+
+// filtering is the stage that runs the filter. It fails closed: after a panic,
+// nothing that could hold words gets through.
+type filtering struct {
 	tap    *Tap
+	next   stage
 	filter Filter
 	failed bool
-	// scratch keeps the filter's hands off the traffic's own bytes.
-	scratch []byte
+
+	// owed is what the filter has taken of each body and not given back. It is lost if the filter fails.
+	owed [2]int
+	// charged is what it has taken since it last gave anything back, which counts against the budget.
+	charged [2]int
 }
 
-func newGuardedFilter(t *Tap) *guardedFilter {
-	g := &guardedFilter{tap: t}
-	g.try(func() { g.filter = t.config.NewFilter() })
-	return g
+func (f *filtering) take(e event) {
+	switch e.kind {
+	case requestEvent:
+		f.try(func() { f.filter = f.tap.config.NewFilter() })
+		f.filterRequest(e.request)
+	case responseEvent:
+		bare := tape.Response{Offset: e.response.Offset, Status: e.response.Status}
+		f.try(func() { f.filter.Response(e.response) })
+		if f.failed {
+			*e.response = bare
+		}
+	case chunkEvent:
+		f.filterChunk(e)
+		return
+	case endEvent:
+		f.filterEnd(e)
+	}
+	f.next.take(e)
 }
 
-// try reports whether call ran to its end.
-func (g *guardedFilter) try(call func()) (ok bool) {
-	if g.failed {
-		return false
+// try makes a call of the filter, unless that has failed.
+func (f *filtering) try(call func()) {
+	if f.failed {
+		return
+	}
+	if f.charged[Request]+f.charged[Response] >= largeWork {
+		f.tap.largeCalls <- struct{}{}
+		defer func() { <-f.tap.largeCalls }()
 	}
 	defer func() {
 		// The panic's value may quote the traffic, so only its type is logged.
 		if cause := recover(); cause != nil {
-			g.failed = true
-			g.tap.logPanic.Do(func() {
-				g.tap.config.Logger.Error("the scrubber failed; such exchanges pass, and are recorded without their bodies", "panic", fmt.Sprintf("%T", cause))
+			f.failed = true
+			f.tap.logPanic.Do(func() {
+				f.tap.config.Logger.Error("the scrubber failed; such exchanges pass, and are recorded without their bodies", "panic", fmt.Sprintf("%T", cause))
 			})
 		}
 	}()
 	call()
-	return true
 }
 
-func (g *guardedFilter) request(head *tape.Request) {
+func (f *filtering) filterRequest(head *tape.Request) {
 	bare := *head
 	bare.Target, _, _ = strings.Cut(head.Target, "?")
 	bare.URL, _, _ = strings.Cut(head.URL, "?")
 	bare.Headers = nil
-	if !g.try(func() { g.filter.Request(head) }) {
+	f.try(func() { f.filter.Request(head) })
+	if f.failed {
 		*head = bare
 	}
 }
 
-func (g *guardedFilter) response(head *tape.Response) {
-	bare := tape.Response{Offset: head.Offset, Status: head.Status}
-	if !g.try(func() { g.filter.Response(head) }) {
-		*head = bare
-	}
-}
-
-func (x *Exchange) storeFiltered(d Direction, chunk tape.Chunk) {
-	g, b := x.filter, &x.bodies[d]
-	g.scratch = append(g.scratch[:0], chunk.Data...)
-	chunk.Data = g.scratch
-	b.held += len(chunk.Data)
+func (f *filtering) filterChunk(e event) {
+	d := e.direction
+	f.owed[d] += len(e.data)
+	f.charged[d] += len(e.data)
+	f.tap.budget.add(len(e.data))
+	chunk := tape.Chunk{Offset: tape.At(e.at), Data: e.data}
 	var released []tape.Chunk
-	ok := g.try(func() {
+	f.try(func() {
 		if d == Request {
-			released = g.filter.RequestChunk(chunk)
+			released = f.filter.RequestChunk(chunk)
 		} else {
-			released = g.filter.Chunk(chunk)
+			released = f.filter.Chunk(chunk)
 		}
 	})
-	x.release(b, released, ok, chunk.Offset.Duration)
+	f.release(e, d, released)
 }
 
-func (x *Exchange) drainFilter(end *tape.End) {
-	bare := tape.End{Offset: end.Offset, Outcome: end.Outcome}
-	var released [2][]tape.Chunk
-	ok := x.filter.try(func() { released[Request], released[Response] = x.filter.filter.End(end) })
-	if !ok {
-		*end = bare
+func (f *filtering) filterEnd(e event) {
+	bare := tape.End{Offset: e.end.Offset, Outcome: e.end.Outcome}
+	var request, response []tape.Chunk
+	f.try(func() { request, response = f.filter.End(e.end) })
+	if f.failed {
+		*e.end = bare
 	}
-	for d, chunks := range released {
-		x.release(&x.bodies[d], chunks, ok, bare.Offset.Duration)
-	}
+	f.release(e, Request, request)
+	f.release(e, Response, response)
 }
 
-func (x *Exchange) release(b *body, chunks []tape.Chunk, filtered bool, now time.Duration) {
+// release passes on the chunks that the filter gave back during an event.
+func (f *filtering) release(during event, d Direction, chunks []tape.Chunk) {
 	for _, chunk := range chunks {
-		b.held = max(0, b.held-len(chunk.Data))
-		x.store(b, chunk)
+		f.owed[d] = max(0, f.owed[d]-len(chunk.Data))
+		f.next.take(event{kind: chunkEvent, at: chunk.Offset.Duration, waits: during.waits, direction: d, data: chunk.Data})
 	}
-	if !filtered && b.held > 0 {
-		x.lose(b, now, b.held, "the scrubber failed")
-		b.held = 0
+	if f.failed && f.owed[d] > 0 {
+		f.next.take(event{kind: lossEvent, at: during.at, waits: during.waits, direction: d, lost: f.owed[d], cause: "the scrubber failed"})
+		f.owed[d] = 0
+	}
+	if len(chunks) > 0 || f.failed || during.kind == endEvent {
+		f.tap.budget.add(-f.charged[d])
+		f.charged[d] = 0
 	}
 }

@@ -38,7 +38,8 @@ func (t *Tap) RoundTrip(base http.RoundTripper, request *http.Request) (*http.Re
 	body := &responseBody{ReadCloser: response.Body, ctx: ctx, response: response, exchange: x, handedOver: x.Now()}
 	if conn, upgraded := response.Body.(io.Writer); upgraded && response.StatusCode == http.StatusSwitchingProtocols {
 		// The connection outlives the context of the request that opened it.
-		body.ctx, body.forget = context.WithoutCancel(ctx), func() bool { return false }
+		body.ctx = context.WithoutCancel(ctx)
+		body.forget = func() bool { return false }
 		response.Body = &upgradedBody{body, conn}
 	} else {
 		body.forget = context.AfterFunc(ctx, func() { x.fail(ctx, ctx.Err()) })
@@ -136,7 +137,7 @@ func (b *responseBody) Close() error {
 func (x *Exchange) responseSize() int64 {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.bodies[Response].seen
+	return x.seen[Response]
 }
 
 type upgradedBody struct {

@@ -4,12 +4,15 @@
 package tap
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +30,10 @@ type Config struct {
 	SampleRate           float64
 	Include, Exclude     []string
 	MaxBody              int64
-	NewFilter            func() Filter
 	Logger               *slog.Logger
+	// NewFilter may be nil. FilterMemory is the most that may wait for filters, or be held by them.
+	NewFilter    func() Filter
+	FilterMemory int64
 	// An exchange is continued in a new part when it passes either of these.
 	PartSize int64
 	PartAge  time.Duration
@@ -40,7 +45,14 @@ type Tap struct {
 	spool            *spool.Spool
 	include, exclude *regexp.Regexp
 	source, host     string
-	logPanic         sync.Once
+
+	budget budget
+	// backlogs counts the exchanges whose end has not passed the filter.
+	backlogs sync.WaitGroup
+	// largeCalls has a place for each filter that may work on a large event at
+	// one time. That bounds their working memory, and leaves cores to the traffic.
+	largeCalls chan struct{}
+	logPanic   sync.Once
 
 	mu       sync.Mutex
 	open     map[*Exchange]struct{}
@@ -54,6 +66,7 @@ func New(s *spool.Spool, config Config) *Tap {
 	return &Tap{
 		config: config, spool: s, include: pathPattern(config.Include), exclude: pathPattern(config.Exclude),
 		source: "tokentape/" + tape.Release(), host: host,
+		budget: budget{limit: config.FilterMemory}, largeCalls: make(chan struct{}, min(max(runtime.GOMAXPROCS(0)/2, 1), 4)),
 		open: map[*Exchange]struct{}{}, outcomes: map[tape.Outcome]int64{},
 	}
 }
@@ -79,28 +92,45 @@ func (t *Tap) wants(path string) bool {
 }
 
 // Begin starts to record a request that has just arrived for target, and is
-// sent to url. It returns nil, whose methods do nothing, if the request is not
-// to be recorded.
+// sent to url, credentials and all. It returns nil, whose methods do nothing,
+// if the request is not to be recorded.
 func (t *Tap) Begin(r *http.Request, target, url string) *Exchange {
 	if !t.wants(r.URL.Path) {
 		return nil
 	}
 	id, start := t.spool.NewID()
-	x := &Exchange{tap: t, start: start, id: id, requestLength: r.ContentLength, head: t.requestHead(r, target, url)}
-	x.secrets = redact.SecretsOf(r.Header, r.URL.Query(), t.config.RedactHeaders...)
+	head := t.requestHead(r, target, url)
+	x := &Exchange{tap: t, start: start, requestLength: r.ContentLength}
+	x.masker = masker{secrets: redact.SecretsOf(r.Header, url, t.config.RedactHeaders...), exchangeLock: &x.mu}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	t.mu.Lock()
-	stopped := t.stopped
-	if !stopped {
-		t.open[x] = struct{}{}
-	}
-	t.mu.Unlock()
-	if stopped {
+	if !t.admit(x) {
 		return nil
 	}
-	x.begin()
+	x.masker.next = t.stagesBefore(&writer{tap: t, id: id, start: start})
+	x.begin(&head)
 	return x
+}
+
+func (t *Tap) admit(x *Exchange) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.stopped {
+		t.open[x] = struct{}{}
+	}
+	return !t.stopped
+}
+
+// stagesBefore returns the first of the stages between the masker and the writer.
+func (t *Tap) stagesBefore(w *writer) stage {
+	switch {
+	case t.config.NewFilter == nil:
+		return w
+	case t.budget.reserve(exchangeOverhead):
+		return newBacklog(t, &filtering{tap: t, next: w})
+	default:
+		return unrecorded{t}
+	}
 }
 
 func (t *Tap) requestHead(r *http.Request, target, url string) tape.Request {
@@ -142,6 +172,9 @@ func (t *Tap) ended(x *Exchange, outcome tape.Outcome) {
 	t.outcomes[outcome]++
 }
 
+// Backlog returns about how many bytes wait for filters, or are held by them.
+func (t *Tap) Backlog() int64 { return t.budget.used.Load() }
+
 // Counts returns how many exchanges are open, and how the others ended.
 func (t *Tap) Counts() (open int, outcomes map[tape.Outcome]int64) {
 	t.mu.Lock()
@@ -149,8 +182,9 @@ func (t *Tap) Counts() (open int, outcomes map[tape.Outcome]int64) {
 	return len(t.open), maps.Clone(t.outcomes)
 }
 
-// Stop ends the open exchanges as interrupted. Later traffic is not recorded.
-func (t *Tap) Stop() {
+// Stop ends the open exchanges as interrupted, and waits for the filters to
+// catch up. Later traffic is not recorded.
+func (t *Tap) Stop(ctx context.Context) error {
 	t.mu.Lock()
 	t.stopped = true
 	open := slices.Collect(maps.Keys(t.open))
@@ -158,4 +192,17 @@ func (t *Tap) Stop() {
 	for _, x := range open {
 		x.End(tape.Interrupted, ErrStopped, nil)
 	}
+	caughtUp := make(chan struct{})
+	go func() {
+		t.backlogs.Wait()
+		close(caughtUp)
+	}()
+	select {
+	case <-caughtUp:
+	case <-ctx.Done():
+	}
+	if t.budget.used.Load() > 0 {
+		return errors.New("gave up waiting for the scrubber; the last of the traffic is not on the tape")
+	}
+	return nil
 }
