@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/tokentape/tokentape/record/internal/proxy"
@@ -19,6 +20,9 @@ type ProxyOptions struct {
 	// UpstreamIdle is the longest that an idle connection is kept for reuse.
 	// 0 suits common servers; a negative value means no reuse.
 	UpstreamIdle time.Duration
+	// Middleware, if set, wraps the proxy's handler. It may answer a request itself,
+	// which is then not recorded, or change it. The path that is sent is its RequestURI.
+	Middleware func(proxy http.Handler) http.Handler
 }
 
 // A Proxy is a transparent reverse proxy that records. It carries HTTP/1.1,
@@ -37,6 +41,7 @@ func NewProxy(recorder *Recorder, upstreamURL string, options ProxyOptions) (*Pr
 		UpstreamTLS:  options.UpstreamTLS,
 		UpstreamIdle: options.UpstreamIdle,
 		TLS:          options.TLS,
+		Middleware:   options.Middleware,
 		Tap:          recorder.tap,
 		Logger:       recorder.logger,
 	})}, nil

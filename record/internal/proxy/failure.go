@@ -26,7 +26,7 @@ const unsentPatience = time.Second
 // end records a failed exchange, blaming whoever caused err, and reports
 // whether that was the upstream.
 func (r *relay) end(err error) (upstreamFailed bool) {
-	if r.request.Context().Err() != nil || r.body != nil && r.body.broken.Load() {
+	if r.clientHasLeft() {
 		r.clientFailed(errClientLeft)
 		return false
 	}
@@ -39,6 +39,14 @@ func (r *relay) end(err error) (upstreamFailed bool) {
 	return true
 }
 
+func (r *relay) clientHasLeft() bool {
+	if r.ctx.Err() != nil || r.body != nil && r.body.broken.Load() {
+		return true
+	}
+	// An upstream that hangs up when it is told of the client's close takes the client to have left.
+	return r.halfClose.presence.Load() == passedOn
+}
+
 // recordUnsent reads a body that the upstream never began to take, so that the
 // requests of an outage are on the tape and can be sent again.
 func (r *relay) recordUnsent() {
@@ -49,18 +57,22 @@ func (r *relay) recordUnsent() {
 	if r.client.SetReadDeadline(time.Now().Add(unsentPatience)) != nil {
 		return
 	}
-	rest := &requestBody{request: r.request, exchange: r.exchange}
-	if _, err := io.Copy(io.Discard, rest); err == nil {
-		r.body.finished.Store(true)
+	buffer := r.proxy.buffer()
+	defer r.proxy.buffers.Put(buffer)
+	r.body.recordWithheld(buffer.chunk())
+	if !r.body.isUnfinished() {
 		_ = r.client.SetReadDeadline(time.Time{})
 	}
 }
 
 // clientFailed records that the client's connection is gone, by its doing or ours.
 func (r *relay) clientFailed(err error) {
-	if r.proxy.serving.Err() != nil {
+	switch {
+	case r.proxy.serving.Err() != nil:
 		r.exchange.End(tape.Interrupted, tap.ErrStopped, nil)
-	} else {
+	case r.halfClose.isInDoubt():
+		r.exchange.EndAt(r.halfClose.at, tape.ClientClosed, errClientLeft, nil)
+	default:
 		r.exchange.End(tape.ClientClosed, err, nil)
 	}
 }
@@ -75,15 +87,19 @@ func (r *relay) failBeforeHead(err error) {
 		return
 	}
 	r.closeIfUnfit()
-	refuse(r.w, http.StatusBadGateway, "no response from the upstream: "+redact.Text(err.Error()))
+	Refuse(r.w, http.StatusBadGateway, "no response from the upstream: "+redact.Text(err.Error()))
 }
 
 // failInBody passes a cut on. Returning from the handler would fake a clean end.
 func (r *relay) failInBody(err error) {
-	if !r.end(err) || !isGRPC(r.request) {
-		panic(http.ErrAbortHandler)
+	if r.end(err) && isGRPC(r.request) {
+		r.setGRPCStatus(http.TrailerPrefix, err)
+		return
 	}
-	r.setGRPCStatus(http.TrailerPrefix, err)
+	if !r.request.ProtoAtLeast(1, 1) {
+		_ = r.conn.Close() // before TLS can say a clean goodbye
+	}
+	panic(http.ErrAbortHandler)
 }
 
 // setGRPCStatus gives a gRPC client the status that it would have worked out
@@ -107,8 +123,8 @@ func grpcTimeout(text string) (time.Duration, bool) {
 	return timeout, err == nil
 }
 
-// refuse answers in the shape that most SDKs show to their user.
-func refuse(w http.ResponseWriter, status int, message string) {
+// Refuse answers in the shape that most SDKs show to their user.
+func Refuse(w http.ResponseWriter, status int, message string) {
 	body, _ := json.Marshal(map[string]any{"error": map[string]string{"type": "proxy_error", "message": "tokentape: " + message}})
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
@@ -118,7 +134,8 @@ func refuse(w http.ResponseWriter, status int, message string) {
 
 // logFailure logs at most once a second, since an outage fails every request.
 func (p *Proxy) logFailure(err error) {
-	if now := time.Now().Unix(); p.loggedAt.Swap(now) != now {
+	now := time.Now().Unix()
+	if p.loggedAt.Swap(now) != now {
 		p.logger.Warn("the upstream failed", "upstream", p.base.Host, "error", redact.Text(err.Error()))
 	}
 }

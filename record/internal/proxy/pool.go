@@ -3,7 +3,9 @@ package proxy
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,6 +33,7 @@ type pool struct {
 
 type pooledConn struct {
 	*http.ClientConn
+	socket      *upstreamConn
 	multiplexed bool
 
 	// These are guarded by the pool's mutex.
@@ -39,15 +42,16 @@ type pooledConn struct {
 	expiry    *time.Timer
 }
 
-func (p *pool) roundTrip(r *http.Request) (*http.Response, error) {
-	c := p.reserve()
-	if c == nil {
-		var err error
-		c, err = p.dial(r.Context())
-		if err != nil {
-			return nil, err
-		}
+// connect returns a connection that is reserved for one call of [pool.roundTrip].
+func (p *pool) connect(ctx context.Context) (*pooledConn, error) {
+	if c := p.reserve(); c != nil {
+		return c, nil
 	}
+	return p.dial(ctx)
+}
+
+func (p *pool) roundTrip(c *pooledConn, r *http.Request) (*http.Response, error) {
+	httptrace.ContextClientTrace(r.Context()).GotConn(httptrace.GotConnInfo{Conn: c.socket})
 	response, err := c.RoundTrip(r)
 	switch {
 	case err != nil:
@@ -96,12 +100,25 @@ func (p *pool) candidate() *pooledConn {
 	return nil
 }
 
-func (p *pool) dial(ctx context.Context) (*pooledConn, error) {
-	client, err := p.transport.NewClientConn(ctx, p.scheme, p.address)
+type socketKey struct{}
+
+// dialSocket connects the socket that [pool.dial] has put in the context, since net/http does not say which it used.
+func dialSocket(ctx context.Context, network, address string) (_ net.Conn, err error) {
+	socket, _ := ctx.Value(socketKey{}).(*upstreamConn)
+	socket.Conn, err = dialFast(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	c := &pooledConn{ClientConn: client, multiplexed: client.Available() > 1, users: 1}
+	return socket, nil
+}
+
+func (p *pool) dial(ctx context.Context) (*pooledConn, error) {
+	socket := new(upstreamConn)
+	client, err := p.transport.NewClientConn(context.WithValue(ctx, socketKey{}, socket), p.scheme, p.address)
+	if err != nil {
+		return nil, err
+	}
+	c := &pooledConn{ClientConn: client, socket: socket, multiplexed: client.Available() > 1, users: 1}
 	client.SetStateHook(func(client *http.ClientConn) {
 		if client.Err() != nil {
 			go p.closedByServer(c, time.Now()) // the hook may run under the connection's lock
@@ -156,7 +173,7 @@ func (p *pool) release(c *pooledConn, idle time.Duration) {
 		return
 	}
 	idle = p.limit(idle)
-	if idle <= 0 || p.closed || c.Err() != nil {
+	if idle <= 0 || p.closed || c.Err() != nil || c.socket.isSpent() {
 		p.drop(c)
 		return
 	}

@@ -44,11 +44,12 @@ type Proxy struct {
 
 // Config says where a proxy leads.
 type Config struct {
-	// Upstream comes from [ParseURL]. The next three are those of record.ProxyOptions.
+	// Upstream comes from [ParseURL]. The next four are those of record.ProxyOptions.
 	Upstream     *url.URL
 	UpstreamTLS  *tls.Config
 	UpstreamIdle time.Duration
 	TLS          *tls.Config
+	Middleware   func(http.Handler) http.Handler
 
 	Tap    *tap.Tap
 	Logger *slog.Logger
@@ -69,8 +70,12 @@ func New(config Config) *Proxy {
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
+	var handler http.Handler = http.HandlerFunc(p.serve)
+	if config.Middleware != nil {
+		handler = config.Middleware(handler)
+	}
 	p.server = &http.Server{
-		Handler: http.HandlerFunc(p.serve), Protocols: &protocols, TLSConfig: config.TLS.Clone(),
+		Handler: handler, Protocols: &protocols, TLSConfig: config.TLS.Clone(),
 		ConnState: p.trackConnection, ConnContext: withConn,
 		// Nothing else is timed: a stream may be as slow as it likes.
 		ReadHeaderTimeout:            time.Minute,
@@ -109,9 +114,10 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 	defer p.handlers.Add(-1)
 	target, ok := ownTarget(request)
 	if !ok {
-		refuse(w, http.StatusMisdirectedRequest, "this is not a forward proxy; use its address as the base URL, not as HTTP_PROXY")
+		Refuse(w, http.StatusMisdirectedRequest, "this is not a forward proxy; use its address as the base URL, not as HTTP_PROXY")
 		return
 	}
+	dropAddedCacheControl(request.Header)
 	routed := route(p.base, target)
 	origin := url.URL{Scheme: p.base.Scheme, User: p.base.User, Host: p.base.Host}
 	exchange := p.tap.Begin(request, target, origin.String()+strings.TrimPrefix(routed, "*"))

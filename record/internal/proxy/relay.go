@@ -1,9 +1,8 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
@@ -11,13 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record/internal/tap"
 )
-
-// leastBuffered is what sockets and HTTP/2 windows hold without the client
-// reading. Until more has been written, a slow write is not the client's doing.
-const leastBuffered = 32 << 10
 
 // A relay carries one exchange.
 type relay struct {
@@ -27,26 +21,39 @@ type relay struct {
 	request  *http.Request
 	start    time.Time
 	exchange *tap.Exchange
-	body     *requestBody
+	// body is nil if the request has none.
+	body *requestBody
+	// ctx ends when the client has left.
+	ctx context.Context
+
+	conn      *clientConn
+	halfClose halfClose
+	// upstreamConn is set before written is closed, which says that the upstream has the whole request.
+	upstreamConn *upstreamConn
+	written      chan struct{}
+	onWritten    sync.Once
 
 	// informing guards w against the goroutine that passes on 1xx responses.
 	informing sync.Mutex
 	answered  bool
+	headSent  atomic.Bool
 }
 
 func (r *relay) run(out *http.Request) {
-	ctx, cancel := context.WithCancel(r.request.Context())
-	defer cancel()
-	out = out.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: r.exchange.WroteRequest, Got1xxResponse: r.inform}))
+	_, r.conn = connsOf(r.request.Context())
+	r.written = make(chan struct{})
 	if r.request.ContentLength != 0 {
 		_ = r.client.EnableFullDuplex() // HTTP/2 always is
-		r.body = &requestBody{request: r.request, exchange: r.exchange}
+		r.body = newRequestBody(r.request, out, r.exchange)
 		out.Body = r.body
+		defer r.body.finish(r.conn)
 	}
-	response, err := r.proxy.upstream.roundTrip(out)
-	if err == nil {
-		r.exchange.Response(response)
-	}
+	ctx, cancel := r.upstreamContext()
+	defer cancel()
+	r.ctx = ctx
+	trace := &httptrace.ClientTrace{GotConn: r.gotConn, WroteRequest: r.wroteRequest, Got1xxResponse: r.inform}
+	response, err := r.proxy.upstream.roundTrip(out.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	at := r.exchange.Now()
 	r.informing.Lock()
 	r.answered = true
 	r.informing.Unlock()
@@ -55,27 +62,68 @@ func (r *relay) run(out *http.Request) {
 		return
 	}
 	defer response.Body.Close()
+	defer r.stopWatchingClient() // first, since closing the body frees the connection for another request
+	dropAddedCacheControl(response.Header)
 	if response.StatusCode == http.StatusSwitchingProtocols {
+		r.exchange.ResponseAt(at, response)
 		r.tunnel(response)
-	} else if r.writeHead(response) {
-		r.copyBody(response)
+		return
+	}
+	if err := r.passHead(at, response); err != nil {
+		r.clientFailed(err)
+		return
+	}
+	r.copyBody(response)
+}
+
+func (r *relay) gotConn(info httptrace.GotConnInfo) {
+	if conn, ok := info.Conn.(*upstreamConn); ok && r.upstreamConn == nil {
+		r.upstreamConn = conn
 	}
 }
 
+func (r *relay) wroteRequest(info httptrace.WroteRequestInfo) {
+	if info.Err == nil && !r.upstreamConn.isBroken() {
+		r.exchange.WroteRequest(info)
+		r.onWritten.Do(func() { close(r.written) })
+	}
+}
+
+// inform passes on a 1xx response.
 func (r *relay) inform(status int, header textproto.MIMEHeader) error {
 	r.informing.Lock()
 	defer r.informing.Unlock()
-	// net/http sends 100 Continue itself, when the upstream's has let us read the body.
-	if !r.answered && status != http.StatusContinue {
+	switch {
+	case r.answered:
+	case !r.request.ProtoAtLeast(1, 1): // RFC 9110 forbids them for HTTP/1.0
+	case r.request.ProtoMajor == 2 && status == http.StatusContinue: // net/http has sent its own
+	default:
+		dropAddedCacheControl(http.Header(header))
 		copyEndToEnd(r.w.Header(), http.Header(header))
 		r.w.WriteHeader(status)
 		clear(r.w.Header())
 	}
+	if status == http.StatusContinue {
+		r.body.allowReading()
+	}
 	return nil
 }
 
-// writeHead reports whether the client is still there.
-func (r *relay) writeHead(response *http.Response) bool {
+// passHead records the head of the response, and gives it to the client.
+func (r *relay) passHead(at time.Duration, response *http.Response) error {
+	if !r.halfClose.isInDoubt() {
+		r.exchange.ResponseAt(at, response)
+		return r.writeHead(response)
+	}
+	// What comes after a client has left is not recorded.
+	if err := cmp.Or(r.writeHead(response), r.confirmClient()); err != nil {
+		return err
+	}
+	r.exchange.ResponseAt(at, response)
+	return nil
+}
+
+func (r *relay) writeHead(response *http.Response) error {
 	header := r.w.Header()
 	for _, name := range [...]string{"Content-Type", "Content-Length", "Date"} {
 		header[name] = nil // or net/http supplies its own
@@ -85,94 +133,28 @@ func (r *relay) writeHead(response *http.Response) bool {
 		header.Add("Trailer", name)
 	}
 	r.closeIfUnfit()
+	if r.endsByClosing(response) {
+		r.conn.resetOnClose(true) // or a cut would look like the end
+	}
 	r.w.WriteHeader(response.StatusCode)
+	r.headSent.Store(true)
+	r.body.allowReading()
 	// A gRPC error must stay a single frame, so a head without a body waits for the end.
-	if response.ContentLength == 0 {
-		return true
+	if response.ContentLength == 0 || r.request.Method == http.MethodHead {
+		return nil
 	}
-	if err := r.client.Flush(); err != nil {
-		r.clientFailed(err)
-		return false
-	}
-	return true
+	return r.client.Flush()
+}
+
+// endsByClosing reports whether only the end of the connection can tell the client that the body is over.
+func (r *relay) endsByClosing(response *http.Response) bool {
+	return !r.request.ProtoAtLeast(1, 1) && response.ContentLength < 0
 }
 
 // closeIfUnfit tells an HTTP/1 client not to use its connection again, if we
 // are stopping or the rest of its request may never be read.
 func (r *relay) closeIfUnfit() {
-	if r.request.ProtoMajor == 1 && (r.proxy.draining.Load() || r.body != nil && !r.body.finished.Load()) {
+	if r.request.ProtoMajor == 1 && (r.proxy.draining.Load() || r.body.isUnfinished()) {
 		r.w.Header().Set("Connection", "close")
 	}
-}
-
-// copyBody is the hot path: a chunk is read, stamped, buffered for the journal
-// and written, all on this goroutine.
-func (r *relay) copyBody(response *http.Response) {
-	buffer := r.proxy.buffer()
-	defer r.proxy.buffers.Put(buffer)
-	conn, chunk := r.chunkedConn(response), buffer.chunk()
-	for size := 0; ; {
-		n, err := response.Body.Read(chunk)
-		if n > 0 {
-			since := r.exchange.Chunk(tap.Response, chunk[:n])
-			writeErr := r.send(conn, buffer, n, errors.Is(err, io.EOF))
-			if size += n; size > leastBuffered {
-				r.exchange.Waited(since)
-			}
-			if writeErr != nil {
-				r.clientFailed(writeErr)
-				return
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			r.failInBody(err)
-			return
-		}
-	}
-	for name, values := range response.Trailer {
-		r.w.Header()[http.TrailerPrefix+name] = values
-	}
-	r.exchange.End(tape.Complete, nil, response.Trailer)
-}
-
-// A requestBody records the client's body as the upstream takes it.
-type requestBody struct {
-	request          *http.Request
-	exchange         *tap.Exchange
-	finished, broken atomic.Bool
-	closed           atomic.Bool
-
-	// Whichever comes first, a read or withhold, settles whether the upstream gets the body.
-	settle   sync.Once
-	withheld bool
-}
-
-// withhold keeps the body from the upstream, and reports false if it has begun to read.
-func (b *requestBody) withhold() bool {
-	b.settle.Do(func() { b.withheld = true })
-	return b.withheld
-}
-
-func (b *requestBody) Read(p []byte) (int, error) {
-	if b.settle.Do(func() {}); b.withheld {
-		return 0, http.ErrBodyReadAfterClose
-	}
-	n, err := b.request.Body.Read(p)
-	b.exchange.Chunk(tap.Request, p[:n])
-	if errors.Is(err, io.EOF) {
-		b.finished.Store(true)
-	} else if err != nil && !b.closed.Load() {
-		b.broken.Store(true)
-	}
-	return n, err
-}
-
-// Close wakes a read that waits on HTTP/2. On HTTP/1 it would itself wait for the client.
-func (b *requestBody) Close() error {
-	if b.closed.Store(true); b.request.ProtoMajor == 1 || b.withhold() {
-		return nil
-	}
-	return b.request.Body.Close()
 }

@@ -3,7 +3,6 @@ package proxy
 import (
 	"fmt"
 	"net/http"
-	"net/textproto"
 	"net/url"
 	"regexp"
 	"strings"
@@ -86,28 +85,4 @@ func outgoing(base *url.URL, r *http.Request, target string) *http.Request {
 		out.SetBasicAuth(base.User.Username(), password)
 	}
 	return out
-}
-
-// copyEndToEnd leaves out the headers that concern one connection only.
-func copyEndToEnd(to, from http.Header) {
-	for name, values := range from {
-		switch name {
-		case "Connection", "Proxy-Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
-		default:
-			if !hasToken(from["Connection"], name) {
-				to[name] = values
-			}
-		}
-	}
-}
-
-func hasToken(values []string, token string) bool {
-	for _, value := range values {
-		for element := range strings.SplitSeq(value, ",") {
-			if strings.EqualFold(textproto.TrimString(element), token) {
-				return true
-			}
-		}
-	}
-	return false
 }

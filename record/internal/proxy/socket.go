@@ -13,7 +13,10 @@ type fastListener struct{ net.Listener }
 
 func (l fastListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return fast(conn), err
+	if err != nil {
+		return nil, err
+	}
+	return &clientConn{Conn: fast(conn)}, nil
 }
 
 func dialFast(ctx context.Context, network, address string) (net.Conn, error) {

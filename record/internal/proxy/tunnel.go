@@ -85,10 +85,3 @@ func (r *relay) pipe(to io.Writer, from io.Reader, direction tap.Direction) (rea
 	}
 	return readErr, writeErr
 }
-
-func closeWrite(conn io.Writer) error {
-	if half, ok := conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}

@@ -22,8 +22,8 @@ type upstream struct {
 	address      string
 	secure       bool
 	http1, http2 *pool
-	// speaksH2C is nil until a client has made it worth finding out.
-	speaksH2C atomic.Pointer[bool]
+	// refusedH2C is when the server last did not answer a greeting in HTTP/2, or nil.
+	refusedH2C atomic.Pointer[time.Time]
 }
 
 const (
@@ -31,6 +31,8 @@ const (
 	plainIdle = time.Second
 	// secureIdle is longer since a handshake is dear. uvicorn and Node wait 5 s.
 	secureIdle = 4 * time.Second
+	// refusalLasts spares an HTTP/1.1 server a bad request in its log for every good one.
+	refusalLasts = time.Minute
 )
 
 // newUpstream returns the server at an http or https URL. Connections are dropped
@@ -57,11 +59,10 @@ func newUpstream(base *url.URL, config *tls.Config, idle time.Duration) *upstrea
 func (u *upstream) transport(protocols http.Protocols, config *tls.Config) *http.Transport {
 	t := &http.Transport{
 		Protocols:              &protocols,
-		DialContext:            dialFast,
+		DialContext:            dialSocket,
 		TLSClientConfig:        config.Clone(),
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,
-		ExpectContinueTimeout:  time.Second,
 		MaxResponseHeaderBytes: 1 << 20,
 	}
 	if u.secure {
@@ -73,10 +74,34 @@ func (u *upstream) transport(protocols http.Protocols, config *tls.Config) *http
 // roundTrip sends r in the version of HTTP that it arrived in, if the server
 // speaks that. The response's body must be closed.
 func (u *upstream) roundTrip(r *http.Request) (*http.Response, error) {
-	if r.ProtoMajor == 2 && (u.secure || isGRPC(r) || u.acceptsH2C(r.Context())) {
-		return u.http2.roundTrip(r)
+	pool, conn, err := u.connect(r)
+	var response *http.Response
+	if err == nil {
+		response, err = pool.roundTrip(conn, r)
 	}
-	return u.http1.roundTrip(r)
+	if err != nil && r.Context().Err() == nil {
+		u.refusedH2C.Store(nil) // another server may be taking this one's place
+	}
+	return response, err
+}
+
+func (u *upstream) connect(r *http.Request) (*pool, *pooledConn, error) {
+	pool := u.http1
+	switch {
+	case r.ProtoMajor != 2:
+	case u.secure || isGRPC(r):
+		pool = u.http2
+	default:
+		// Only a connection that is still open shows that the server is the one that spoke HTTP/2.
+		if conn := u.http2.reserve(); conn != nil {
+			return u.http2, conn, nil
+		}
+		if u.acceptsH2C(r.Context()) {
+			pool = u.http2
+		}
+	}
+	conn, err := pool.connect(r.Context())
+	return pool, conn, err
 }
 
 // isGRPC reports whether r is a gRPC call.
@@ -92,8 +117,8 @@ func (u *upstream) acceptsH2C(ctx context.Context) bool {
 		settings = "\x04\x00\x00\x00\x00\x00" // the end of a SETTINGS frame's header
 		greeting = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + "\x00\x00\x00" + settings
 	)
-	if known := u.speaksH2C.Load(); known != nil {
-		return *known
+	if refused := u.refusedH2C.Load(); refused != nil && time.Since(*refused) < refusalLasts {
+		return false
 	}
 	conn, err := dialFast(ctx, "tcp", u.address)
 	if err != nil {
@@ -104,7 +129,9 @@ func (u *upstream) acceptsH2C(ctx context.Context) bool {
 	_, _ = io.WriteString(conn, greeting)
 	reply, _ := io.ReadAll(io.LimitReader(conn, 9))
 	speaks := bytes.HasSuffix(reply, []byte(settings))
-	u.speaksH2C.Store(&speaks)
+	if !speaks {
+		u.refusedH2C.Store(new(time.Now()))
+	}
 	return speaks
 }
 
