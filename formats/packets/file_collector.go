@@ -47,7 +47,7 @@ func (c *collector) Miss(gap Gap, server netip.AddrPort) { c.gaps.Add(gap, serve
 
 func (c *collector) Begin(head Head, at time.Time) Exchange {
 	request := head.Request
-	x := &collected{collector: c, secrets: redact.SecretsOf(request.Header, request.URL.Query()), size: exchangeSize}
+	x := &collected{collector: c, secrets: redact.SecretsOf(request.Header, request.URL.String()), size: exchangeSize}
 	x.exchange.Start = at
 	x.exchange.Request = tape.Request{
 		Offset: tape.At(0), Protocol: request.Proto, Method: request.Method, Target: request.RequestURI, URL: head.URL,
