@@ -9,12 +9,13 @@ var batchSize = &cause{
 	looks: "every stream's gaps grow with the number of streams",
 	remedy: "Add replicas, or admit fewer streams at a time (vLLM: --max-num-seqs; SGLang: --max-running-requests; " +
 		"llama.cpp: -np), which trades slow tokens for a queue.",
-	find:      findLargeBatches,
-	describe:  describeLargeBatches,
-	fewest:    6,
-	weight:    30,
-	steady:    steadyIsWorkload,
-	canFollow: true,
+	find:     findLargeBatches,
+	describe: describeLargeBatches,
+	fewest:   6,
+	weight:   30,
+	steady:   steadyIsWorkload,
+	burden:   holdsUp,
+	follows:  batchFollows,
 }
 
 func findLargeBatches(f *fleet) {
@@ -25,9 +26,11 @@ func findLargeBatches(f *fleet) {
 				crowded = append(crowded, outputHit(r, r.lateOutput))
 			}
 		}
-		work := totalSteps(s.requests)
 		for during, hits := range stretches(crowded, 0) {
-			if !s.hadSurge(during, work) {
+			// Chance alone fills a batch a little now and then, so a mild slowdown needs a clear surge.
+			isSevere := quantile(hits, 0.75, hit.unclaimedPace) >= 2.5*s.normal.gap
+			surge := s.surge(during)
+			if surge < likelySurge || surge < clearSurge && !isSevere {
 				continue
 			}
 			for _, h := range hits {
@@ -43,25 +46,42 @@ func findLargeBatches(f *fleet) {
 	}
 }
 
-// hadSurge reports whether a crowd of streams came from more work arriving. A
-// server that slows down for a reason of its own gathers a crowd too.
-func (s *server) hadSurge(during span, allWork float64) bool {
+// These are sizes of a surge, in standard deviations of the usual work.
+const (
+	likelySurge = 3
+	clearSurge  = 6
+)
+
+// surge measures the extra work that came while a crowd of streams gathered. It is 0 if that is
+// too little to explain the crowd: a server that slows down for a reason of its own gathers one too.
+func (s *server) surge(during span) float64 {
 	streams, reached := s.running.peak(during)
 	rise := span{during.from - s.normal.duration(), reached}
 	work := totalSteps(arrivals(s.requests, rise))
 	rest := startsOf(s.requests).length() - startsOf(s.requests).overlap(rise)
 	if rest <= 0 {
-		return false
+		return 0
 	}
 	// The rest of the run may be crowded too, so the calm streams bound what is usual. Work counts in usual replies.
 	perReply := max(s.normal.steps, 1)
-	usual := min((allWork-work)/perReply/rest, 1.5*s.normal.streams/s.normal.duration()) * rise.length()
+	usual := min((s.work-work)/perReply/rest, 1.5*s.normal.streams/s.normal.duration()) * rise.length()
 	extra := work/perReply - usual
-	return extra >= 3*math.Sqrt(usual) && extra >= 0.4*(float64(streams)-s.normal.streams)
+	if extra < 0.4*(float64(streams)-s.normal.streams) {
+		return 0
+	}
+	return extra / math.Sqrt(usual+1)
+}
+
+// batchFollows gives slow tokens to the queue that they came with only if the waiting was the worse of the two.
+func batchFollows(e, leader *episode) bool {
+	if leader.cause.id == queueingID {
+		return e.added <= leader.added
+	}
+	return leader.cause.id != unknownID && e.isBacklogOf(leader)
 }
 
 func describeLargeBatches(e *episode) {
-	s := e.worstServer()
+	s := e.server
 	streams, reached := s.running.peak(e.span)
 	slowed := those(e.requests(), (*request).showsServerPace)
 	pace := median(slowed, (*request).pace)

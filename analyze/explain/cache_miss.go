@@ -7,12 +7,12 @@ var cacheMiss = &cause{
 	looks: "the share of cached prompt tokens falls, and TTFT rises with the uncached ones",
 	remedy: "Look for a change at the start of the prompts, such as a timestamp or reordered tools, and for a restart, " +
 		"a full cache, or routing that no longer keeps a conversation on one server.",
-	find:      findCacheMisses,
-	describe:  describeCacheMisses,
-	fewest:    5,
-	weight:    15,
-	steady:    steadyIsWorkload,
-	overloads: true,
+	find:     findCacheMisses,
+	describe: describeCacheMisses,
+	fewest:   5,
+	weight:   15,
+	steady:   steadyIsWorkload,
+	burden:   overloads,
 }
 
 func findCacheMisses(f *fleet) {

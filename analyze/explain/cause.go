@@ -18,12 +18,23 @@ type cause struct {
 	weight float64
 	// steady says what to make of delays that go on through the whole run.
 	steady steadiness
-	// canFollow means that another cause can bring this one about, which then takes in its episode.
-	canFollow bool
-	// overloads means that the cause leaves a server short of capacity, so that
-	// what follows from it may be worse than the cause itself.
-	overloads bool
+	// burden is what the cause does to the rest of its server's work.
+	burden burden
+	// follows reports whether an episode is a side effect of another that it came
+	// with, which then takes it in. It is nil for a cause that nothing brings about.
+	follows func(e, leader *episode) bool
 }
+
+type burden uint8
+
+const (
+	// leavesAlone causes delay only the requests that they hit.
+	leavesAlone burden = iota
+	// holdsUp causes stop a server for a time, and leave it a backlog of that size.
+	holdsUp
+	// overloads causes leave a server short of capacity, so that what follows may be worse than the cause itself.
+	overloads
+)
 
 type steadiness uint8
 

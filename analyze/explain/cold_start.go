@@ -11,12 +11,17 @@ var coldStart = &cause{
 		"--models-max), or send it a request before the traffic comes.",
 	find:     findColdStarts,
 	describe: describeColdStarts,
+	burden:   holdsUp,
 	fewest:   1,
 	weight:   5,
 }
 
-// longIdle is the seconds without work after which any server may have unloaded its model.
-const longIdle = 60
+const (
+	// longIdle is the seconds without work after which any server may have unloaded its model.
+	longIdle = 60
+	// shortestLoad is the seconds in which even a small model hardly loads.
+	shortestLoad = 1
+)
 
 func findColdStarts(f *fleet) {
 	for _, s := range f.servers {
@@ -24,17 +29,27 @@ func findColdStarts(f *fleet) {
 		lull := s.usualLull()
 		for i := range s.standstills {
 			st := &s.standstills[i]
-			if len(st.stopped) > 0 {
-				continue
-			}
-			wasIdle := st.idle >= min(longIdle, max(3*lull, 2*st.length()))
-			// One request that is late proves nothing, unless the server says why.
-			saysSo := float64(st.held[0].statedLoad) >= st.length()/2
-			if saysSo || wasIdle && len(st.held) > 1 && st.releasedTogether(s) {
+			if len(st.stopped) == 0 && st.isColdStart(s, lull, f.timeline) {
 				st.claim(f, coldStartID, "")
 			}
 		}
 	}
+}
+
+func (st *standstill) isColdStart(s *server, lull float64, t *Timeline) bool {
+	first := st.held[0]
+	if float64(first.statedLoad) >= st.length()/2 {
+		return true
+	}
+	// A lone request may be late for any reason. But it is no chance if it is the first for
+	// a model in a run that was well under way, or the first after a long rest.
+	isDebut := first.request == s.requests[0] && first.order >= fewestOfItsOwn && first.start-t.requests[0].start > 5*lull
+	hadRest := !math.IsInf(st.idle, 1) && st.idle >= max(longIdle, 2*lull)
+	if (isDebut || hadRest) && st.length() >= shortestLoad {
+		return true
+	}
+	wasIdle := st.idle >= min(longIdle, max(3*lull, 2*st.length()))
+	return wasIdle && len(st.held) > 1 && st.releasedTogether(s)
 }
 
 // usualLull is a time between arrivals that is long and still common.

@@ -85,10 +85,7 @@ func (e *episode) blameBurst(rise span) bool {
 	// The requests that filled the server came before anybody suffered.
 	rise.from -= e.normal().duration()
 	all := arrivals(f.requests, rise)
-	came := those(all, func(r *request) bool {
-		_, isRetry := slices.BinarySearchFunc(e.retriesOf, r, func(a, b *request) int { return cmp.Compare(a.order, b.order) })
-		return !isRetry
-	})
+	came := those(all, func(r *request) bool { return !r.isAmong(e.retriesOf) })
 	// What is usual is learnt outside the episode, in which clients that wait for replies send less.
 	disturbed := rise.union(e.span)
 	calm := f.span.length() - f.span.overlap(disturbed)
@@ -182,7 +179,7 @@ func (e *episode) blameOccupant() bool {
 	heldInside := map[attribute]float64{}
 	heldOutside := map[attribute]float64{}
 	// The nearby requests stand for the whole run, which keeps the cost of an episode to its own size.
-	near := arrivals(e.worstServer().requests, e.widened(5*e.length()))
+	near := arrivals(e.server.requests, e.widened(5*e.length()))
 	for _, r := range near {
 		if !r.hasOutput() {
 			continue

@@ -40,7 +40,7 @@ func (e *episode) draw() *Drawing {
 	within := func(s span) Interval {
 		return Interval{min(max(s.from-shown.from, 0), shown.length()), min(max(s.to-shown.from, 0), shown.length())}
 	}
-	servers := e.servers()
+	servers := e.servers
 	present := those(e.fleet.requests, func(r *request) bool {
 		// A slow replica shows only beside its peers.
 		return r.start < shown.to && r.end > shown.from && (servers[r.server] > 0 || e.cause == slowReplica)
@@ -75,5 +75,5 @@ func (e *episode) blames(r *request) bool {
 		return slices.Contains(e.marked, r)
 	}
 	isHit := slices.ContainsFunc(e.hits, func(h hit) bool { return h.request == r })
-	return e.culprit != "" && (e.isCulprit(r) && (isHit || e.cause.canFollow) || e.cause == coldStart && isHit)
+	return e.culprit != "" && (e.isCulprit(r) && (isHit || e.cause == queueing || e.cause == batchSize) || e.cause == coldStart && isHit)
 }

@@ -136,10 +136,7 @@ func (e *episode) report(paths []string) (Episode, bool) {
 	if len(hits) < len(all) {
 		e.say("Counting those that were not asked about, it delayed %s by %s in all.", count(len(requestsOf(all)), "request"), seconds(addedBy(all)))
 	}
-	delays := make(map[*request]float64, len(affected))
-	for _, h := range hits {
-		delays[h.request] += h.seconds
-	}
+	delays := delaysOf(hits)
 	slices.SortStableFunc(affected, func(a, b *request) int { return cmp.Compare(delays[b], delays[a]) })
 
 	whole := spanOf(all)
@@ -163,24 +160,6 @@ func (e *episode) report(paths []string) (Episode, bool) {
 		report.Commands = append(report.Commands, e.command(l, paths))
 	}
 	return report, true
-}
-
-// sayFollowers tells of the side effects that are counted in an episode.
-func (e *episode) sayFollowers() {
-	byCause := map[*cause][]hit{}
-	for _, follower := range e.followers {
-		byCause[follower.cause] = append(byCause[follower.cause], follower.hits...)
-	}
-	if hits := byCause[queueing]; len(hits) > 0 {
-		e.say("With it came a queue, in which %s waited %s in all.", count(len(requestsOf(hits)), "request"), seconds(addedBy(hits)))
-		e.sayQueue((&episode{fleet: e.fleet, hits: hits}).worstServer(), hits)
-	}
-	if hits := byCause[batchSize]; len(hits) > 0 {
-		e.say("The fuller batch slowed %s by %s in all.", count(len(requestsOf(hits)), "stream"), seconds(addedBy(hits)))
-	}
-	if hits := byCause[unknown]; len(hits) > 0 {
-		e.say("Another %s of delay to %s came at the same time, and is counted here.", seconds(addedBy(hits)), count(len(requestsOf(hits)), "request"))
-	}
 }
 
 func toMilliseconds(seconds float64) float64 { return math.Round(seconds*1000) / 1000 }

@@ -13,11 +13,13 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// Facts are what [Observe] keeps of a request: times, sizes and a hash, never a body.
+// Facts are what [Observe] keeps of a request: times, sizes and a hash, never a
+// body. They never change, so the same facts can be added to one timeline after another.
 type Facts struct {
-	// request is nil unless the request is a generation that has times.
-	request    *request
+	// request has times from its own start. It is set only if timed.
+	request    request
 	generation bool
+	timed      bool
 	startNS    int64
 	url        string
 	askedModel string
@@ -126,7 +128,9 @@ func Observe(g analyze.Generation) Facts {
 	facts.labels = r.Labels
 	facts.sampleRate = valueOr(r.SampleRate, 1)
 
-	kept := &request{
+	facts.timed = true
+	kept := &facts.request
+	*kept = request{
 		id:              r.Exchange,
 		end:             valueOr(r.E2E, 0) / 1000,
 		prompt:          int32(valueOr(r.InputTokens, unknownCount)),
@@ -147,7 +151,6 @@ func Observe(g analyze.Generation) Facts {
 		kept.observeStream(r, s)
 	}
 	kept.observeOutput(r, s)
-	facts.request = kept
 	return facts
 }
 

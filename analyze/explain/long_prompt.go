@@ -13,6 +13,7 @@ var longPrompt = &cause{
 	describe: describeLongPrompts,
 	fewest:   5,
 	weight:   10,
+	follows:  isReadingOf,
 	steady:   steadyIsWorkload,
 }
 
@@ -49,6 +50,13 @@ func findLongPrompts(f *fleet) {
 		h.routine = !r.hasOutsizePrompt()
 		f.claimWait(longPromptID, h)
 	}
+}
+
+// isReadingOf reports whether long prompts are the ones that held others up.
+func isReadingOf(e, leader *episode) bool {
+	readers := leader.offenders()
+	harmful := shareOf(e.hits, func(h hit) bool { return h.isAmong(readers) })
+	return leader.cause.id == prefillInterferenceID && harmful >= 0.3
 }
 
 func describeLongPrompts(e *episode) {

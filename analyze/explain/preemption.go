@@ -7,11 +7,12 @@ var preemption = &cause{
 	looks: "some streams stop midway under load, while others go on, and resume later",
 	remedy: "The server ran out of KV cache. Give it more (vLLM: --gpu-memory-utilization; SGLang: --mem-fraction-static), " +
 		"or admit fewer streams (vLLM: --max-num-seqs; SGLang: --schedule-conservativeness).",
-	find:      findPreemption,
-	describe:  describePreemption,
-	fewest:    3,
-	weight:    15,
-	overloads: true,
+	find:     findPreemption,
+	describe: describePreemption,
+	fewest:   3,
+	weight:   15,
+	burden:   overloads,
+	follows:  isPartOfSlowReplica,
 }
 
 func findPreemption(f *fleet) {
@@ -58,7 +59,7 @@ func (s *server) isUnderLoad(during span) bool {
 }
 
 func describePreemption(e *episode) {
-	s := e.worstServer()
+	s := e.server
 	streams, _ := s.running.peak(e.span)
 	e.say("%s stopped midway, for %s, and then resumed. The others went on.", count(len(e.requests()), "stream"),
 		between(seconds(quantile(e.hits, 0, hit.length)), seconds(quantile(e.hits, 1, hit.length))))

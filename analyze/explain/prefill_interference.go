@@ -15,6 +15,7 @@ var prefillInterference = &cause{
 		"SGLang: --chunked-prefill-size; llama.cpp: --batch-size), or send them to servers of their own.",
 	find:     findPrefillInterference,
 	describe: describePrefillInterference,
+	burden:   holdsUp,
 	fewest:   3,
 	weight:   10,
 	steady:   steadyIsFault,
@@ -26,6 +27,8 @@ type reading struct {
 	reader *request
 	// slowed are streams that were running, and held are requests that were waiting.
 	slowed, held []hit
+	// next counts those of the held that began as soon as it was done.
+	next int
 }
 
 func findPrefillInterference(f *fleet) {
@@ -104,17 +107,20 @@ func (r *request) stalledDuring(within span) (stalled float64, outlasts bool) {
 	return stalled, outlasts
 }
 
-// noteHeld matches a late request with a long prompt that came before it, and that it followed at once.
+// noteHeld matches a late request with the long prompts that were read while it waited.
 func noteHeld(r *request, readings []reading) {
 	n := &r.server.normal
-	just := endingWithin(readings, span{r.began - n.margin - n.wait, r.began + n.outputMargin()/2})
-	for i := range slices.Backward(just) {
-		read := &just[i]
-		if read.reader != r && read.reader.start <= r.start+n.wait && r.lateWait <= 3*read.length() {
-			h := waitHit(r, explained(read.length(), r.lateWait))
-			h.by = read.reader
-			read.held = append(read.held, h)
-			return
+	waiting := span{r.start, r.began - float64(r.reading)}
+	during := endingWithin(readings, span{waiting.from, r.began + n.outputMargin()/2})
+	for i := range during {
+		read := &during[i]
+		shared := read.overlap(waiting)
+		if read.reader == r || shared < n.outputMargin() {
+			continue
+		}
+		read.held = append(read.held, hit{request: r, span: span{max(read.from, r.start), read.to}, seconds: shared, by: read.reader})
+		if waiting.to-read.to <= n.margin+n.wait {
+			read.next++
 		}
 	}
 }
@@ -126,7 +132,8 @@ func (read reading) claim(f *fleet, s *server) {
 		id = cacheMissID
 	}
 	routine := !read.reader.missedCache && !read.reader.hasOutsizePrompt()
-	if 2*len(read.slowed) > s.running.at(read.middle()) {
+	slowedMost := 2*len(read.slowed) > s.running.at(read.middle())
+	if slowedMost {
 		for _, h := range read.slowed {
 			h.seconds = min(h.seconds, h.lateOutput)
 			h.routine = routine
@@ -137,9 +144,14 @@ func (read reading) claim(f *fleet, s *server) {
 		}
 	}
 	letThrough := s.running.risesWithin(read.widened(-read.length() / 5))
-	if len(read.held) > 2*letThrough {
-		for _, h := range read.held {
-			h.routine = routine
+	heldAll := read.next > 2*letThrough || slowedMost && len(read.held) > 4*letThrough
+	if !heldAll {
+		return
+	}
+	for _, h := range read.held {
+		h.seconds = explained(h.seconds, h.lateWait)
+		h.routine = routine
+		if h.seconds > 0 {
 			f.claimWait(id, h)
 		}
 	}
@@ -149,7 +161,7 @@ func (read reading) claim(f *fleet, s *server) {
 func (r *request) claimStalls(within span) {
 	for i := range r.stalls {
 		silence := r.silenceOf(&r.stalls[i])
-		if 2*silence.overlap(within) >= silence.length() {
+		if within.holds(silence.middle()) && 2*silence.overlap(within) >= silence.length() {
 			r.stalls[i].claimed = true
 		}
 	}
@@ -161,8 +173,10 @@ func describePrefillInterference(e *episode) {
 	e.say("The server read %s of %s, against %s usually. Each took %s to its first token.",
 		count(len(readers), "prompt"), promptSizes(readers), number(e.normal().uncached),
 		between(seconds(quantile(readers, 0, took)), seconds(quantile(readers, 1, took))))
-	slowed := countOf(e.hits, func(h hit) bool { return h.first < h.by.began-h.server.normal.outputMargin()/2 })
-	e.say("Meanwhile %s slowed or stopped, and %s waited behind them.", count(slowed, "running stream"), count(len(e.hits)-slowed, "new request"))
+	wasRunning := func(h hit) bool { return h.first < h.by.began-h.server.normal.outputMargin()/2 }
+	slowed := requestsOf(those(e.hits, wasRunning))
+	held := requestsOf(those(e.hits, func(h hit) bool { return !wasRunning(h) }))
+	e.say("Meanwhile %s slowed or stopped, and %s waited behind them.", count(len(slowed), "running stream"), count(len(held), "new request"))
 	e.blameSender(readers, "the long prompts")
 	e.marked = readers
 	e.show(readers, e.culprit, atLeastAsLong(readers))

@@ -9,11 +9,12 @@ var queueing = &cause{
 	looks: "a fixed number of streams produce; the others get their first token as those end",
 	remedy: "Limit the concurrency of whoever fills the server, or add replicas or slots " +
 		"(vLLM: --max-num-seqs; SGLang: --max-running-requests; llama.cpp: -np; Ollama: OLLAMA_NUM_PARALLEL).",
-	find:      findQueues,
-	describe:  describeQueue,
-	fewest:    4,
-	weight:    50,
-	canFollow: true,
+	find:     findQueues,
+	describe: describeQueue,
+	fewest:   4,
+	weight:   50,
+	burden:   holdsUp,
+	follows:  queueFollows,
 }
 
 func findQueues(f *fleet) {
@@ -71,8 +72,29 @@ func (s *server) waitsForPrompts(during span, waiters []hit) bool {
 	return atOnce && len(waiters) >= 4 && float64(len(came))*s.normal.wait >= during.length()
 }
 
+// queueFollows lets a large batch take in a queue only if the queue is a trifle, or if no
+// limit on streams explains it: then the requests waited for the batch's longer steps.
+func queueFollows(e, leader *episode) bool {
+	if leader.cause.id != batchSizeID {
+		return leader.cause.id != unknownID && e.isBacklogOf(leader)
+	}
+	during, waiters := longestWait(e.server, e.hits)
+	return 10*e.added <= leader.added || e.added <= leader.added && !e.server.waitsForSlots(during, waiters, true)
+}
+
+// longestWait returns the longest stretch in which some of the hits waited on a server, and those hits.
+func longestWait(s *server, hits []hit) (longest span, waiters []hit) {
+	for during, stretch := range stretches(those(hits, func(h hit) bool { return h.server == s }), 0) {
+		if during.length() >= longest.length() {
+			longest = during
+			waiters = stretch
+		}
+	}
+	return longest, waiters
+}
+
 func describeQueue(e *episode) {
-	s := e.worstServer()
+	s := e.server
 	e.sayQueue(s, e.hits)
 	waiters := e.requests()
 	e.sayWaits(waiters)
@@ -89,14 +111,7 @@ func describeQueue(e *episode) {
 
 // sayQueue describes the longest stretch in which some of the hits waited on a server.
 func (e *episode) sayQueue(s *server, hits []hit) {
-	var longest span
-	var waiters []hit
-	for during, stretch := range stretches(those(hits, func(h hit) bool { return h.server == s }), 0) {
-		if during.length() >= longest.length() {
-			longest = during
-			waiters = stretch
-		}
-	}
+	longest, waiters := longestWait(s, hits)
 	waiting, _ := s.waiting.peak(longest)
 	top := s.ceilingDuring(longest)
 	if !top.holds() {

@@ -12,11 +12,11 @@ var retries = &cause{
 	looks: "the same requests come again after their clients gave up, and add to the load",
 	remedy: "Cure the first failure. Keep client time-outs above the slowest good reply, " +
 		"retry in one layer only, and back off with jitter.",
-	find:      findRetries,
-	describe:  describeRetries,
-	fewest:    5,
-	weight:    15,
-	overloads: true,
+	find:     findRetries,
+	describe: describeRetries,
+	fewest:   5,
+	weight:   15,
+	burden:   overloads,
 }
 
 const (
@@ -109,7 +109,7 @@ func describeRetries(e *episode) {
 	e.say("Retries were %s of the %s in that time.", percent(float64(len(e.hits))/float64(len(sent))), count(len(sent), "request"))
 
 	e.retriesOf = e.offenders()
-	_, worst := e.worstServer().waiting.peak(e.span)
+	_, worst := e.server.waiting.peak(e.span)
 	if !e.blameBurst(span{e.from, worst}) {
 		e.blameSender(retried, "the retried requests")
 	}

@@ -9,6 +9,8 @@ var serverPause = &cause{
 		"compilation, or a stopped process.",
 	find:     findServerPauses,
 	describe: describeServerPauses,
+	burden:   holdsUp,
+	follows:  isPartOfSlowReplica,
 	fewest:   2,
 	weight:   5,
 }
@@ -52,7 +54,7 @@ func describeServerPauses(e *episode) {
 
 // othersStopped counts the other servers of the run that stood still during one of the pauses.
 func (e *episode) othersStopped(pauses []standstill) int {
-	paused := e.worstServer()
+	paused := e.server
 	others := 0
 	for _, f := range e.fleet.timeline.fleets {
 		others += countOf(f.servers, func(s *server) bool {

@@ -12,11 +12,12 @@ var slowReplica = &cause{
 	looks: "one upstream or label is slower than its peers under like load",
 	remedy: "Drain it, and look at its host: GPU clocks and errors, neighbours, and settings that differ. " +
 		"Balancing by open requests (nginx: least_conn) sends it less meanwhile.",
-	find:      findSlowReplicas,
-	describe:  describeSlowReplica,
-	fewest:    5,
-	weight:    15,
-	overloads: true,
+	find:     findSlowReplicas,
+	describe: describeSlowReplica,
+	fewest:   5,
+	weight:   15,
+	burden:   overloads,
+	follows:  isCatchingUp,
 }
 
 // A replica is a server, or the requests with one value of a label that may stand for one.
@@ -24,6 +25,8 @@ type replica struct {
 	name     string
 	requests []*request
 	isMember func(*request) bool
+	// server is nil for a label.
+	server *server
 	// peers is how many others like it there are.
 	peers int
 	// slowShare is the share of its streams that must be slow.
@@ -42,7 +45,7 @@ func findSlowReplicas(f *fleet) {
 	for _, s := range f.servers {
 		if len(f.servers) > 1 && s.name != "" {
 			isMember := func(r *request) bool { return r.server == s }
-			replica{name: s.name, requests: s.requests, isMember: isMember, peers: len(f.servers) - 1, slowShare: 0.6}.claim(f, gap)
+			replica{name: s.name, requests: s.requests, isMember: isMember, server: s, peers: len(f.servers) - 1, slowShare: 0.6}.claim(f, gap)
 		}
 	}
 	const mostReplicas = 32
@@ -103,7 +106,21 @@ func (p replica) compare(f *fleet, slow []hit) (peerPace float64, isSlower bool)
 	// judged by the tokens asked of it, or by the streams that found it calm.
 	askedOfEach := totalSteps(peers) * float64(len(all)) / float64(len(drawn)) / float64(p.peers)
 	slowWhenCalm := shareOf(slow, func(h hit) bool { return !f.normal.isCrowded(h.load()) })
-	return peerPace, totalSteps(own) <= 2*askedOfEach || slowWhenCalm >= 0.3
+	if slowWhenCalm >= 0.3 {
+		return peerPace, true
+	}
+	hadSurge := p.server != nil && p.server.surge(spanOf(slow)) >= clearSurge
+	return peerPace, totalSteps(own) <= 2*askedOfEach && !hadSurge
+}
+
+// isCatchingUp reports whether a replica was slow only because it had been held up.
+func isCatchingUp(e, leader *episode) bool {
+	return leader.cause.burden != leavesAlone && e.added <= leader.added
+}
+
+// isPartOfSlowReplica reports whether some silences are only the longest steps of a replica that was slow anyway.
+func isPartOfSlowReplica(e, leader *episode) bool {
+	return leader.cause.id == slowReplicaID && 4*e.added <= leader.added
 }
 
 func totalSteps(requests []*request) float64 {

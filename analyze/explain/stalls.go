@@ -9,7 +9,7 @@ import (
 // Its times are seconds from the request's start.
 type stall struct {
 	from, to float32
-	// The widest gap of the run is its silence.
+	// The widest gap of the run is its silence, which is empty in a slowdown.
 	silentFrom, silentTo float32
 	gaps                 int32
 	claimed              bool
@@ -33,6 +33,12 @@ func (r *request) spanOf(s *stall) span {
 
 func (r *request) silenceOf(s *stall) span {
 	return span{r.start + float64(s.silentFrom), r.start + float64(s.silentTo)}
+}
+
+// isSlowdown reports whether a stall is many gaps of like width, of which the widest is no silence.
+func (s *stall) isSlowdown() bool {
+	widest := s.silentTo - s.silentFrom
+	return s.gaps >= 6 && widest < 5*(s.to-s.from-widest)/float32(s.gaps-1)
 }
 
 // countBlocks counts the arrivals that brought events at these times, and the events in the first.
@@ -68,6 +74,9 @@ func findStalls(times []float64) []stall {
 			}
 		}
 		lost := float64(found.to-found.from) - float64(found.gaps)*usual
+		if found.isSlowdown() {
+			found.silentTo = found.silentFrom
+		}
 		if lost >= max(stallGaps*usual, shortestStall) {
 			stalls = append(stalls, found)
 		}

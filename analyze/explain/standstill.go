@@ -100,7 +100,9 @@ func noteStoppedBy(r *request, s *stall, silences []standstill) {
 	quiet := r.silenceOf(s)
 	during := overlapping(silences, quiet)
 	for i := range during {
-		during[i].stopped = append(during[i].stopped, hit{request: r, span: quiet, seconds: during[i].overlap(quiet)})
+		if shared := during[i].overlap(quiet); shared >= hiccup/2 {
+			during[i].stopped = append(during[i].stopped, hit{request: r, span: quiet, seconds: shared})
+		}
 	}
 }
 
@@ -131,11 +133,11 @@ func (st *standstill) releasedTogether(s *server) bool {
 	if released == 0 {
 		return false
 	}
-	room, _ := s.running.peak(span{st.to, st.to + 10*st.length()})
-	if 5*released < 4*len(served) && released < room {
-		return false
+	// Requests that are each delayed alike begin at the rate at which they came. A backlog begins in a rush.
+	if byChance := slack / st.length(); byChance < 1 && surprise(released, len(served), byChance) >= unlikely {
+		return true
 	}
-	if released < len(served) {
+	if 5*released < 4*len(served) {
 		return st.drainsInTurn(s, served)
 	}
 	// A few requests that are each delayed alike may end their waits together by chance. Then the next ones are as late.
@@ -147,7 +149,8 @@ func (st *standstill) releasedTogether(s *server) bool {
 // drainsInTurn reports whether those who were not released at once found the server full.
 func (st *standstill) drainsInTurn(s *server, served []hit) bool {
 	drained := quantile(served, 1, func(h hit) float64 { return h.began })
-	return s.ceilingDuring(span{st.to, drained}).holds()
+	top := s.ceilingDuring(span{st.to + st.slack(&s.normal), drained})
+	return top.holds() && float64(top.streams) > s.normal.streams
 }
 
 // claim gives the delays of a standstill to a cause.
@@ -168,5 +171,5 @@ func (st *standstill) claim(f *fleet, id, group string) {
 
 // standstills returns the standstills in which an episode's hits lie.
 func (e *episode) standstills() []standstill {
-	return those(overlapping(e.worstServer().standstills, e.span), func(st standstill) bool { return st.claimed })
+	return those(overlapping(e.server.standstills, e.span), func(st standstill) bool { return st.claimed })
 }

@@ -56,6 +56,8 @@ type server struct {
 	normal   normal
 	// running counts the streams being generated, and waiting the requests before that.
 	running, waiting gauge
+	// work is the tokens that it generated.
+	work float64
 	// name is the condition that picks the server's requests, or "" in a run of one server.
 	name string
 	// standstills are the stretches in which it gave no output at all.
@@ -66,8 +68,7 @@ type server struct {
 // evidence, so the source should have NeedsAll, and the chosen ones are reported.
 func (t *Timeline) Add(item run.Item, facts Facts) {
 	t.losses += len(item.Losses)
-	r := facts.request
-	if r == nil {
+	if !facts.timed {
 		if facts.generation {
 			t.untimed++
 		}
@@ -80,6 +81,8 @@ func (t *Timeline) Add(item run.Item, facts Facts) {
 	if facts.sampleRate < cmp.Or(t.sampleRate, 1) {
 		t.sampleRate = facts.sampleRate
 	}
+	r := new(facts.request)
+	r.stalls = slices.Clone(r.stalls)
 	r.chosen = item.Chosen
 	r.start = time.Duration(facts.startNS - t.zeroNS).Seconds()
 	r.first += r.start
@@ -213,6 +216,7 @@ func (s *server) measureLoad() {
 			s.running.add(r.occupancy())
 		}
 	}
+	s.work = totalSteps(s.requests)
 	s.waiting.finish()
 	s.running.finish()
 }

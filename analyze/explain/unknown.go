@@ -7,12 +7,12 @@ var unknown = &cause{
 	looks: "clearly slower than the run's own normal, and none of the other causes fits",
 	remedy: "The tape does not show why. Look at the logs of the server, and of any gateway or guardrail in front of it, " +
 		"for this time, and at traffic that did not pass this recorder.",
-	find:      findUnknown,
-	describe:  describeUnknown,
-	fewest:    5,
-	weight:    15,
-	steady:    steadyIsNoise,
-	canFollow: true,
+	find:     findUnknown,
+	describe: describeUnknown,
+	fewest:   5,
+	weight:   15,
+	steady:   steadyIsNoise,
+	follows:  (*episode).isBacklogOf,
 }
 
 func findUnknown(f *fleet) {
@@ -47,7 +47,7 @@ func (r *request) unclaimedSilence() float64 {
 }
 
 func describeUnknown(e *episode) {
-	s := e.worstServer()
+	s := e.server
 	waited := requestsOf(those(e.hits, func(h hit) bool { return h.from < h.first }))
 	slowed := requestsOf(those(e.hits, func(h hit) bool { return h.from >= h.first }))
 	if 4*len(waited) >= len(slowed) {
