@@ -2,15 +2,12 @@ package report
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/internal/check"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/excerpt"
-	"github.com/tokentape/tokentape/formats/printable"
 )
 
 // Findings are a run's findings, grouped by check with the most serious first.
@@ -29,14 +26,20 @@ type Findings struct {
 	Failures Failures `json:"failures"`
 
 	hasGenerations bool
+	causes         causeTally
 }
 
 // A FindingGroup is all that one check found.
 type FindingGroup struct {
 	analyze.Check
 	// Count is the number of requests that have the finding.
-	Count    int64     `json:"count"`
-	Examples []Example `json:"examples"`
+	Count int64 `json:"count"`
+	// FollowsFrom counts those of them in which it is a consequence, by the id of the cause.
+	FollowsFrom map[string]int64 `json:"follows_from"`
+	Examples    []Example        `json:"examples"`
+
+	// examplesAsCause are from requests in which it follows from no other finding.
+	examplesAsCause []Example
 }
 
 // An Example is one request's evidence.
@@ -52,12 +55,10 @@ type Example struct {
 
 // Check reads a whole source. It keeps the first few examples of each check that is not ignored.
 func Check(ctx context.Context, source run.Source, ignored []string, examples int) (*Findings, error) {
-	findings := &Findings{Version: 1, Failures: Failures{}}
-	groups := map[string]*FindingGroup{}
+	findings := &Findings{Version: 1, Failures: Failures{}, causes: causeTally{}}
 	for _, c := range analyze.Checks() {
 		if !slices.Contains(ignored, c.ID) {
-			groups[c.ID] = &FindingGroup{Check: c, Examples: []Example{}}
-			findings.Groups = append(findings.Groups, groups[c.ID])
+			findings.Groups = append(findings.Groups, &FindingGroup{Check: c, FollowsFrom: map[string]int64{}, Examples: []Example{}})
 		}
 	}
 	source.Analyze.Evidence = true
@@ -68,11 +69,7 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 		findings.Requests++
 		findings.addResult(r, ignored)
 		findings.addCoverage(r)
-		for _, evidence := range r.Evidence {
-			if group := groups[evidence.Check]; group != nil {
-				group.add(r, evidence, examples)
-			}
-		}
+		findings.addEvidence(r, ignored, examples)
 	}
 	findings.Groups = slices.DeleteFunc(findings.Groups, func(g *FindingGroup) bool { return g.Count == 0 })
 	return findings, nil
@@ -114,10 +111,36 @@ func (f *Findings) HasNothingToCheck() bool {
 	return !f.hasGenerations && len(f.Groups) == 0 && !f.NoneSucceeded()
 }
 
-func (g *FindingGroup) add(r *analyze.Request, evidence analyze.Evidence, maxExamples int) {
+func (f *Findings) addEvidence(r *analyze.Request, ignored []string, maxExamples int) {
+	// What follows from an ignored check stands alone.
+	ids := slices.DeleteFunc(checksOf(r.Evidence), func(id string) bool { return slices.Contains(ignored, id) })
+	f.causes.add(ids)
+	for _, evidence := range r.Evidence {
+		if group := f.group(evidence.Check); group != nil {
+			group.add(r, evidence, check.CauseOf(evidence.Check, ids), maxExamples)
+		}
+	}
+}
+
+// group returns nil for a check that is ignored.
+func (f *Findings) group(id string) *FindingGroup {
+	if i := slices.IndexFunc(f.Groups, func(g *FindingGroup) bool { return g.ID == id }); i >= 0 {
+		return f.Groups[i]
+	}
+	return nil
+}
+
+func (g *FindingGroup) add(r *analyze.Request, evidence analyze.Evidence, cause string, maxExamples int) {
+	example := func() Example { return Example{r.File, r.Index, r.Exchange, r.Inference, evidence, ShowCommand(r)} }
 	g.Count++
 	if len(g.Examples) < maxExamples {
-		g.Examples = append(g.Examples, Example{r.File, r.Index, r.Exchange, r.Inference, evidence, ShowCommand(r)})
+		g.Examples = append(g.Examples, example())
+	}
+	switch {
+	case cause != g.ID:
+		g.FollowsFrom[cause]++
+	case len(g.examplesAsCause) < maxExamples:
+		g.examplesAsCause = append(g.examplesAsCause, example())
 	}
 }
 
@@ -130,70 +153,4 @@ func (f *Findings) Reach(level string) bool {
 		return slices.Contains(Levels, level)
 	}
 	return len(f.Groups) > 0 && slices.Index(Levels, f.Groups[0].Level) <= slices.Index(Levels, level)
-}
-
-// WriteText writes each group with its examples, and a closing count.
-func (f *Findings) WriteText(w io.Writer, style Style) {
-	f.Failures.writeText(w, style)
-	kinds := map[string]int{}
-	for _, group := range f.Groups {
-		kinds[group.Level]++
-		fmt.Fprintf(w, "%s: %s (%s)\n", style.level(group.Level, group.Level+" "+group.ID), group.Summary, printable.Count(group.Count, "request"))
-		examples := group.Examples
-		if group.Level == "note" {
-			examples = examples[:min(len(examples), 1)]
-		}
-		for _, example := range examples {
-			fmt.Fprintf(w, "\n  %s\n", style.bold(example.command))
-			writeEvidence(w, "    ", example.Evidence, true)
-		}
-		fmt.Fprintln(w)
-		writeLabelled(w, "  ", "Whose", group.Blame)
-		writeLabelled(w, "  ", "Fix", group.Remedy)
-		fmt.Fprintln(w)
-	}
-
-	var found []string
-	for _, level := range Levels {
-		if kinds[level] > 0 {
-			found = append(found, printable.Count(kinds[level], "kind")+" of "+level)
-		}
-	}
-	if len(found) == 0 {
-		found = []string{"no findings"}
-	}
-	fmt.Fprintf(w, "Checked %s: %s.\n", printable.Count(f.Requests-f.Unchecked, "request"), strings.Join(found, ", "))
-	switch {
-	case f.NoneSucceeded():
-		failures := f.Failures.counts()
-		fmt.Fprintf(w, "%s %s: %s.\n", style.level("error", "No request succeeded."), printable.Number(totalFailed(failures))+" failed", failuresLine(failures))
-	case f.Results.Failed+f.Results.Cancelled > 0:
-		fmt.Fprintf(w, "Results: %s.\n", results(f.Results))
-	}
-	if f.Excerpts > 0 {
-		fmt.Fprintf(w, "A fault in what was left out of %s would not show.\n", printable.Count(f.Excerpts, "excerpt"))
-	}
-	if f.Unchecked > 0 {
-		fmt.Fprintf(w, "Could not check %s in no known dialect or not recorded in full; tokentape requests lists them.\n", printable.Count(f.Unchecked, "exchange"))
-	}
-}
-
-func writeEvidence(w io.Writer, indent string, e analyze.Evidence, withPlace bool) {
-	place := ""
-	if withPlace && e.Event != nil {
-		place = fmt.Sprint("event ", *e.Event)
-		if e.Time != nil {
-			place += " at " + figure(e.Time) + " ms"
-		}
-		place += ": "
-	}
-	fmt.Fprintln(w, indent+place+printable.Line(e.Message))
-	if e.Excerpt != nil {
-		fmt.Fprintln(w, indent+printable.Line(*e.Excerpt))
-	}
-	if r := e.Readings; r != nil {
-		fmt.Fprintln(w, indent+"a client that appends gets  "+printable.Quote(r.Appending))
-		fmt.Fprintln(w, indent+"one that keeps the last     "+printable.Quote(r.KeepingLast))
-		fmt.Fprintln(w, indent+"the server meant            "+printable.Quote(r.Meant))
-	}
 }

@@ -164,28 +164,6 @@ func (v viewer) output(g generation) {
 	}
 }
 
-func (v viewer) findings(g generation) {
-	if len(g.Evidence) == 0 {
-		fmt.Fprintln(v.w, "\nNo findings.")
-		return
-	}
-	v.heading("Findings")
-	for _, evidence := range g.Evidence {
-		c := checkOf(evidence)
-		fmt.Fprintf(v.w, "  %s: %s\n", v.style.level(c.Level, c.Level+" "+c.ID), c.Summary)
-		writeEvidence(v.w, "    ", evidence, true)
-		if c.Level != "note" {
-			writeLabelled(v.w, "    ", "Whose", c.Blame)
-		}
-		writeLabelled(v.w, "    ", "Fix", c.Remedy)
-	}
-}
-
-func checkOf(evidence analyze.Evidence) analyze.Check {
-	checks := analyze.Checks()
-	return checks[slices.IndexFunc(checks, func(c analyze.Check) bool { return c.ID == evidence.Check })]
-}
-
 // WriteRaw writes each chunk as it was read, one to a line, with control characters and other bytes spelled out.
 func (x *Exchange) WriteRaw(w io.Writer, style Style) {
 	v, e := viewer{w, style, true}, x.exchange

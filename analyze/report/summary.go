@@ -5,6 +5,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/definitions"
+	"github.com/tokentape/tokentape/analyze/internal/check"
 	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 )
@@ -17,8 +18,10 @@ type Summary struct {
 	// ByDefinitions has the figures again as each of several tools would give them.
 	ByDefinitions map[string]definitions.Figures `json:"by_definitions,omitzero"`
 
-	options  Options
-	choice   definitions.Choice
+	options Options
+	choice  definitions.Choice
+	causes  causeTally
+	// examples has, for each check, the first request in which it is a cause.
 	examples map[string]*analyze.Request
 }
 
@@ -62,12 +65,13 @@ type Summarizer struct {
 	all        *definitions.Tally
 	sideBySide []*definitions.Tally
 	groups     query.Groups[*definitions.Tally]
+	causes     causeTally
 	examples   map[string]*analyze.Request
 }
 
 // NewSummarizer takes the definitions of the source that is to be read.
 func NewSummarizer(options Options, choice definitions.Choice) *Summarizer {
-	s := &Summarizer{options: options, choice: choice, examples: map[string]*analyze.Request{}}
+	s := &Summarizer{options: options, choice: choice, causes: causeTally{}, examples: map[string]*analyze.Request{}}
 	s.all = s.newTally(choice.Replacing())
 	s.all.FindsDifferences = true
 	s.groups.By = options.GroupBy
@@ -111,8 +115,9 @@ func (s *Summarizer) Add(item run.Item) error {
 	for i, tally := range s.sideBySide {
 		tally.Add(item.ByTool[i], item.Own)
 	}
+	s.causes.add(r.Findings)
 	for _, id := range r.Findings {
-		if s.examples[id] == nil {
+		if s.examples[id] == nil && check.CauseOf(id, r.Findings) == id {
 			s.examples[id] = r
 		}
 	}
@@ -140,7 +145,7 @@ func (s *Summarizer) addToGroup(item run.Item) error {
 
 // Summary describes what has been added.
 func (s *Summarizer) Summary() *Summary {
-	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, examples: s.examples}
+	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, causes: s.causes, examples: s.examples}
 	for _, g := range s.groups.Sorted() {
 		group := Group{Identity: g.Identity(), Figures: g.Value.Figures()}
 		if width := g.Width(); width > 0 {

@@ -21,18 +21,7 @@ func (s *Summary) WriteText(w io.Writer, style Style) {
 func (s *Summary) WriteMarkdown(w io.Writer) {
 	out := &sheet{w: w, markdown: true}
 	s.writeFigures(out)
-	findings := table{align: "llrl"}
-	findings.add("Level", "Finding", "Requests", "Meaning")
-	for _, c := range analyze.Checks() {
-		if n := s.Findings[c.ID]; n > 0 {
-			findings.add(c.Level, c.ID, printable.Number(n), c.Summary)
-		}
-	}
-	if len(s.Findings) == 0 {
-		out.notes(s.noFindings())
-	} else {
-		out.table(findings)
-	}
+	s.writeMarkdownFindings(out)
 }
 
 func (s *Summary) writeFigures(out *sheet) {
@@ -198,41 +187,4 @@ func (s *Summary) serverLines() []string {
 		return []string{"claims from " + sources}
 	}
 	return []string{"claims " + strings.Join(claims, ", ") + " (" + sources + ")"}
-}
-
-// noFindings must not read as "all is well" where it is not.
-func (s *Summary) noFindings() string {
-	if HasOnlySummaries(&s.Summary) {
-		return "Not checked for faults: that needs the requests."
-	}
-	if unfinished := s.Requests.Failed + s.Requests.Cancelled; unfinished > 0 {
-		return fmt.Sprintf("No findings, but %s of %s failed or got cancelled.", printable.Number(unfinished), printable.Count(s.Requests.Total, "request"))
-	}
-	return "No findings."
-}
-
-// maxSummaryFindings keeps the summary on one screen.
-const maxSummaryFindings = 6
-
-func (s *Summary) writeFindings(w io.Writer, style Style) {
-	fmt.Fprintln(w)
-	if len(s.Findings) == 0 {
-		fmt.Fprintln(w, s.noFindings())
-		return
-	}
-	findings := table{align: "llrl"}
-	var levels []string
-	for _, c := range analyze.Checks() {
-		if n := s.Findings[c.ID]; n > 0 && len(levels) < maxSummaryFindings {
-			findings.add(c.Level, c.ID, printable.Count(n, "request"), ShowCommand(s.examples[c.ID]))
-			levels = append(levels, c.Level)
-		}
-	}
-	fmt.Fprintln(w, style.bold("Findings"))
-	for i, line := range findings.lines() {
-		fmt.Fprintln(w, style.level(levels[i], levels[i])+line[len(levels[i]):])
-	}
-	if more := len(s.Findings) - len(levels); more > 0 {
-		fmt.Fprintf(w, "and %s; tokentape check lists them all\n", printable.Count(more, "more kind"))
-	}
 }

@@ -29,7 +29,7 @@ func (v viewer) timeline(g generation) {
 	}
 	found := map[int][]analyze.Evidence{}
 	for _, evidence := range g.Evidence {
-		if evidence.Event != nil {
+		if evidence.Event != nil && (v.all || checkOf(evidence).Level != noteLevel) {
 			found[*evidence.Event] = append(found[*evidence.Event], evidence)
 		}
 	}
@@ -51,9 +51,8 @@ func (v viewer) timeline(g generation) {
 		}
 		texts = append(texts, strings.Join(said[i], "; "))
 		for _, evidence := range found[i] {
-			c := checkOf(evidence)
 			rows.add("", "", "", "^")
-			texts = append(texts, v.style.level(c.Level, c.Level+" "+c.ID)+": "+printable.Line(evidence.Message))
+			texts = append(texts, v.style.title(checkOf(evidence))+": "+printable.Line(evidence.Message))
 		}
 	}
 	if !s.Timed {

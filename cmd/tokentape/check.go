@@ -18,6 +18,7 @@ type checking struct {
 	format, failOn string
 	ignored        []string
 	examples       int
+	notes          bool
 	list           bool
 	explained      string
 }
@@ -41,6 +42,7 @@ is 2 if the filters leave nothing to check. --fail-on never turns off all three.
 	addChoiceFlag(cmd, &c.failOn, "fail-on", "the least level that gives exit status 1", "error", "warning", "note", "never")
 	cmd.Flags().StringSliceVar(&c.ignored, "ignore", nil, "leave out the check with this `id` (repeatable)")
 	cmd.Flags().IntVar(&c.examples, "examples", 3, "show this `many` examples of each finding")
+	cmd.Flags().BoolVar(&c.notes, "notes", false, "show notes with their examples, as --fail-on note does")
 	cmd.Flags().BoolVar(&c.list, "list", false, "list the checks instead of running them")
 	cmd.Flags().StringVar(&c.explained, "explain", "", "explain the check with this `id` instead of running any")
 	c.in.addFlags(cmd)
@@ -70,7 +72,7 @@ func (c *checking) run(cmd *cobra.Command, paths []string) error {
 		if c.format == "json" {
 			return report.JSON(w, findings)
 		}
-		findings.WriteText(w, c.out.style())
+		findings.WriteText(w, c.out.style(), c.notes || c.failOn == "note")
 		return nil
 	})
 	if err == nil && findings.HasNothingToCheck() && !c.in.filter.IsZero() && c.failOn != "never" {

@@ -12,9 +12,8 @@ var cumulativeReasoning = &Check{
 	Summary: "each event repeats all the reasoning so far",
 	Explanation: "The rule of cumulative-text, on a channel of reasoning. It is judged apart from the text, which may well " +
 		"be proper deltas.",
-	Blame:       server,
-	Remedy:      "Make the server send reasoning as deltas, or have the client keep only its last piece.",
-	FollowsFrom: []*Check{cumulativeText},
+	Blame:  server,
+	Remedy: "Make the server send reasoning as deltas, or have the client keep only its last piece.",
 	Run: func(s *stream.Stream) *Evidence {
 		return repeating(s, dialect.ChannelType.IsReasoning, "each piece of %s starts with the one before", repetition.Cumulative)
 	},

@@ -14,7 +14,6 @@ var cumulativeToolArguments = &Check{
 	Blame: server,
 	Remedy: "Make the server send each part of the arguments once. Until then, have the client use the last fragment " +
 		"when the join does not parse.",
-	FollowsFrom: []*Check{cumulativeText},
 	Run: func(s *stream.Stream) *Evidence {
 		return repeating(s, isArguments, "a fragment of %s restates the ones before", repetition.Cumulative, repetition.RepeatedFinal, repetition.Mixed)
 	},

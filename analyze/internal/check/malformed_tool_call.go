@@ -17,7 +17,7 @@ var malformedToolCall = &Check{
 	Blame: server,
 	Remedy: "Check the server's tool-call parser and any translation between APIs. If the model makes names up, turn on " +
 		"constrained decoding.",
-	FollowsFrom: []*Check{duplicateEvent, choiceIndex, eventOrder},
+	FollowsFrom: []*Check{duplicateEvent, eventOrder},
 	Run:         findMalformedCall,
 }
 

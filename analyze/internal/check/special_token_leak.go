@@ -20,7 +20,7 @@ var specialTokenLeak = &Check{
 		"prompt mentions or that the request asked for do not count.",
 	Blame:       model,
 	Remedy:      "Check the chat template, the stop tokens and the reasoning parser against the model.",
-	FollowsFrom: []*Check{toolCallLeak, promptEcho},
+	FollowsFrom: []*Check{toolCallLeak, promptEcho, stopStringLeak},
 	Run: func(s *stream.Stream) *Evidence {
 		var finder *leakFinder
 		for _, c := range s.Channels {

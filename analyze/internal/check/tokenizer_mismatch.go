@@ -1,7 +1,5 @@
 package check
 
-import "slices"
-
 // TokenizerMismatch is decided over a whole run, by package run.
 var TokenizerMismatch = &Check{
 	ID:      "tokenizer-mismatch",
@@ -14,11 +12,6 @@ var TokenizerMismatch = &Check{
 	Blame: "the choice of --tokenizer, or a gateway that counts with another model's tokenizer",
 	Remedy: "Pass the model's own tokenizer, as --tokenizer MODEL=X if the run has several models. Until then, " +
 		"distrust the figures of requests whose token_source is tokenizer or benchmark.",
-}
-
-// Position returns the place of a check's id in All.
-func Position(id string) int {
-	return slices.IndexFunc(All, func(c *Check) bool { return c.ID == id })
 }
 
 // SpoilsCounts reports whether a finding is reason enough for the text and the server's count to disagree.

@@ -20,9 +20,8 @@ var wrongFinishReason = &Check{
 		"request must force none; with no request it takes text too, two calls, or an earlier tool_calls. Or a lone " +
 		"choice stops normally on exactly its limit of 16 or more tokens, with no closing punctuation, so that a " +
 		"cut answer passes for a whole one.",
-	Blame:       server,
-	Remedy:      "Make the server pass on the real reason. Until then, have the client look for calls and compare the count with its limit.",
-	FollowsFrom: []*Check{choiceIndex},
+	Blame:  server,
+	Remedy: "Make the server pass on the real reason. Until then, have the client look for calls and compare the count with its limit.",
 	Run: func(s *stream.Stream) *Evidence {
 		for choice := range normalStops(s) {
 			if dialect.MeaningOf(choice.Reason) != dialect.Stopped {

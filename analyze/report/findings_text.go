@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/formats/printable"
+)
+
+// WriteText writes each cause with its examples and consequences, and a closing
+// count. A note gets one line, unless notesInFull is set.
+func (f *Findings) WriteText(w io.Writer, style Style, notesInFull bool) {
+	f.Failures.writeText(w, style)
+	inFull, brief := f.causes.causes()
+	if notesInFull {
+		inFull, brief = slices.Concat(inFull, brief), nil
+	}
+	for _, c := range inFull {
+		f.writeCause(w, style, c)
+	}
+	f.writeTotals(w, style)
+	if len(brief) > 0 {
+		fmt.Fprintln(w, style.dim("\nThese are legal, and trouble only careless clients; --notes shows where they are:"))
+	}
+	for _, note := range brief {
+		fmt.Fprintln(w, "  "+style.headline(note.countedCheck))
+	}
+}
+
+func (s Style) headline(c countedCheck) string {
+	return fmt.Sprintf("%s: %s (%s)", s.title(c.Check), c.Summary, printable.Count(c.requests, "request"))
+}
+
+func (f *Findings) writeCause(w io.Writer, style Style, c cause) {
+	fmt.Fprintln(w, style.headline(c.countedCheck))
+	for _, consequence := range c.consequences {
+		fmt.Fprintln(w, "  and so "+style.headline(consequence))
+	}
+	for _, example := range f.group(c.ID).examplesAsCause {
+		fmt.Fprintf(w, "\n  %s\n", style.bold(example.command))
+		writeEvidence(w, "    ", example.Evidence, true)
+	}
+	fmt.Fprintln(w)
+	writeLabelled(w, "  ", "Whose", c.Blame)
+	writeLabelled(w, "  ", "Fix", c.Remedy)
+	fmt.Fprintln(w)
+}
+
+func (f *Findings) writeTotals(w io.Writer, style Style) {
+	fmt.Fprintf(w, "Checked %s: %s.\n", printable.Count(f.Requests-f.Unchecked, "request"), f.kinds())
+	switch {
+	case f.NoneSucceeded():
+		failures := f.Failures.counts()
+		fmt.Fprintf(w, "%s %s: %s.\n", style.level("error", "No request succeeded."), printable.Number(totalFailed(failures))+" failed", failuresLine(failures))
+	case f.Results.Failed+f.Results.Cancelled > 0:
+		fmt.Fprintf(w, "Results: %s.\n", results(f.Results))
+	}
+	if f.Excerpts > 0 {
+		fmt.Fprintf(w, "A fault in what was left out of %s would not show.\n", printable.Count(f.Excerpts, "excerpt"))
+	}
+	if f.Unchecked > 0 {
+		fmt.Fprintf(w, "Could not check %s in no known dialect or not recorded in full; tokentape requests lists them.\n", printable.Count(f.Unchecked, "exchange"))
+	}
+}
+
+// kinds counts the kinds of finding at each level, consequences included.
+func (f *Findings) kinds() string {
+	if len(f.Groups) == 0 {
+		return "no findings"
+	}
+	kinds := map[string]int{}
+	for _, group := range f.Groups {
+		kinds[group.Level]++
+	}
+	var found []string
+	if kinds[noteLevel] == len(f.Groups) {
+		found = append(found, "no errors or warnings")
+	}
+	for _, level := range Levels {
+		if kinds[level] > 0 {
+			found = append(found, printable.Count(kinds[level], "kind")+" of "+level)
+		}
+	}
+	return strings.Join(found, ", ")
+}
+
+func writeEvidence(w io.Writer, indent string, e analyze.Evidence, withPlace bool) {
+	place := ""
+	if withPlace && e.Event != nil {
+		place = fmt.Sprint("event ", *e.Event)
+		if e.Time != nil {
+			place += " at " + figure(e.Time) + " ms"
+		}
+		place += ": "
+	}
+	fmt.Fprintln(w, indent+place+printable.Line(e.Message))
+	if e.Excerpt != nil {
+		fmt.Fprintln(w, indent+printable.Line(*e.Excerpt))
+	}
+	if r := e.Readings; r != nil {
+		fmt.Fprintln(w, indent+"a client that appends gets  "+printable.Quote(r.Appending))
+		fmt.Fprintln(w, indent+"one that keeps the last     "+printable.Quote(r.KeepingLast))
+		fmt.Fprintln(w, indent+"the server meant            "+printable.Quote(r.Meant))
+	}
+}
