@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/tokentape/tokentape/analyze/internal/check"
@@ -17,6 +18,35 @@ type Benchmark struct {
 	statedTPOT *float64
 	// doubt says why the run's tokenizer seems to be the wrong one, if it does.
 	doubt string
+}
+
+// A BenchmarkStage is what a benchmark's file says of the run that a request is from.
+type BenchmarkStage struct {
+	// ID tells the runs in one file apart. Name, such as "rate-4", may be empty.
+	ID, Name string
+	// InSweep means that the file sets the run apart as a stage.
+	InSweep bool
+	// The load that the tool was told to make. Clients is 0 if there was no limit.
+	RequestRate *float64
+	Clients     int
+	AllAtOnce   bool
+	// Requests is how many the run had, or 0, and Duration its length in seconds.
+	Requests int
+	Duration *float64
+}
+
+// Stage describes the request's run.
+func (b *Benchmark) Stage() BenchmarkStage {
+	return BenchmarkStage{
+		ID:          b.run.ID + " " + b.run.Stage,
+		Name:        cmp.Or(b.run.Stage, b.run.Load),
+		InSweep:     b.run.Stage != "",
+		RequestRate: b.run.RequestRate,
+		Clients:     b.run.Clients,
+		AllAtOnce:   b.run.AllAtOnce,
+		Requests:    b.run.Requests,
+		Duration:    b.run.DurationS,
+	}
 }
 
 // storedBenchmark is a Benchmark in a table of requests.

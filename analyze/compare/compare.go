@@ -132,8 +132,7 @@ func New(options Options) *Comparer {
 func (c *Comparer) BeginRun(side Side, source run.Source) run.Source {
 	c.current = side
 	c.runNames[side] = append(c.runNames[side], strings.Join(source.Paths, ", "))
-	source.NeedsOutline = c.groups.By.NeedsOutline()
-	return source
+	return source.GroupedBy(c.groups.By)
 }
 
 // Add takes in an item of the current run. It fails if there get to be too many groups.

@@ -5,18 +5,23 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/formats/measured"
 )
 
 // An Outline is what must be known of a whole run before its requests can be grouped by time.
 type Outline struct {
 	// Start is that of the run's first request.
 	Start time.Time
+
+	// stages are those told apart by time, in order. One between listed boundaries is nil if it is empty.
+	stages []*Stage
+	// statedStages are those that benchmarks' files set apart, by file and run.
+	statedStages map[string]*Stage
 }
 
 // GroupBy is what requests are divided by. The zero value does not divide them.
@@ -29,6 +34,11 @@ type dimension struct {
 	of           func(*analyze.Request, *Outline) value
 	// width is set if each value is a window of time.
 	width time.Duration
+	// needsStages asks for a [StageSurvey], with these boundaries.
+	needsStages bool
+	boundaries  []time.Duration
+	// sortsByTime puts the values in the order of their first requests.
+	sortsByTime bool
 }
 
 // A value is a request's place along one dimension. Values sort by order and then by text.
@@ -36,6 +46,12 @@ type value struct {
 	text  string
 	order float64
 	known bool
+	// stage is set for one that was surveyed.
+	stage *Stage
+}
+
+func knownValue(text string, order float64) value {
+	return value{text: text, order: order, known: true}
 }
 
 // Add takes in the argument of a --group-by.
@@ -46,7 +62,12 @@ func (by *GroupBy) Add(text string) error {
 		if at := strings.IndexAny(name, ":="); at >= 0 {
 			name, argument = name[:at], name[at+1:]
 		}
-		if name == "stages" || name == "stage" {
+		isStages := name == "stages" || name == "stage"
+		if isStages && name == strings.TrimSpace(part) {
+			*by = append(*by, foundStages())
+			continue
+		}
+		if isStages {
 			return by.addStages(append([]string{argument}, parts[i+1:]...))
 		}
 		d, err := newDimension(name, argument)
@@ -85,9 +106,13 @@ func newDimension(name, argument string) (dimension, error) {
 	}
 	f, err := FieldNamed(name)
 	if err != nil {
-		return dimension{}, fmt.Errorf("%w; or time:1h, elapsed:30s or stages:60s,120s", err)
+		return dimension{}, fmt.Errorf("%w; or time:1h, elapsed:30s, stages or stages:60s,120s", err)
 	}
-	return dimension{name: f.Name, of: func(r *analyze.Request, _ *Outline) value { return valueOf(f.Of(r)) }}, nil
+	return dimension{
+		name:        f.Name,
+		of:          func(r *analyze.Request, _ *Outline) value { return valueOf(f.Of(r)) },
+		sortsByTime: f.Name == "labels."+measured.StageLabel,
+	}, nil
 }
 
 // valueOf sorts numbers as such, so that a sweep's rates come in order.
@@ -100,9 +125,9 @@ func valueOf(v any) value {
 		return value{}
 	}
 	if number, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(number) {
-		return value{text, number, true}
+		return knownValue(text, number)
 	}
-	return value{text, math.Inf(1), true}
+	return knownValue(text, math.Inf(1))
 }
 
 func allLabels(r *analyze.Request, _ *Outline) value {
@@ -130,47 +155,16 @@ func windows(name, argument string) (dimension, error) {
 	}
 	d := byStart(name, true, func(start time.Time, run *Outline) value {
 		from := start.Sub(run.Start).Truncate(width)
-		return value{shortDuration(from) + "-" + shortDuration(from+width), float64(from), true}
+		return knownValue(shortDuration(from)+"-"+shortDuration(from+width), float64(from))
 	})
 	if name == "time" {
 		d = byStart(name, false, func(start time.Time, _ *Outline) value {
 			from := start.UTC().Truncate(width)
-			return value{from.Format(time.RFC3339Nano), float64(from.UnixMilli()), true}
+			return knownValue(from.Format(time.RFC3339Nano), float64(from.UnixMilli()))
 		})
 	}
 	d.width = width
 	return d, nil
-}
-
-// addStages takes boundaries that are all durations from the start of the run, or all instants.
-func (by *GroupBy) addStages(boundaries []string) error {
-	_, notDuration := ParseDuration(strings.TrimSpace(boundaries[0]))
-	elapsed := notDuration == nil
-	epoch := time.Unix(0, 0)
-	var offsets []time.Duration
-	for i := range boundaries {
-		boundaries[i] = strings.TrimSpace(boundaries[i])
-		offset, err := ParseDuration(boundaries[i])
-		if !elapsed && err != nil {
-			var at time.Time
-			at, err = ParseTime(boundaries[i], time.Now())
-			offset = at.Sub(epoch)
-		}
-		if err != nil || offset < 0 || i > 0 && offset <= offsets[i-1] {
-			return fmt.Errorf("give rising boundaries, all durations from the first request (stages:60s,2m) or all times, not %q", boundaries[i])
-		}
-		offsets = append(offsets, offset)
-	}
-	names := slices.Concat([]string{"start"}, boundaries, []string{"end"})
-	*by = append(*by, byStart("stage", elapsed, func(start time.Time, run *Outline) value {
-		origin := epoch
-		if elapsed {
-			origin = run.Start
-		}
-		i := sort.Search(len(offsets), func(i int) bool { return offsets[i] > start.Sub(origin) })
-		return value{names[i] + " to " + names[i+1], float64(i), true}
-	}))
-	return nil
 }
 
 // shortDuration writes a duration without its trailing zero units.

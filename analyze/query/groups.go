@@ -19,6 +19,8 @@ const maxGroups = 2000
 type Groups[T any] struct {
 	By     GroupBy
 	groups map[string]*Group[T]
+	// stages has where each value of the label "stage" first appears.
+	stages map[string]*appearance
 }
 
 // A Group is the requests that agree along every dimension.
@@ -35,6 +37,9 @@ func (s *Groups[T]) Of(r *analyze.Request, run *Outline) (*Group[T], error) {
 	for i, d := range s.By {
 		values[i] = d.of(r, run)
 		fmt.Fprintf(&id, "%q", values[i].text)
+		if d.sortsByTime {
+			s.noteStage(values[i].text, r)
+		}
 	}
 	g := s.groups[id.String()]
 	if g != nil {
@@ -51,6 +56,32 @@ func (s *Groups[T]) Of(r *analyze.Request, run *Outline) (*Group[T], error) {
 	return g, nil
 }
 
+func (s *Groups[T]) noteStage(name string, r *analyze.Request) {
+	if s.stages == nil {
+		s.stages = map[string]*appearance{}
+	}
+	if s.stages[name] == nil {
+		s.stages[name] = new(newAppearance(name, r, len(s.stages)))
+	}
+	s.stages[name].note(r)
+}
+
+// orderStages gives the values of the label "stage" their order, which only the whole run tells.
+func (s *Groups[T]) orderStages() {
+	positions := map[string]int{}
+	for i, name := range inOrderOfTime(s.stages) {
+		positions[name] = i
+	}
+	for i, d := range s.By {
+		if !d.sortsByTime {
+			continue
+		}
+		for _, g := range s.groups {
+			g.values[i].order = float64(positions[g.values[i].text])
+		}
+	}
+}
+
 // SampleLimit is how many samples each distribution of a group may keep, so that all groups together keep a few million.
 func (s *Groups[T]) SampleLimit() int {
 	return min(max(8*stats.ExactLimit/max(len(s.groups), 1), 10_000), stats.ExactLimit)
@@ -58,6 +89,7 @@ func (s *Groups[T]) SampleLimit() int {
 
 // Sorted returns the groups in order, with unknown values first.
 func (s *Groups[T]) Sorted() []*Group[T] {
+	s.orderStages()
 	return slices.SortedFunc(maps.Values(s.groups), func(a, b *Group[T]) int {
 		return slices.CompareFunc(a.values, b.values, func(x, y value) int {
 			if x.known != y.known {
@@ -99,4 +131,12 @@ func (g *Group[T]) Width() (width time.Duration) {
 		}
 	}
 	return width
+}
+
+// Stage returns the figures of the group's stage, or nil unless the group is one whole stage.
+func (g *Group[T]) Stage() *Stage {
+	if len(g.values) != 1 {
+		return nil
+	}
+	return g.values[0].stage
 }

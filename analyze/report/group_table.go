@@ -43,6 +43,10 @@ func (s *Summary) groupMeasures() []measure {
 }
 
 func (s *Summary) writeGroups(out *sheet) {
+	if s.hasStages() {
+		s.writeStages(out)
+		return
+	}
 	measures := s.groupMeasures()
 	byTime := slices.ContainsFunc(s.Groups, func(g Group) bool { return g.ArrivalRate != nil })
 	header := []string{printable.Line(strings.Join(s.GroupBy, ", ")), "n"}

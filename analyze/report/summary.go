@@ -30,6 +30,8 @@ type Group struct {
 	query.Identity
 	// ArrivalRate is the requests that started each second, whatever became of them, in a group that is a window of time.
 	ArrivalRate *float64 `json:"arrival_rate,omitzero"`
+	// Stage is set for a group that is a stage of a sweep.
+	*query.Stage
 	definitions.Figures
 }
 
@@ -44,7 +46,7 @@ type Options struct {
 
 // Summarize reads a whole source.
 func Summarize(ctx context.Context, source run.Source, options Options) (*Summary, error) {
-	source.NeedsOutline = options.GroupBy.NeedsOutline()
+	source = source.GroupedBy(options.GroupBy)
 	summarizer := NewSummarizer(options, source.Definitions)
 	for item, err := range run.Items(ctx, source) {
 		if err != nil {
@@ -147,7 +149,7 @@ func (s *Summarizer) addToGroup(item run.Item) error {
 func (s *Summarizer) Summary() *Summary {
 	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, causes: s.causes, examples: s.examples}
 	for _, g := range s.groups.Sorted() {
-		group := Group{Identity: g.Identity(), Figures: g.Value.Figures()}
+		group := Group{Identity: g.Identity(), Stage: g.Stage(), Figures: g.Value.Figures()}
 		if width := g.Width(); width > 0 {
 			group.ArrivalRate = new(float64(group.Requests.Total) / width.Seconds())
 		}

@@ -37,6 +37,16 @@ type Source struct {
 	NeedsOutline bool
 	// NeedsAll also yields the requests that Filter and Skip leave out, with Chosen false.
 	NeedsAll bool
+
+	// groupBy says what the outline must have.
+	groupBy query.GroupBy
+}
+
+// GroupedBy returns the source as it must be read for its items to be grouped so.
+func (s Source) GroupedBy(by query.GroupBy) Source {
+	s.NeedsOutline = by.NeedsOutline()
+	s.groupBy = by
+	return s
 }
 
 // An Item is a request, or else some of the tape's notes of lost traffic.

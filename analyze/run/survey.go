@@ -55,6 +55,14 @@ func (o startOrder) compare(other startOrder) int {
 	return cmp.Or(cmp.Compare(o.start, other.start), cmp.Compare(o.position, other.position))
 }
 
+// firstStartAfter is the least start that sorts after o, but for ties with a request at o.
+func (o startOrder) firstStartAfter() int64 {
+	if o.position == 0 || o.start == noStart {
+		return o.start
+	}
+	return o.start + 1
+}
+
 // surveyed is a source with what a first reading found out.
 type surveyed struct {
 	source  Source
@@ -76,13 +84,14 @@ func survey(ctx context.Context, s Source) (*surveyed, error) {
 	if err != nil {
 		return found, err
 	}
-	earliest, err := earliestRequests(ctx, firstReading, max(s.Skip.Requests, 1))
+	stages := s.groupBy.NewStageSurvey()
+	earliest, err := earliestRequests(ctx, firstReading, max(s.Skip.Requests, 1), stages)
 	if err != nil || len(earliest) == 0 {
 		return found, err
 	}
 	start := earliest[0].start
 	switch {
-	case start == noStart && (s.Skip.Span > 0 || s.NeedsOutline):
+	case start == noStart && (s.Skip.Span > 0 || s.NeedsOutline && !stages.HasStatedStages()):
 		return found, errors.New("the input has no start times, so it cannot be divided by time")
 	case s.Skip.Span > 0:
 		withoutOverflow := min(int64(s.Skip.Span), noStart-max(start, 0))
@@ -92,6 +101,7 @@ func survey(ctx context.Context, s Source) (*surveyed, error) {
 	}
 	if s.NeedsOutline {
 		found.outline = &query.Outline{Start: time.Unix(0, start)}
+		stages.Complete(found.outline, found.warmUpEnd.firstStartAfter())
 	}
 	return found, nil
 }
@@ -106,7 +116,7 @@ func (found *surveyed) readTwice() (twin Source, err error) {
 	twin.Input.Progress = nil
 	for _, path := range twin.Paths {
 		if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-			return twin, fmt.Errorf("%s: --skip and groups by elapsed time read their input twice; give a file, or - for standard input", path)
+			return twin, fmt.Errorf("%s: --skip and groups by elapsed time or by stage read their input twice; give a file, or - for standard input", path)
 		}
 	}
 	if !slices.Contains(twin.Paths, "-") {
@@ -128,8 +138,8 @@ func (found *surveyed) release() {
 	}
 }
 
-// earliestRequests returns the first n generations by start, in order.
-func earliestRequests(ctx context.Context, s Source, n int) ([]startOrder, error) {
+// earliestRequests returns the first n generations by start, in order. It passes all of them to stages, unless that is nil.
+func earliestRequests(ctx context.Context, s Source, n int, stages *query.StageSurvey) ([]startOrder, error) {
 	var earliest []startOrder
 	trim := func() {
 		slices.SortFunc(earliest, startOrder.compare)
@@ -143,6 +153,11 @@ func earliestRequests(ctx context.Context, s Source, n int) ([]startOrder, error
 		position++
 		if r.Dialect == analyze.UnknownDialect {
 			continue
+		}
+		if stages != nil {
+			if err := stages.Add(r); err != nil {
+				return nil, err
+			}
 		}
 		earliest = append(earliest, startOrderOf(r, position))
 		if len(earliest)/2 > n {

@@ -59,7 +59,7 @@ func addReportFlags(cmd *cobra.Command, percentiles *[]float64, by *query.GroupB
 		*percentiles = slices.Compact(*percentiles)
 		return nil
 	})
-	cmd.Flags().Func("group-by", "add a row for each value of this `key`: model, path, file, labels.NAME, time:1h, elapsed:30s, stages:60s,120s", by.Add)
+	cmd.Flags().Func("group-by", "add a row for each value of this `key`: model, path, file, labels.NAME, time:1h, elapsed:30s, stages, stages:60s,120s", by.Add)
 }
 
 func (a *analysing) source(paths []string) run.Source {

@@ -28,7 +28,7 @@ func analyzeCommand() *cobra.Command {
 		Short: "Summarise latency, throughput and findings",
 		Example: `  tokentape analyze tapes
   tokentape analyze tapes --skip 30s --goodput ttft:200,tpot:50 --format json
-  tokentape analyze sweep --group-by stages:60s,120s,180s
+  tokentape analyze sweep --group-by stages
   tokentape analyze tapes --definitions all
   tokentape analyze tapes --format html -o report.html`,
 		Args: needPaths,

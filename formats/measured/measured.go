@@ -95,6 +95,8 @@ type Run struct {
 	RequestRate *float64 `json:"request_rate,omitzero"`
 	// Clients is the most requests that the tool was told to have in flight.
 	Clients int `json:"clients,omitzero"`
+	// AllAtOnce means that it was told neither.
+	AllAtOnce bool `json:"all_at_once,omitzero"`
 	// Requests is how many the summary covers. The duration and the summary
 	// can be compared with the rows only when they are all there.
 	Requests  int      `json:"requests,omitzero"`

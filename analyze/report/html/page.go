@@ -19,6 +19,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/compare"
+	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -41,6 +42,8 @@ type page struct {
 	Goodput    *analyze.Goodput       `json:"goodput,omitempty"`
 	Server     *analyze.ServerFigures `json:"server,omitempty"`
 	GroupBy    []string               `json:"group_by,omitempty"`
+	// Saturation is a sentence, if the groups are stages.
+	Saturation string `json:"saturation,omitempty"`
 	// Groups are the first of GroupCount.
 	Groups     []groupData `json:"groups,omitempty"`
 	GroupCount int         `json:"group_count"`
@@ -49,6 +52,8 @@ type page struct {
 type groupData struct {
 	Name        string   `json:"name"`
 	ArrivalRate *float64 `json:"arrival_rate,omitempty"`
+	// Stage has numbers and our own words, and no text from a tape.
+	Stage *query.Stage `json:"stage,omitempty"`
 	// Summaries has one for each run.
 	Summaries []figures `json:"summaries"`
 	// Verdicts has the figures that are clearly better or worse in a comparison.

@@ -14,7 +14,7 @@ func Summary(ctx context.Context, w io.Writer, source run.Source, options report
 	if !text {
 		options.GroupBy = options.GroupBy.WithoutPrompts()
 	}
-	source.NeedsOutline = options.GroupBy.NeedsOutline()
+	source = source.GroupedBy(options.GroupBy)
 	summarizer := report.NewSummarizer(options, source.Definitions)
 	c := newCollector([]run.Source{source}, text)
 	for item, err := range run.Map(ctx, source, c.traceIfListed) {
@@ -28,8 +28,9 @@ func Summary(ctx context.Context, w io.Writer, source run.Source, options report
 	}
 	summary := summarizer.Summary()
 	p := page{Text: text, GroupBy: summary.GroupBy, Goodput: summary.Goodput, Server: summary.Server}
+	p.Saturation = passage(summary.Saturation(), messageLength)
 	for _, g := range summary.Groups {
-		p.addGroup(groupData{Name: label(g.Name), ArrivalRate: g.ArrivalRate, Summaries: []figures{figuresOf(&g.Summary)}})
+		p.addGroup(groupData{Name: label(g.Name), ArrivalRate: g.ArrivalRate, Stage: g.Stage, Summaries: []figures{figuresOf(&g.Summary)}})
 	}
 	return p.write(w, []*collector{c}, &summary.Summary)
 }

@@ -87,6 +87,7 @@ func (r *servingRun) readSummary() {
 	r.DurationS = positive(r.fields["duration"], 1)
 	r.RequestRate = positive(r.fields["request_rate"], 1)
 	r.Clients = int(countOrZero(r.fields["max_concurrency"]))
+	r.AllAtOnce = r.RequestRate == nil && r.Clients == 0 && r.fields["request_rate"].Exists() && !r.fields["ramp_up_strategy"].Exists()
 	for ours, theirs := range map[string]string{
 		"ok":                 "completed",
 		"input_tokens":       "total_input_tokens",

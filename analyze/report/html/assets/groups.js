@@ -2,11 +2,12 @@
 
 const mostGroupLabels = 12;
 
-/** @typedef {{name: string, arrival_rate?: number, summaries: Summary[], verdicts?: Record<string, string>}} Group one summary for each run */
+/** @typedef {{name: string, arrival_rate?: number, stage?: Stage, summaries: Summary[], verdicts?: Record<string, string>}} Group one summary for each run */
 
 function groupsSection() {
   const {groups, group_by: by} = page;
   if (!groups) return [];
+  if (groups.some(g => g.stage)) return stagesSection(groups);
   // A line through the groups means something only if they are the steps of a sweep.
   const inOrder = by.length === 1 && (['stage', 'time', 'elapsed'].includes(by[0]) || groups.every(g => Number.isFinite(Number(g.name))));
   const cards = /** @type {const} */ (['ttft', 'tpot', 'e2e']).map(key => sweepCard(key, groups, inOrder));
@@ -50,12 +51,15 @@ function groupsTable(groups) {
   /** Each has a heading, and the name of its figure in a comparison. @type {[string, string, (s: Summary, g: Group) => Maybe][]} */
   const columns = [['Requests', '', s => s.requests.total]];
   if (groups.some(g => g.arrival_rate)) columns.push(['Arrived/s', '', (_, g) => g.arrival_rate]);
+  const hasStages = groups.some(g => g.stage);
+  if (hasStages) columns.push(['Offered/s', '', (_, g) => g.stage?.offered_rate], ['Achieved/s', '', (_, g) => g.stage?.achieved_rate]);
   columns.push(['Failed', 'error_rate', s => s.requests.failed]);
   if (page.runs.some(run => run.summary.failed_after_ms.n)) columns.push(['after ms', '', s => s.failed_after_ms.p50]);
   if (page.runs.some(run => run.summary.requests.cancelled)) {
     columns.push(['Cancelled', 'cancel_rate', s => s.requests.cancelled], ['after ms', '', s => s.cancelled_after_ms.p50]);
   }
-  columns.push(['Requests/s', 'request_throughput', s => s.request_throughput], ['Output tokens/s', 'output_throughput', s => s.output_throughput]);
+  if (!hasStages) columns.push(['Requests/s', 'request_throughput', s => s.request_throughput]);
+  columns.push(['Output tokens/s', 'output_throughput', s => s.output_throughput]);
   for (const key of /** @type {const} */ (['ttft', 'tpot', 'e2e'])) {
     columns.push([`${latencies[key].name} p50 ms`, `${key}.p50`, s => s[`${key}_ms`].p50], ['p99 ms', `${key}.p99`, s => s[`${key}_ms`].p99]);
   }
@@ -65,6 +69,6 @@ function groupsTable(groups) {
     const text = formats[c](value(g.summaries[r], g)), verdict = r > 0 && g.verdicts?.[name];
     return verdict ? el('span', {class: `pill ${verdicts[verdict][0]}`, title: verdict}, verdict === 'better' ? '✓ ' : '✗ ', text) : text;
   });
-  return figuresTable('Groups', ['Group', ...columns.map(([heading]) => heading)],
-    groups.flatMap(g => page.runs.map((run, r) => [[badge(run), el('span', 'clip', g.name)], ...cells(g, r)])));
+  return figuresTable('Groups', [hasStages ? 'Stage' : 'Group', ...columns.map(([heading]) => heading)],
+    groups.flatMap(g => page.runs.map((run, r) => [[badge(run), el('span', 'clip', g.name), ...stageTags(g.stage)], ...cells(g, r)])));
 }
