@@ -120,8 +120,12 @@ func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
 	}
 	r.splitter.Reset(s.Framing)
 	asReceived := s.hasClientsChunks()
+	sample := sampleOf(s.Chunks)
 	for i := range s.Chunks {
 		chunk := &s.Chunks[i]
+		if i == sample {
+			s.reserveRest()
+		}
 		if r.takeAlike(s, i) {
 			continue
 		}

@@ -188,7 +188,7 @@ func (s *Stream) mark(kind MarkKind, event int, detail string) {
 // Raw returns an event's bytes, framing included.
 func (s *Stream) Raw(event int) []byte {
 	e := s.Events[event]
-	var raw []byte
+	raw := make([]byte, 0, e.End-e.Start)
 	for i := s.chunkAt(e.Start); int64(len(raw)) < e.End-e.Start; i++ {
 		data := s.Chunks[i].Data
 		start := s.chunkEnds[i] - int64(len(data))

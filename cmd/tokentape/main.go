@@ -29,6 +29,7 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("tokentape: ")
 
+	paceCollector()
 	err := rootCommand().ExecuteContext(context.Background())
 	progress.stop()
 	if err == nil {

@@ -5,10 +5,15 @@ package framing
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
-// MaxEvent is the size of the largest event that is read.
-const MaxEvent = 256 << 20
+// MaxEvent is the size of the largest event that is read. Analysing one takes several times its size.
+const MaxEvent = 128 << 20
+
+// An event past this size gets room for the largest at once. Memory that is not
+// touched costs nothing, while growing in steps leaves several times the event in garbage.
+const hugeEvent = 8 << 20
 
 // A Kind is a way of delimiting events.
 type Kind uint8
@@ -90,6 +95,9 @@ func (s *Splitter) Write(chunk []byte) {
 	}
 	s.last = envelope{}
 	s.hold()
+	if len(s.held) > hugeEvent && cap(s.held) <= MaxEvent {
+		s.held = slices.Grow(s.held, MaxEvent+hugeEvent-len(s.held))
+	}
 	s.held = append(s.held, chunk...)
 	s.window = s.held
 }
@@ -103,8 +111,12 @@ func (s *Splitter) Next() *Event {
 		return nil
 	}
 	if s.err == nil && s.split() {
-		s.last.events++
-		return &s.event
+		size := s.event.End - s.event.Start
+		if size <= MaxEvent {
+			s.last.events++
+			return &s.event
+		}
+		s.refuse(size)
 	}
 	if len(s.window) > MaxEvent {
 		s.refuse(int64(len(s.window)))

@@ -88,9 +88,6 @@ func readSection(ctx context.Context, s *section, take func(Entry, error) bool) 
 			take(Entry{}, ctx.Err())
 			return false
 		}
-		if err == nil && x.InParts() {
-			x = x.Clone() // a part waits for the others
-		}
 		if !take(Entry{File: s.file, Index: index, Exchange: x}, err) {
 			return false
 		}

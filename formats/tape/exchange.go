@@ -5,7 +5,8 @@
 // fixtures, as JSON Lines. docs/tape-format.md specifies both.
 //
 // Readers lend what they yield: an [Exchange] and its bytes are valid until the
-// iterator advances. Use [Exchange.Clone] to keep one.
+// iterator advances. Use [Exchange.Clone] to keep one. Only a part of a long
+// exchange (see [Exchange.InParts]) is given to keep, since it must wait for the others.
 package tape
 
 import (

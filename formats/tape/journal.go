@@ -34,7 +34,11 @@ func ReadJournal(r io.ReaderAt, size int64, live bool) iter.Seq2[*Exchange, erro
 			default:
 				x.fromJournal(records, live)
 			}
-			if !yield(&x, nil) {
+			next := &x
+			if x.InParts() {
+				next = x.Clone()
+			}
+			if !yield(next, nil) {
 				return
 			}
 		}

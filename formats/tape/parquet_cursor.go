@@ -32,6 +32,7 @@ type openPage struct {
 	repetitions []byte
 	values      encoding.Values
 	dictionary  parquet.Dictionary
+	givenAway   bool
 
 	// The values, in the one of these forms that suits the page, if any does.
 	indexes  []int32
@@ -79,7 +80,7 @@ func (c *cursor) mustTurnPage() {
 }
 
 func (c *cursor) load(page parquet.Page) {
-	if c.page != nil {
+	if c.page != nil && !c.givenAway {
 		c.passed = append(c.passed, c.page)
 	}
 	c.openPage = openPage{
@@ -108,9 +109,15 @@ func (c *cursor) release() {
 	c.passed = c.passed[:0]
 }
 
+// givePagesAway keeps the pages read so far from being reused, and leaves them to the garbage collector.
+func (c *cursor) givePagesAway() {
+	c.passed = nil
+	c.givenAway = true
+}
+
 func (c *cursor) close() {
 	c.release()
-	if c.page != nil {
+	if c.page != nil && !c.givenAway {
 		parquet.Release(c.page)
 	}
 	if c.pages != nil {

@@ -26,7 +26,7 @@ func (s Section) Exchanges() iter.Seq2[*Exchange, error] {
 				yield(nil, err)
 				return
 			}
-			if !yield(&r.x, nil) {
+			if !yield(r.result(), nil) {
 				return
 			}
 		}
@@ -159,6 +159,19 @@ func (r *sectionReader) readExchange() (err error) {
 	}
 }
 
+// result lends the exchange that was read, or gives it away if it is a part.
+// A large part takes its pages with it, which spares a copy.
+func (r *sectionReader) result() *Exchange {
+	switch {
+	case !r.x.InParts():
+		return &r.x
+	case dataSize(r.x.Chunks) < promptPageBytes:
+		return r.x.Clone()
+	}
+	r.data.givePagesAway()
+	return r.x.detach()
+}
+
 func (r *sectionReader) advance() {
 	r.row++
 	if r.row >= r.rows {
@@ -219,6 +232,7 @@ func (r *sectionReader) addChunkRun() {
 	offsets := r.offset.integers[r.offset.value:][:n]
 	bounds := r.data.offsets[r.data.value:][:n+1]
 	data := r.data.arrays
+	r.reserveChunks(n)
 	chunks := extend(&r.x.Chunks, n)
 	order := extend(&r.x.order, n)
 	for i, ns := range offsets {
@@ -232,6 +246,16 @@ func (r *sectionReader) addChunkRun() {
 		c.skipValues(n)
 	}
 	r.row += int64(n)
+}
+
+// reserveChunks grows a long stream's chunks in few steps, as append's many
+// would leave four times their size in garbage. The rows that remain bound it.
+func (r *sectionReader) reserveChunks(n int) {
+	const many = 1 << 14
+	have := len(r.x.Chunks)
+	if have >= many && have+n > cap(r.x.Chunks) {
+		r.x.Chunks = slices.Grow(r.x.Chunks, int(min(max(r.rows-r.row, 0), 15*int64(have))))
+	}
 }
 
 // extend lengthens a slice by n elements, which it returns for the caller to fill.

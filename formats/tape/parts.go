@@ -19,6 +19,13 @@ func (x *Exchange) part() int {
 	return int(*x.Request.Part)
 }
 
+// detach returns x as an exchange that the reader will not use again. It does not copy the bytes.
+func (x *Exchange) detach() *Exchange {
+	detached := *x
+	x.RequestChunks, x.Chunks, x.order = nil, nil, nil
+	return &detached
+}
+
 // A Joiner puts together exchanges that were sealed in parts. The zero value is
 // ready to use.
 type Joiner struct {
@@ -35,6 +42,7 @@ func (j *Joiner) Add(x *Exchange) *Exchange {
 }
 
 // Take is like [Joiner.Add] but keeps x itself, which the caller must not use again.
+// It suits what this package's readers yield.
 func (j *Joiner) Take(x *Exchange) *Exchange {
 	if !x.InParts() {
 		return x

@@ -50,7 +50,7 @@ func yieldFile(file *File, openErr error, joiner *Joiner, yield func(*Exchange, 
 			}
 			continue
 		}
-		if whole := joiner.Add(x); whole != nil && !yield(whole, nil) {
+		if whole := joiner.Take(x); whole != nil && !yield(whole, nil) {
 			return false
 		}
 	}

@@ -1,9 +1,9 @@
 package tape_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
-	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,15 +82,15 @@ func TestReadNamesAForeignFileAndGoesOn(t *testing.T) {
 	}
 }
 
-func ExampleRead() {
-	for x, err := range tape.Read("../../testdata/frozen/v1.parquet") {
-		if err != nil {
-			log.Fatal(err)
-		}
-		fmt.Println(x.Target(), x.Response.Status, x.End.Outcome, "first chunk after", x.Chunks[0].Offset.Duration)
+func TestReadTakesAGzippedTapeAndPassesOverAReport(t *testing.T) {
+	var compressed bytes.Buffer
+	w := gzip.NewWriter(&compressed)
+	_, _ = w.Write(frozenFile(t, "v1.jsonl"))
+	_ = w.Close()
+	report := []byte("<!doctype html>\n<title>run · tokentape</title>")
+	checkIsFrozen(t, collect(t, tape.Read(folderOf(t, map[string][]byte{"run.jsonl.gz": compressed.Bytes(), "report.html": report}))))
+
+	if _, err := drain(tape.Read(folderOf(t, map[string][]byte{"report.html": report}))); !errors.Is(err, tape.ErrNotTape) {
+		t.Errorf("a report alone gave %v", err)
 	}
-	// Output:
-	// /v1/completions 200 complete first chunk after 18.999997ms
-	// /v1/embeddings 500 complete first chunk after 1.52023ms
-	// /v1/completions?hang 200 interrupted first chunk after 15.543516ms
 }

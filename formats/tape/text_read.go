@@ -140,5 +140,11 @@ func (t *textReader) markGap() {
 }
 
 func (t *textReader) flush() bool {
-	return t.x.ID == "" || t.yield(&t.x, nil)
+	switch {
+	case t.x.ID == "":
+		return true
+	case t.x.InParts():
+		return t.yield(t.x.detach(), nil)
+	}
+	return t.yield(&t.x, nil)
 }

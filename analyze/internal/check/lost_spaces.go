@@ -33,13 +33,15 @@ var lostSpaces = &Check{
 var commonestWords = strings.Fields("a an and are as at be by for i in is it of on or that the this to was with you")
 
 func lacksSpaces(c *stream.Channel) bool {
-	text := string(c.Meant)
-	if strings.ContainsAny(text, "/=_{}<>\\@") {
+	if bytes.ContainsAny(c.Meant, "/=_{}<>\\@") {
 		return false // an address, an identifier or code
 	}
 	words := 0
 	common := map[string]bool{}
 	for i := range c.Pieces.Len() {
+		if 10*(i-words) > 3*c.Pieces.Len() {
+			return false // too many pieces are not words
+		}
 		piece := string(c.Pieces.At(i))
 		if !looksLikeWord(piece) {
 			continue
@@ -49,6 +51,7 @@ func lacksSpaces(c *stream.Channel) bool {
 			common[word] = true
 		}
 	}
+	text := string(c.Meant)
 	var characters, letters, capitals, run, longestRun int
 	for _, r := range text {
 		if unicode.IsSpace(r) {

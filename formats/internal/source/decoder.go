@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/transform"
 
+	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/store"
 )
 
@@ -149,5 +150,5 @@ func explain(err error) error {
 	case syntax.JSONPointer == "":
 		return fmt.Errorf("bad JSON: %w", syntax.Err)
 	}
-	return fmt.Errorf("bad JSON in %s: %w", syntax.JSONPointer, syntax.Err)
+	return fmt.Errorf("bad JSON in %s: %w", printable.Head(string(syntax.JSONPointer), 80), syntax.Err)
 }
