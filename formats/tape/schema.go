@@ -172,6 +172,7 @@ func leavesByName(schema *parquet.Schema) map[string][]parquet.LeafColumn {
 	columns := map[string][]parquet.LeafColumn{}
 	for _, path := range schema.Columns() {
 		leaf, _ := schema.Lookup(path...)
+		leaf.Path = path // Lookup gives only its last name
 		columns[path[0]] = append(columns[path[0]], leaf)
 	}
 	for _, leaves := range columns {
