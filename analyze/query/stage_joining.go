@@ -155,7 +155,18 @@ func isPause(before, after load) bool {
 	const beyondChance = 5.5
 	gaps := before.gaps + after.gaps
 	meanGap := (before.seconds + after.seconds) / gaps
-	return after.arrivals[0].gap >= meanGap*(1+gapVariance(before, after)*(math.Log(gaps)+beyondChance-1))
+	// A change of rate at the same place is evidence too, though it may not be enough alone.
+	needed := max(math.Log(gaps)+beyondChance-1-changeOfRate(before, after), math.Log(gaps))
+	return after.arrivals[0].gap >= meanGap*(1+gapVariance(before, after)*needed)
+}
+
+// changeOfRate is how much better two rates explain two loads than one rate, as a log-likelihood.
+func changeOfRate(a, b load) float64 {
+	if a.gaps == 0 || b.gaps == 0 {
+		return 0
+	}
+	pooled := (a.gaps + b.gaps) / (a.seconds + b.seconds)
+	return a.gaps*math.Log(a.rate/pooled) + b.gaps*math.Log(b.rate/pooled)
 }
 
 // gapVariance is that of the gaps within two loads, over the square of their mean.
