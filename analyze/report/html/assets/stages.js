@@ -45,7 +45,7 @@ function stageTags(stage) {
 }
 
 /** @param {Summary} summary */
-function unfinishedNote({requests: {failed, cancelled, total}}) {
+function unfinishedShares({requests: {failed, cancelled, total}}) {
   const parts = [failed && `${share(failed, total)} failed`, cancelled && `${share(cancelled, total)} cancelled`];
   return parts.filter(Boolean).join(', ');
 }
@@ -57,7 +57,7 @@ function describeStage({name, stage, summary, rate}, latency) {
     `${figure(stage.offered_rate)} requests/s offered, ${figure(rate)} achieved`,
     summary.output_throughput ? `${figure(summary.output_throughput)} output tokens/s` : '',
     `median ${duration(latency.p50)}, p99 ${duration(latency.p99)}`,
-    unfinishedNote(summary),
+    unfinishedShares(summary),
     stage.saturation ? `saturated: ${stage.saturation}` : '',
   ].filter(Boolean);
 }
@@ -82,7 +82,7 @@ function stageCard(key, all) {
       plot.add('circle', {class: `dot ${colour}`, cx, cy: plot.y(p.latency.p99 ?? 0), r: 3});
       if (p.stage.saturation) plot.add('rect', {class: colour, x: cx - 4, y: cy - 4, width: 8, height: 8});
       else plot.add('circle', {class: colour, cx, cy, r: 3.5});
-      if (unfinishedNote(p.summary)) plot.add('circle', {class: 'stage-ring', cx, cy, r: 8});
+      if (unfinishedShares(p.summary)) plot.add('circle', {class: 'stage-ring', cx, cy, r: 8});
       const isCrowded = labels.some(label => Math.abs(label.y - cy) < 12 && Math.abs(label.x - cx) < 6 * p.name.length + 6);
       if (!isCrowded && p.name.length <= 16) {
         labels.push({x: cx, y: cy});
@@ -94,6 +94,6 @@ function stageCard(key, all) {
   /** @type {Key[]} */
   const keys = [['round first', 'median'], ['round thin first', 'p99']];
   if (points.some(p => p.stage.saturation)) keys.push(['error', 'saturated']);
-  if (points.some(p => unfinishedNote(p.summary))) keys.push(['round stage-ring', 'some failed or were cancelled']);
+  if (points.some(p => unfinishedShares(p.summary))) keys.push(['round stage-ring', 'some failed or were cancelled']);
   return card(title, keys, picture);
 }
