@@ -17,6 +17,9 @@ type journalFile struct {
 	config *Config
 	marker journal.Marker
 
+	// replacing is held by whoever moves the records to another file.
+	replacing sync.Mutex
+
 	mu      sync.Mutex
 	segment string
 	file    *os.File
@@ -107,7 +110,7 @@ func (j *journalFile) carryOver(sealed map[string]bool) error {
 		return err
 	}
 	early, _ := j.snapshot()
-	c := carrier{from: early, to: bufio.NewWriterSize(late, blockSize), sealed: sealed}
+	c := carrier{from: early, to: bufio.NewWriterSize(late, blockSize), wanted: func(id []byte) bool { return !sealed[string(id)] }}
 	c.write(j.marker.Header(journal.Late(j.segment)))
 	// The second round takes what came during the first, so that little is left to do under the lock.
 	for range 2 {
@@ -137,7 +140,7 @@ func (j *journalFile) carryOver(sealed map[string]bool) error {
 type carrier struct {
 	from          io.ReaderAt
 	to            *bufio.Writer
-	sealed        map[string]bool
+	wanted        func(exchange []byte) bool
 	read, written int64
 }
 
@@ -151,7 +154,7 @@ func (c *carrier) copyUpTo(size int64) error {
 		if err != nil {
 			return err
 		}
-		if frame.Kind != journal.Segment && !c.sealed[string(frame.Exchange)] {
+		if frame.Kind != journal.Segment && c.wanted(frame.Exchange) {
 			c.write(frame.Raw)
 		}
 	}

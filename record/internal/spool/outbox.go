@@ -2,6 +2,7 @@ package spool
 
 import (
 	"encoding/json"
+	"iter"
 	"os"
 	"path/filepath"
 	"time"
@@ -35,25 +36,25 @@ func (s *Spool) remove(path string) (bool, error) {
 	if s.isClosing() {
 		return false, nil
 	}
-	held := contentsOf(path)
+	held := contentsOf(tape.Read(path))
 	removed, err := outbox.Abandon(path)
 	if removed {
 		s.config.Logger.Warn("retention deleted a file that was not uploaded", "file", path, "lost_exchanges", held.traffic.exchanges)
-		s.noteAbandoned(path, held)
+		s.noteDeleted(held, "retention deleted "+filepath.Base(path)+" before it could be uploaded")
 	}
 	return removed, err
 }
 
-// contents are the traffic in a sealed file, and the losses that it reports.
+// contents are the traffic in a file, and the losses that it reports.
 type contents struct {
 	traffic, losses tally
 	// earliest is the first start.
 	earliest time.Time
 }
 
-func contentsOf(path string) contents {
+func contentsOf(exchanges iter.Seq2[*tape.Exchange, error]) contents {
 	c := contents{earliest: time.Now()}
-	for x, err := range tape.Read(path) {
+	for x, err := range exchanges {
 		if err != nil {
 			continue
 		}
@@ -85,13 +86,13 @@ func orZero(n *int64) int64 {
 	return *n
 }
 
-// noteAbandoned dates the note as the traffic, so that a reader of that time sees it.
-func (s *Spool) noteAbandoned(path string, held contents) {
+// noteDeleted dates the note as the traffic, so that a reader of that time sees it.
+func (s *Spool) noteDeleted(held contents, cause string) {
 	lost := held.traffic
 	lost.add(held.losses)
 	details, _ := json.Marshal(journal.Details{ // numbers and strings cannot fail
 		StartUnixNS: held.earliest.UnixNano(), LostExchanges: &lost.exchanges, LostBytes: &lost.bytes,
-		Error: "retention deleted " + filepath.Base(path) + " before it could be uploaded",
+		Error: cause,
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -32,8 +32,10 @@ func (seg *Segment) sealEarlyUnless(written <-chan struct{}) {
 	}
 	s.sealing.Lock()
 	defer s.sealing.Unlock()
+	seg.file.replacing.Lock()
+	defer seg.file.replacing.Unlock()
 	file, size := seg.file.snapshot()
-	if size == 0 {
+	if size == 0 || seg.file.isDeleted() {
 		return
 	}
 	seal := sealer{spool: s, journal: file, size: size, live: true, sealed: map[string]bool{}}
@@ -63,6 +65,8 @@ func (s *Spool) sealAndRemove(j *journalFile) {
 		defer j.file.Close()
 	}
 	switch {
+	case isDiskFull(err):
+		err = seal.withoutRoom(j, err)
 	case err != nil:
 	case seal.damaged:
 		err = s.setAside(j.file.Name())
@@ -105,6 +109,7 @@ type sealer struct {
 	// live leaves out the exchanges that have not ended.
 	live bool
 
+	// sealed holds the exchanges that are in the segment's files.
 	sealed  map[string]bool
 	damaged bool
 }
@@ -116,34 +121,52 @@ func (s *sealer) path(segment string) string {
 // remainder seals what is not in the segment's files yet. Sealed files never
 // change, so if the segment has one, the rest goes to its late segment.
 func (s *sealer) remainder(segment string) error {
+	name, err := s.findSealed(segment)
+	if err != nil {
+		return err
+	}
+	return s.into(name)
+}
+
+// findSealed notes what is in the segment's files, and returns the name for the next.
+func (s *sealer) findSealed(segment string) (next string, err error) {
 	for _, name := range []string{segment, journal.Late(segment)} {
-		if _, err := os.Stat(s.path(name)); err != nil {
-			return s.into(name)
+		if !exists(s.path(name)) {
+			return name, nil
 		}
 		for x, err := range tape.Read(s.path(name)) {
 			if err != nil {
-				return err
+				return "", err
 			}
 			s.sealed[x.ID] = true
 		}
 	}
-	return s.into(journal.Late(segment))
+	return journal.Late(segment), nil
+}
+
+// unsealed yields the exchanges that are to be sealed.
+func (s *sealer) unsealed(yield func(*tape.Exchange, error) bool) {
+	for x, err := range tape.ReadJournal(s.journal, s.size, s.live) {
+		switch {
+		case errors.Is(err, tape.ErrDamaged):
+			s.damaged = true
+		case err == nil && (x.Open || s.sealed[x.ID]):
+		case !yield(x, err):
+			return
+		}
+	}
 }
 
 // into publishes a file, unless there is nothing to put in it.
 func (s *sealer) into(segment string) error {
 	var file *sealedFile
-	for x, err := range tape.ReadJournal(s.journal, s.size, s.live) {
-		switch {
-		case errors.Is(err, tape.ErrDamaged):
-			s.damaged = true
-			continue
-		case err != nil:
+	var written []string
+	for x, err := range s.unsealed {
+		if err != nil {
 			return err
-		case x.Open || s.sealed[x.ID]:
-			continue
-		case file == nil:
-			file, err = createSealed(s.path(segment), segment)
+		}
+		if file == nil {
+			file, err = s.create(segment)
 			if err != nil {
 				return err
 			}
@@ -152,8 +175,7 @@ func (s *sealer) into(segment string) error {
 		if err := file.writer.Write(x); err != nil {
 			return err
 		}
-		s.sealed[x.ID] = true
-		file.exchanges++
+		written = append(written, x.ID)
 	}
 	if file == nil {
 		return nil
@@ -161,18 +183,21 @@ func (s *sealer) into(segment string) error {
 	if err := file.publish(); err != nil {
 		return err
 	}
-	s.spool.published(s.path(segment), file.exchanges)
+	for _, id := range written {
+		s.sealed[id] = true
+	}
+	s.spool.published(s.path(segment), len(written))
 	return nil
 }
 
 type sealedFile struct {
-	draft     *store.Draft
-	buffer    *bufio.Writer
-	writer    *tape.Writer
-	exchanges int
+	draft  *store.Draft
+	buffer *bufio.Writer
+	writer *tape.Writer
 }
 
-func createSealed(path, segment string) (*sealedFile, error) {
+func (s *sealer) create(segment string) (*sealedFile, error) {
+	path := s.path(segment)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -180,7 +205,11 @@ func createSealed(path, segment string) (*sealedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffer := bufio.NewWriterSize(draft, blockSize)
+	var disk io.Writer = draft
+	if s.spool.config.DraftDisk != nil {
+		disk = s.spool.config.DraftDisk(draft)
+	}
+	buffer := bufio.NewWriterSize(disk, blockSize)
 	return &sealedFile{draft: draft, buffer: buffer, writer: tape.NewParquetWriter(buffer, segment)}, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,8 +39,9 @@ type Config struct {
 	// RetryFor is how long failed writes are tried again before their journal is given up.
 	RetryFor time.Duration
 	Logger   *slog.Logger
-	// Disk, if set, stands between the spool and each journal.
-	Disk func(*os.File) Disk
+	// Disk, if set, stands between the spool and each journal, and DraftDisk between it and each file being sealed.
+	Disk      func(*os.File) Disk
+	DraftDisk func(io.Writer) io.Writer
 }
 
 // A Disk is what a journal is written through.
@@ -61,6 +63,8 @@ type Spool struct {
 	config Config
 	ids    *ids
 	blocks sync.Pool
+	// segments counts the names that have been given.
+	segments atomic.Int64
 	// abandoning is held while a file that was not uploaded is deleted and counted.
 	abandoning sync.Mutex
 	// sealing is held while a journal is sealed, which takes a core and much memory.
@@ -69,11 +73,10 @@ type Spool struct {
 	closing, finished chan struct{}
 	workers           sync.WaitGroup
 
-	mu       sync.Mutex
-	current  *Segment
-	segments int
-	closed   bool
-	stats    Stats
+	mu      sync.Mutex
+	current *Segment
+	closed  bool
+	stats   Stats
 	// unreported is what has been lost and is not yet on a tape.
 	unreported tally
 	// closeErr is the first failure of the last writing and sealing.
@@ -154,11 +157,14 @@ func (s *Spool) admit(head journal.Record, traffic tally) *Segment {
 
 func (s *Spool) currentSegment() *Segment {
 	if s.current == nil {
-		s.segments++
-		s.current = newSegment(s, journal.SegmentName(time.Now(), s.ids.recorder, s.segments))
+		s.current = newSegment(s, s.nextSegmentName())
 		s.workers.Go(s.current.run)
 	}
 	return s.current
+}
+
+func (s *Spool) nextSegmentName() string {
+	return journal.SegmentName(time.Now(), s.ids.recorder, int(s.segments.Add(1)))
 }
 
 func (s *Spool) hasRoom(r journal.Record) bool {

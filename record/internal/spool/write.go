@@ -18,6 +18,7 @@ func (seg *Segment) writeAll() {
 		case <-seg.spool.closing:
 		}
 		blocks, last := seg.take()
+		seg.replaceIfDeleted()
 		for i, b := range blocks {
 			if err := seg.writeWithRetries(b.data); err != nil {
 				seg.abandon(blocks[i:], err)
@@ -97,6 +98,9 @@ func (seg *Segment) syncUntil(written <-chan struct{}) {
 		case <-written:
 			done = true
 		case <-ticker.C:
+		}
+		if seg.file.isDeleted() {
+			signal(seg.wake)
 		}
 		if err := seg.file.sync(); err != nil {
 			seg.spool.config.Logger.Error("cannot sync the journal; a power loss would cost more than a second", "error", err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,15 +13,19 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// An error is held back until it ends, but within these bounds.
+// An error is held back until it ends, but within these bounds. A reply that only
+// may be one is soon let go, so that it is in the journal in time for a crash.
 const (
 	largestHeldError = 256 << 10
 	longestHeldError = time.Second
+	longestHeldReply = 25 * time.Millisecond
+
+	largestCompressedReply = 2 << 10
 )
 
 // A masker is the stage that hides the request's own credentials where the server
-// quotes them. It holds an error response back until it is whole, since a
-// credential may be split between reads, or compressed.
+// quotes them. It holds back an error, or JSON that may be one, until it is whole,
+// since a credential may be split between reads, or compressed.
 type masker struct {
 	secrets redact.Secrets
 	next    stage
@@ -28,7 +33,9 @@ type masker struct {
 	exchangeLock sync.Locker
 
 	failed bool
-	// held begins with the head of an error, or is empty.
+	// decompressed means that the start of the body was recorded so, and that more of it could not be read.
+	decompressed bool
+	// held begins with the head of the response, or is empty.
 	held     []event
 	heldSize int
 	timer    *time.Timer
@@ -42,8 +49,9 @@ func (m *masker) take(e event) {
 	m.mask(&e)
 	switch {
 	case e.kind == responseEvent && m.failed:
-		m.held = []event{e}
-		m.timer = time.AfterFunc(longestHeldError, m.releaseLate)
+		m.hold(e, longestHeldError)
+	case e.kind == responseEvent && strings.HasPrefix(e.response.Headers.Get("content-type"), "application/json"):
+		m.hold(e, longestHeldReply)
 	case m.held == nil:
 		m.next.take(e)
 	default:
@@ -56,6 +64,19 @@ func (m *masker) take(e event) {
 	}
 }
 
+func (m *masker) hold(head event, longest time.Duration) {
+	m.held = []event{head}
+	m.timer = time.AfterFunc(longest, m.releaseLate)
+}
+
+// masked returns a copy of a part of the response, or the part itself if it quotes no secret.
+func (m *masker) masked(data []byte) []byte {
+	if m.failed {
+		return m.secrets.MaskError(data)
+	}
+	return m.secrets.Mask(data)
+}
+
 func (m *masker) mask(e *event) {
 	switch {
 	case e.kind == responseEvent:
@@ -65,10 +86,10 @@ func (m *masker) mask(e *event) {
 		m.maskHeaders(e.end.Trailers)
 		e.end.Error = string(m.secrets.MaskError([]byte(e.end.Error)))
 	case e.kind != chunkEvent || e.direction == Request || m.held != nil:
-	case m.failed:
-		e.data = m.secrets.MaskError(e.data)
+	case m.decompressed:
+		*e = event{kind: lossEvent, at: e.at, waits: e.waits, direction: Response, lost: len(e.data), cause: "it was compressed, and quoted a credential"}
 	default:
-		e.data = m.secrets.Mask(e.data)
+		e.data = m.masked(e.data)
 	}
 }
 
@@ -76,10 +97,10 @@ func (m *masker) maskHeaders(headers tape.Headers) {
 	for i, h := range headers {
 		switch {
 		case h.Value == tape.Redacted || h.Name == "content-type" || h.Name == "content-length":
-		case m.failed || h.Name == "grpc-message":
+		case h.Name == "grpc-message":
 			headers[i].Value = string(m.secrets.MaskError([]byte(h.Value)))
 		default:
-			headers[i].Value = string(m.secrets.Mask([]byte(h.Value)))
+			headers[i].Value = string(m.masked([]byte(h.Value)))
 		}
 	}
 }
@@ -92,7 +113,7 @@ func (m *masker) releaseLate() {
 	}
 }
 
-// release masks the held error as one text, and passes it on in its own chunks.
+// release masks the held response as one text, and passes it on in its own chunks.
 func (m *masker) release() {
 	m.timer.Stop()
 	var body []byte
@@ -105,13 +126,14 @@ func (m *masker) release() {
 	}
 	head := m.held[0].response
 	if plain := m.maskCompressed(head.Headers.Get("content-encoding"), body); plain != nil {
+		m.decompressed = true
 		head.Headers = slices.DeleteFunc(head.Headers, describesEncoding)
 		for _, chunk := range chunks {
 			chunk.data = nil
 		}
 		chunks[len(chunks)-1].data = plain
 	} else {
-		body = m.secrets.MaskError(body)
+		body = m.masked(body)
 		for _, chunk := range chunks {
 			body = body[copy(chunk.data, body):]
 		}
@@ -129,7 +151,8 @@ func describesEncoding(h tape.Header) bool {
 // maskCompressed returns a compressed body decompressed and masked, if it quotes a secret, and otherwise nil.
 func (m *masker) maskCompressed(contentEncoding string, body []byte) []byte {
 	encoding := framing.Encoding(contentEncoding, body)
-	if encoding == "" || len(body) == 0 {
+	// Under status 200 only a small body can be an error, and the client is waiting.
+	if encoding == "" || len(body) == 0 || !m.failed && len(body) > largestCompressedReply {
 		return nil
 	}
 	var plain []byte
@@ -141,7 +164,7 @@ func (m *masker) maskCompressed(contentEncoding string, body []byte) []byte {
 		}
 		return nil
 	})
-	masked := m.secrets.MaskError(plain)
+	masked := m.masked(plain)
 	if bytes.Equal(masked, plain) {
 		return nil
 	}
