@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -77,5 +78,7 @@ func TestMiddlewareMayChangeARequestOrAnswerIt(t *testing.T) {
 	}
 	r := rig{proxyOptions: ProxyOptions{Middleware: middleware}}.serving(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) })
 	equal(t, "replies", r.post("/own", "")+r.post("/other", ""), "mine/OTHER")
-	equal(t, "recorded", r.only().Request.Target, "/OTHER")
+	x := r.only()
+	equal(t, "the client's path", x.Request.Target, "/other")
+	equal(t, "the upstream's", path.Base(x.Request.URL), "OTHER")
 }

@@ -129,7 +129,7 @@ func TestCrashAtAnyStageOfSealingNeitherLosesNorDoubles(t *testing.T) {
 		f.data = must(os.ReadFile(f.name))
 		return f
 	}
-	r.recorder.tap.Begin(newRequest("/long"), "/long", "")
+	r.recorder.tap.Begin(newRequest("/long"), "/long", "", nil)
 	kept := must(os.Open(one("*1.journal").name))
 	defer kept.Close()
 	recordStream(r.recorder, newRequest("/"), make([]byte, 50_000), 1)

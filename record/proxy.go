@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"time"
@@ -20,8 +21,11 @@ type ProxyOptions struct {
 	// UpstreamIdle is the longest that an idle connection is kept for reuse.
 	// 0 suits common servers; a negative value means no reuse.
 	UpstreamIdle time.Duration
+	// Labels are put on this proxy's exchanges, where [Options] gives none of the same name.
+	Labels map[string]string
 	// Middleware, if set, wraps the proxy's handler. It may answer a request itself,
-	// which is then not recorded, or change it. The path that is sent is its RequestURI.
+	// which is then not recorded, or change it. The upstream is asked for the new
+	// RequestURI, while the tape's target stays the path that the client asked for.
 	Middleware func(proxy http.Handler) http.Handler
 }
 
@@ -41,6 +45,7 @@ func NewProxy(recorder *Recorder, upstreamURL string, options ProxyOptions) (*Pr
 		UpstreamTLS:  options.UpstreamTLS,
 		UpstreamIdle: options.UpstreamIdle,
 		TLS:          options.TLS,
+		Labels:       maps.Clone(options.Labels),
 		Middleware:   options.Middleware,
 		Tap:          recorder.tap,
 		Logger:       recorder.logger,

@@ -234,7 +234,7 @@ func BenchmarkChunk(b *testing.B) {
 }
 
 func recordStream(recorder *Recorder, request *http.Request, chunk []byte, chunks int) {
-	x := recorder.tap.Begin(request, "/", "/")
+	x := recorder.tap.Begin(request, "/", "/", nil)
 	for range chunks {
 		x.Waited(x.Chunk(tap.Response, chunk))
 	}
@@ -242,7 +242,7 @@ func recordStream(recorder *Recorder, request *http.Request, chunk []byte, chunk
 }
 
 func TestRecordingAChunkAllocatesNothing(t *testing.T) {
-	x := rig{}.open(t).recorder.tap.Begin(httptest.NewRequest(http.MethodPost, "/", nil), "/", "/")
+	x := rig{}.open(t).recorder.tap.Begin(httptest.NewRequest(http.MethodPost, "/", nil), "/", "/", nil)
 	chunk := make([]byte, 243)
 	equal(t, "allocations", testing.AllocsPerRun(5000, func() { x.Waited(x.Chunk(tap.Response, chunk)) }), 0)
 }

@@ -129,6 +129,67 @@ func TestRecordPointsACommandAtEachProviderAndNoOther(t *testing.T) {
 	}
 }
 
+// recordCommandAsking sends requests to the base URL in a variable of record's command, and returns the replies and the tape.
+func recordCommandAsking(t *testing.T, upstreams []string, variable string, targets ...string) (replies []string, exchanges []*tape.Exchange) {
+	t.Helper()
+	dir := t.TempDir()
+	args := []string{"record", "--out", dir}
+	for _, upstream := range upstreams {
+		args = append(args, "--upstream", upstream)
+	}
+	cmd := clitest.Command(t, append(args, "--", "sh", "-c", `echo "base $`+variable+` end"; read -r _`)...)
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	recorder := clitest.StartCommand(t, cmd)
+	base := recorder.Await(`base (\S+) end`)[1]
+	for _, target := range targets {
+		replies = append(replies, ask(base+target, "hi", "Api-Key", "PLANTED"))
+	}
+	_ = stdin.Close()
+	recorder.Wait()
+	return replies, recorded(t, dir)
+}
+
+func startNamedUpstream(t *testing.T, name string) string {
+	return name + "=" + startUpstream(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, name+" "+r.RequestURI) })
+}
+
+func TestRecordServesAnthropicSDKsWithAndWithoutV1(t *testing.T) {
+	replies, x := recordCommandAsking(t, []string{startNamedUpstream(t, "anthropic")}, "ANTHROPIC_BASE_URL", "/messages?beta=true", "/v1/messages")
+	if got := strings.Join(replies, ", "); got != "200 anthropic /v1/messages?beta=true, 200 anthropic /v1/messages" {
+		t.Error(got)
+	}
+	if x[0].Request.Target != "/messages?beta=true" || x[0].Request.Labels["upstream"] != "anthropic" {
+		t.Errorf("%+v", x[0].Request)
+	}
+}
+
+func TestRecordKeepsAnAzureKeyFromTheOpenAIUpstream(t *testing.T) {
+	openai := startNamedUpstream(t, "openai")
+	targets := []string{"/deployments/d/chat/completions?api-version=2024-10-21", "/responses?api-version=2025-04-01-preview", "/responses"}
+	replies, _ := recordCommandAsking(t, []string{openai}, "OPENAI_BASE_URL", targets...)
+	clitest.Contains(t, replies[0], "421 ", "--upstream azure=URL")
+	clitest.Contains(t, replies[1], "421 ")
+	clitest.Contains(t, replies[2], "200 openai /v1/responses")
+
+	replies, x := recordCommandAsking(t, []string{openai, startNamedUpstream(t, "azure")}, "OPENAI_BASE_URL", targets[0])
+	if replies[0] != "200 azure /openai"+targets[0] || x[0].Request.Labels["upstream"] != "azure" {
+		t.Errorf("%s, %+v", replies[0], x[0].Request)
+	}
+}
+
+func TestRecordLabelsExchangesByTheirUpstreamsName(t *testing.T) {
+	dir := t.TempDir()
+	recorder := clitest.Start(t, recordArgs(startNamedUpstream(t, "blue"), dir)...)
+	ask(recorder.URL+"/", "hi")
+	recorder.Stop(os.Interrupt)
+	if x := recorded(t, dir); x[0].Request.Labels["upstream"] != "blue" {
+		t.Errorf("%+v", x[0].Request)
+	}
+}
+
 func TestRecordTakesFlagsFromTheEnvironmentAndDrainsOnSIGTERM(t *testing.T) {
 	finish := make(chan struct{})
 	upstream := startUpstream(t, func(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,7 @@
 package child
 
 import (
+	"net/url"
 	"runtime"
 	"slices"
 	"strings"
@@ -41,11 +42,45 @@ func TestOnlyTheNamedProvidersArePointedAtUs(t *testing.T) {
 }
 
 func TestOpenAIsBaseURLHasV1UnlessTheUpstreamHasAnotherVersion(t *testing.T) {
+	t.Setenv("OPENAI_BASE_URL", "https://host/mine/")
 	for upstreamPath, want := range map[string]string{
 		"": "/v1", "/v1/": "/v1", "/api/v1": "/v1", "/prefix": "/v1", "/v1beta/openai": "", "/api/v4": "",
+		"/serving-endpoints": "", "/mine": "",
 	} {
-		if got := provider(t, "openai").baseURL("", upstreamPath); got != want {
-			t.Errorf("for %q the base path is %q, want %q", upstreamPath, got, want)
+		server := Server{Provider: provider(t, "openai"), Upstream: url.URL{Host: "host", Path: upstreamPath}}
+		if got := server.baseURL(); got != want || server.GuessesBasePath() != (upstreamPath == "/prefix") {
+			t.Errorf("for %q the base path is %q, want %q; guessed: %t", upstreamPath, got, want, server.GuessesBasePath())
+		}
+	}
+}
+
+func TestOurHostJoinsThoseThatBypassAProxy(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the two spellings are one variable")
+	}
+	for _, c := range []struct{ lower, upper, want string }{
+		{"", "", "127.0.0.1 127.0.0.1"},
+		{"", "a, b", "a, b,127.0.0.1 a, b,127.0.0.1"},
+		{"a", "127.0.0.1,b", "a,127.0.0.1 127.0.0.1,b"},
+		{"*", "", "* *"},
+	} {
+		t.Setenv("no_proxy", c.lower)
+		t.Setenv("NO_PROXY", c.upper)
+		_, environment := AimAtReplay([]string{"app"}, "http://127.0.0.1:1")
+		if got := variables(environment); got["no_proxy"]+" "+got["NO_PROXY"] != c.want {
+			t.Errorf("%+v: got %q and %q", c, got["no_proxy"], got["NO_PROXY"])
+		}
+	}
+}
+
+func TestToolSearchStaysOnForAnthropicsOwnHost(t *testing.T) {
+	for _, c := range []struct{ host, own, want string }{
+		{"api.anthropic.com", "", "true"}, {"api.anthropic.com", "false", ""}, {"gateway.test", "", ""},
+	} {
+		t.Setenv("ENABLE_TOOL_SEARCH", c.own)
+		_, environment := Aim([]string{"app"}, []Server{{Provider: provider(t, "anthropic"), Upstream: url.URL{Host: c.host}}})
+		if got := variables(environment)["ENABLE_TOOL_SEARCH"]; got != c.want {
+			t.Errorf("%+v: got %q", c, got)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package child
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 )
 
@@ -47,18 +46,4 @@ func FindProvider(name string) (Provider, error) {
 		}
 	}
 	return Provider{}, fmt.Errorf("there is no provider %q; use one of %s", name, ProviderNames())
-}
-
-// versionedPath matches a base path that names an API version of its own, such
-// as /v1beta/openai or /api/v4.
-var versionedPath = regexp.MustCompile(`/v\d[^/]*(/|$)`)
-
-// baseURL returns what the provider's SDKs need in order to reach a server of
-// ours at origin, which stands for an upstream with this base path (or "").
-func (p Provider) baseURL(origin, upstreamPath string) string {
-	upstreamPath = strings.TrimSuffix(upstreamPath, "/")
-	if versionedPath.MatchString(upstreamPath) && !strings.HasSuffix(upstreamPath, p.BasePath) {
-		return origin
-	}
-	return origin + p.BasePath
 }

@@ -20,6 +20,12 @@ func (s *service) tellOfOpenExchanges() {
 	s.console.tell(text, "draining", "open", open)
 }
 
+func (s *service) tellOfGuessedBase(r *route) {
+	path := strings.TrimSuffix(r.upstream.parsed.EscapedPath(), "/")
+	text := fmt.Sprintf("Requests will go to %s/v1. If %[1]s is the whole base, also set OPENAI_BASE_URL to the upstream's URL.", path)
+	s.console.tell(text, "base path", "path", path+"/v1")
+}
+
 func (s *service) tellOfUploads(stats record.Stats) {
 	bucket := s.config.Recorder.Upload
 	if bucket == "" {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"runtime"
@@ -61,6 +62,8 @@ type service struct {
 	recorder *record.Recorder
 	routes   []*route
 	draining atomic.Bool
+	// refusedAzure logs the first refusal.
+	refusedAzure sync.Once
 	// stops carries requests to stop. Each one after the first ends a wait.
 	stops chan os.Signal
 	// failures tells of a listener that has failed.
@@ -74,6 +77,8 @@ type route struct {
 	// origin is the proxy's URL for a client on this machine.
 	origin string
 	proxy  *record.Proxy
+	// handler is the proxy's own, for requests that came to another route's port.
+	handler http.Handler
 }
 
 // Run records until a signal comes or the command ends, and then drains and seals.
@@ -124,7 +129,7 @@ func (s *service) start() (err error) {
 		return err
 	}
 	for _, r := range s.routes {
-		r.proxy, err = record.NewProxy(s.recorder, r.upstream.URL, s.config.Proxy)
+		r.proxy, err = record.NewProxy(s.recorder, r.upstream.URL, s.proxyOptions(r))
 		if err != nil {
 			return err
 		}
@@ -140,6 +145,20 @@ func (s *service) start() (err error) {
 		s.console.tell(fmt.Sprintf("Health at %s/healthz, metrics at %s/metrics", url, url), "admin", "listen", url)
 	}
 	return nil
+}
+
+func (s *service) proxyOptions(r *route) record.ProxyOptions {
+	options := s.config.Proxy
+	if r.upstream.Name != "" {
+		options.Labels = map[string]string{"upstream": r.upstream.Name}
+	}
+	if r.upstream.Provider.Name != "" {
+		options.Middleware = func(proxy http.Handler) http.Handler {
+			r.handler = proxy
+			return s.allowingForSDKs(r)
+		}
+	}
+	return options
 }
 
 func (s *service) waitForStop() error {
@@ -158,7 +177,11 @@ func (s *service) runCommand(ctx context.Context) (status int, err error) {
 	var servers []child.Server
 	named := false
 	for _, r := range s.routes {
-		servers = append(servers, child.Server{Origin: r.origin, Provider: r.upstream.Provider, UpstreamPath: r.upstream.parsed.Path})
+		server := child.Server{Origin: r.origin, Provider: r.upstream.Provider, Upstream: *r.upstream.parsed}
+		servers = append(servers, server)
+		if server.GuessesBasePath() {
+			s.tellOfGuessedBase(r)
+		}
 		named = named || r.upstream.Provider.Name != ""
 	}
 	command, environment := child.Aim(s.config.Command, servers)

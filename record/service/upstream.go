@@ -17,6 +17,8 @@ import (
 type Upstream struct {
 	// URL may hold credentials. Print the Upstream instead.
 	URL string
+	// Name is what stands before the "=", or "". It labels the upstream's exchanges.
+	Name string
 	// Provider is the zero value if the flag has no name, or the name has no use.
 	Provider child.Provider
 
@@ -32,21 +34,23 @@ var (
 	hostAndPort   = regexp.MustCompile(`^(\[[^\]]+\]|[\w.-]+):\d+(/|$)`)
 )
 
-// ParseUpstreams reads --upstream flags. Without a command to run, a name sets
-// nothing, so it may be anything.
+// ParseUpstreams reads --upstream flags. Without a command to run, a name is
+// only a label, so it may be anything.
 func ParseUpstreams(flags []string, forCommand bool) ([]Upstream, error) {
 	if len(flags) == 0 {
 		return nil, errors.New("record needs a server to record; name it like --upstream http://127.0.0.1:8000")
 	}
 	var upstreams []Upstream
 	for _, flag := range flags {
+		label, address := splitName(flag)
 		if !forCommand {
-			_, flag = splitName(flag)
+			flag = address
 		}
 		upstream, err := ParseUpstream(flag)
 		if err != nil {
 			return nil, err
 		}
+		upstream.Name = label
 		name := upstream.Provider.Name
 		if name != "" && slices.ContainsFunc(upstreams, func(other Upstream) bool { return other.Provider.Name == name }) {
 			return nil, fmt.Errorf("two upstreams are named %s, and a command can be pointed at only one; drop a name", name)

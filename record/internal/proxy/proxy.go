@@ -23,6 +23,7 @@ type Proxy struct {
 	base     *url.URL
 	upstream *upstream
 	tap      *tap.Tap
+	labels   map[string]string
 	logger   *slog.Logger
 	server   *http.Server
 	secure   bool
@@ -44,11 +45,12 @@ type Proxy struct {
 
 // Config says where a proxy leads.
 type Config struct {
-	// Upstream comes from [ParseURL]. The next four are those of record.ProxyOptions.
+	// Upstream comes from [ParseURL]. The next five are those of record.ProxyOptions.
 	Upstream     *url.URL
 	UpstreamTLS  *tls.Config
 	UpstreamIdle time.Duration
 	TLS          *tls.Config
+	Labels       map[string]string
 	Middleware   func(http.Handler) http.Handler
 
 	Tap    *tap.Tap
@@ -61,6 +63,7 @@ func New(config Config) *Proxy {
 		base:     config.Upstream,
 		upstream: newUpstream(config.Upstream, config.UpstreamTLS, config.UpstreamIdle),
 		tap:      config.Tap,
+		labels:   config.Labels,
 		logger:   config.Logger,
 		secure:   config.TLS != nil,
 		expected: map[net.Conn]time.Time{},
@@ -72,7 +75,7 @@ func New(config Config) *Proxy {
 	protocols.SetUnencryptedHTTP2(true)
 	var handler http.Handler = http.HandlerFunc(p.serve)
 	if config.Middleware != nil {
-		handler = config.Middleware(handler)
+		handler = keepingTarget(config.Middleware(handler))
 	}
 	p.server = &http.Server{
 		Handler: handler, Protocols: &protocols, TLSConfig: config.TLS.Clone(),
@@ -120,7 +123,7 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 	dropAddedCacheControl(request.Header)
 	routed := route(p.base, target)
 	origin := url.URL{Scheme: p.base.Scheme, User: p.base.User, Host: p.base.Host}
-	exchange := p.tap.Begin(request, target, origin.String()+strings.TrimPrefix(routed, "*"))
+	exchange := p.tap.Begin(request, clientsTarget(request, target), origin.String()+strings.TrimPrefix(routed, "*"), p.labels)
 	defer exchange.End(tape.Interrupted, errRelay, nil) // only a panic leaves it open
 	r := relay{proxy: p, w: w, client: http.NewResponseController(w), request: request, start: start, exchange: exchange}
 	r.run(outgoing(p.base, request, routed))
@@ -137,6 +140,25 @@ func ownTarget(r *http.Request) (string, bool) {
 	}
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
 	return r.URL.RequestURI(), local != nil && r.URL.Host == local.String()
+}
+
+type targetKey struct{}
+
+// keepingTarget notes what a client asked for, before middleware changes it. A replay is asked for the same.
+func keepingTarget(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.RequestURI, "/") {
+			r = r.WithContext(context.WithValue(r.Context(), targetKey{}, r.RequestURI))
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func clientsTarget(r *http.Request, current string) string {
+	if original, ok := r.Context().Value(targetKey{}).(string); ok {
+		return original
+	}
+	return current
 }
 
 func (p *Proxy) buffer() *buffer {

@@ -19,7 +19,7 @@ func (t *Tap) RoundTrip(base http.RoundTripper, request *http.Request) (*http.Re
 	if request.URL == nil {
 		return base.RoundTrip(request) // for base to refuse
 	}
-	x := t.Begin(request, request.URL.RequestURI(), request.URL.String())
+	x := t.Begin(request, request.URL.RequestURI(), request.URL.String(), nil)
 	if x == nil {
 		return base.RoundTrip(request)
 	}

@@ -92,14 +92,15 @@ func (t *Tap) wants(path string) bool {
 }
 
 // Begin starts to record a request that has just arrived for target, and is
-// sent to url, credentials and all. It returns nil, whose methods do nothing,
-// if the request is not to be recorded.
-func (t *Tap) Begin(r *http.Request, target, url string) *Exchange {
+// sent to url, credentials and all. The tap's own labels override these. It
+// returns nil, whose methods do nothing, if the request is not to be recorded.
+func (t *Tap) Begin(r *http.Request, target, url string, labels map[string]string) *Exchange {
 	if !t.wants(r.URL.Path) {
 		return nil
 	}
 	id, start := t.spool.NewID()
 	head := t.requestHead(r, target, url)
+	head.Labels = t.labels(labels, head.Headers)
 	x := &Exchange{tap: t, start: start, requestLength: r.ContentLength}
 	x.masker = masker{secrets: redact.SecretsOf(r.Header, url, t.config.RedactHeaders...), exchangeLock: &x.mu}
 	x.mu.Lock()
@@ -136,24 +137,32 @@ func (t *Tap) stagesBefore(w *writer) stage {
 func (t *Tap) requestHead(r *http.Request, target, url string) tape.Request {
 	head := tape.Request{
 		Offset: tape.At(0), Protocol: r.Proto, Method: r.Method, Target: redact.URL(target), URL: redact.URL(url),
-		Headers: t.headers(r.Header, r.TransferEncoding), Labels: maps.Clone(t.config.Labels),
-		Source: t.source, Host: t.host, Recorder: t.spool.Recorder(), Fidelity: tape.Exact, Scrubbed: new(t.config.NewFilter != nil),
+		Headers: t.headers(r.Header, r.TransferEncoding),
+		Source:  t.source, Host: t.host, Recorder: t.spool.Recorder(), Fidelity: tape.Exact, Scrubbed: new(t.config.NewFilter != nil),
 	}
 	if r.Host != "" && r.ProtoMajor < 2 {
 		head.Headers = slices.Insert(head.Headers, 0, redact.Headers(tape.Headers{{Name: "host", Value: r.Host}}, t.config.RedactHeaders...)...)
-	}
-	for label, header := range t.config.LabelHeaders {
-		if value := head.Headers.Get(header); value != "" {
-			if head.Labels == nil {
-				head.Labels = map[string]string{}
-			}
-			head.Labels[label] = value
-		}
 	}
 	if t.config.SampleRate < 1 {
 		head.SampleRate = new(t.config.SampleRate)
 	}
 	return head
+}
+
+// labels returns nil if there are none.
+func (t *Tap) labels(given map[string]string, headers tape.Headers) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, given)
+	maps.Copy(labels, t.config.Labels)
+	for label, header := range t.config.LabelHeaders {
+		if value := headers.Get(header); value != "" {
+			labels[label] = value
+		}
+	}
+	if len(labels) == 0 {
+		return nil
+	}
+	return labels
 }
 
 // headers puts back the Transfer-Encoding that net/http takes out.
