@@ -80,6 +80,7 @@ func (s *Stream) undoRepetition() {
 			c.Verdict = repetition.OfArguments(c.Pieces)
 		case promise == dialect.Deltas:
 			c.Verdict = repetition.OfDeltas(c.Pieces)
+			s.findRepeatAcrossGaps(c)
 		default:
 			c.Verdict = repetition.OfSnapshots(c.Pieces)
 		}

@@ -1,6 +1,11 @@
 package stream
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tokentape/tokentape/analyze/repetition"
+)
 
 // An excerpt is a stream that was pasted with parts left out. It is never Whole,
 // so a check that rests on something absent is silent on it, unless it asks here
@@ -37,6 +42,22 @@ func (s *Stream) hasGap(from, to int) bool {
 	return next < len(s.gaps) && s.gaps[next] <= to
 }
 
+// findRepeatAcrossGaps judges again a channel that seems to be deltas, allowing for those left out.
+func (s *Stream) findRepeatAcrossGaps(c *Channel) {
+	if !s.IsExcerpt() || c.Fresh != nil {
+		return
+	}
+	verdict, found := repetition.OfExcerpt(c.Pieces, func(i int) bool {
+		if i == 0 {
+			return s.hasGap(NoEvent, int(c.Events[0]))
+		}
+		return s.hasGap(int(c.Events[i-1]), int(c.Events[i]))
+	})
+	if found {
+		c.Verdict = verdict
+	}
+}
+
 // concludeExcerpt finds, for each channel, the events between which its pieces must lie.
 func (s *Stream) concludeExcerpt() {
 	s.Whole = false
@@ -65,10 +86,11 @@ func (s *Stream) concludeExcerpt() {
 // openingOf returns the event before which a channel has no pieces, given its first output.
 func (s *Stream) openingOf(c *Channel, first Output) int {
 	event := int(first.Event)
-	if c.Call.Name != "" {
+	// A name does not prove that a call starts here, since some servers repeat it.
+	if c.Call.Name != "" && bytes.HasPrefix(bytes.TrimSpace(c.Meant), []byte("{")) {
 		return event
 	}
-	// Nothing names the start of text, so go back to the last event that says anything.
+	// Go back to the last event that says anything.
 	event--
 	for event >= 0 && s.Events[event].Role == Ping {
 		event--

@@ -76,11 +76,12 @@ func isGRPC(headers tape.Headers) bool {
 }
 
 // probe looks at the first events. It returns the dialect that one of them
-// shows, with that event; or else nil, with the last event that it parsed.
+// shows, with that event; or else a guess or nil, with the last event that it parsed.
 func (r *Reader) probe(s *Stream) (*dialect.Dialect, jsonview.Value) {
 	r.splitter.Reset(s.Framing)
 	r.scratch.Clear()
 	probes := 0
+	var guess *dialect.Dialect // from events that are not JSON, where no URL can tell
 	for i := 0; i <= len(s.Chunks) && probes < maxProbes; i++ {
 		if i < len(s.Chunks) {
 			r.splitter.Write(s.Chunks[i].Data)
@@ -97,6 +98,9 @@ func (r *Reader) probe(s *Stream) (*dialect.Dialect, jsonview.Value) {
 			}
 			probes++
 			if r.scratch.Parse(data) != nil {
+				if guess == nil && s.Framing == framing.SSE && s.Exchange.Target() == "" {
+					guess = dialect.OfMalformed(data)
+				}
 				continue
 			}
 			if found := dialect.OfEvent(r.scratch.Root()); found != nil {
@@ -104,7 +108,7 @@ func (r *Reader) probe(s *Stream) (*dialect.Dialect, jsonview.Value) {
 			}
 		}
 	}
-	return nil, r.scratch.Root()
+	return guess, r.scratch.Root()
 }
 
 func (s *Stream) askedForStream() bool {

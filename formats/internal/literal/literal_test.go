@@ -3,13 +3,10 @@ package literal
 import (
 	"encoding/json"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 )
-
-func isAbridged(v Value) bool { return v.Abridged || slices.ContainsFunc(v.Items, isAbridged) }
 
 var wholeLiterals = []struct {
 	text, want string
@@ -24,6 +21,7 @@ var wholeLiterals = []struct {
 	{`b'\xe9\x9b\xa8\r\n'`, `"雨\u000d\n"`, Python},
 	{`Chunk(id='c', choices=[Choice(delta=Delta(), index=0)], at=datetime.date(2026, 3, 1))`, `{"id":"c","choices":[{"delta":{},"index":0}],"at":[2026,3,1]}`, Python},
 	{"Chunk(\n    id='c',\n    usage=None,\n)", `{"id":"c","usage":null}`, Python},
+	{"Chunk(\n│   id='c│',\n│   at=[\n│   │   1\n│   ]\n)", `{"id":"c│","at":[1]}`, Python},
 	{`model='m' done=False message=Message(content='a=1 b') n=2`, `{"model":"m","done":false,"message":{"content":"a=1 b"},"n":2}`, Python},
 	{`C(a=<Reason.STOP: 'stop'>, b=<Reason.SAFETY: 3>, c=Reason.OTHER)`, `{"a":"stop","b":"SAFETY","c":"OTHER"}`, Python},
 	{"Part(text=\"\"\"a\\b\n\"c\"\"\"\")", `{"text":"a\\b\n\"c\""}`, Python},
@@ -35,7 +33,7 @@ var wholeLiterals = []struct {
 func TestWholeLiterals(t *testing.T) {
 	for _, test := range wholeLiterals {
 		got := Parse(test.text + "\n'next line'")
-		if got.JSON() != test.want || got.Notation != test.notation || got.Length != len(test.text) || got.Unclosed || isAbridged(got.Value) {
+		if got.JSON() != test.want || got.Notation != test.notation || got.Length != len(test.text) || got.Unclosed || got.HasAbridged() {
 			t.Errorf("%s\ngave %s in notation %d, having read %q", test.text, got.JSON(), got.Notation, test.text[:min(got.Length, len(test.text))])
 		}
 	}
@@ -51,13 +49,15 @@ var abridgedLiterals = map[string]string{
 	`{ text: 'abc'... 900 more characters }`:                   `{"text":null}`,
 	`C(text='abc'+900)`:                                        `{"text":null}`,
 	`C(headers=<dict len=11>, args={<... 2 more items ...>})`:  `{"headers":null,"args":{}}`,
+	`{"created": xxx}`:                                         `{"created":null}`,
+	`{ choices: Array(1), … }`:                                 `{"choices":[]}`,
 	`Choice(...)`:                                              `{}`,
 }
 
 func TestWhatIsLeftOutIsMarked(t *testing.T) {
 	for text, want := range abridgedLiterals {
 		got := Parse(text)
-		if got.JSON() != want || got.Length != len(text) || got.Unclosed || !isAbridged(got.Value) {
+		if got.JSON() != want || got.Length != len(text) || got.Unclosed || !got.HasAbridged() {
 			t.Errorf("%s gave %s: %+v", text, got.JSON(), got)
 		}
 	}

@@ -37,6 +37,11 @@ var constants = map[string]Value{
 
 // constant reads a name from constants, or a member of an enum such as FinishReason.STOP.
 func (p *parser) constant(next, name string) Value {
+	if len(name) > 1 && strings.Trim(name, "xX") == "" { // struck out
+		p.skip(next, len(name))
+		p.saw(EditedJSON)
+		return Value{Kind: Null, Abridged: true}
+	}
 	v, known := constants[name]
 	if !known {
 		member := name[strings.LastIndexByte(name, '.')+1:]

@@ -1,6 +1,9 @@
 package literal
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Kind is a type of value.
 type Kind uint8
@@ -47,6 +50,11 @@ func (v Value) Get(key string) Value {
 
 // Has reports whether an object has the member, even if it is null.
 func (v Value) Has(key string) bool { return v.Get(key).Kind != Missing }
+
+// HasAbridged reports whether the value, or any inside it, is abridged.
+func (v Value) HasAbridged() bool {
+	return v.Abridged || slices.ContainsFunc(v.Items, Value.HasAbridged)
+}
 
 // IsText reports whether the value is a string or bytes.
 func (v Value) IsText() bool { return v.Kind == String || v.Kind == Bytes }

@@ -16,6 +16,7 @@ const (
 	wrappedLines
 	spreadEvents
 	repeatedByLog
+	quotationMarks
 )
 
 var mendNames = [...]string{
@@ -25,6 +26,7 @@ var mendNames = [...]string{
 	wrappedLines:    "joined wrapped lines",
 	spreadEvents:    "put each event on one line",
 	repeatedByLog:   "left out what the log shows again",
+	quotationMarks:  "restored quotation marks",
 }
 
 // An account says how a paste was understood.
@@ -53,7 +55,7 @@ func (a *account) summary(responses int) string {
 		line += " from " + listed(a.forms)
 	}
 	if a.usedCommand {
-		line += ", with the curl command as its request"
+		line += ", with the curl command as the request"
 	}
 	var mends []string
 	for mend, name := range mendNames {

@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"html"
 	"regexp"
 	"strings"
 )
@@ -8,6 +9,9 @@ import (
 var (
 	terminalCodes = regexp.MustCompile(`\x1b\[[\d;?]*[a-zA-Z]`)
 	quotedPayload = regexp.MustCompile(`(?m)^[ \t]*((?:> ?)+)(?:data:|\{"|\{'|(?:\w+ )?\{\s*$|[A-Z]\w+\(\s*$|` + "```" + `)`)
+	// A forum curls quotation marks. Those next to JSON's punctuation were straight.
+	curledOpening = regexp.MustCompile(`([{\[,:] ?)[“”]`)
+	curledClosing = regexp.MustCompile(`[“”]([:,}\]])`)
 	// A stream that breaks inside a line runs into curl's complaint.
 	gluedCurlError = regexp.MustCompile(`(?m)([^\s` + "`" + `])(curl: \(\d+\) [^"\\\n]*)$`)
 )
@@ -20,11 +24,28 @@ func (p *paste) clean(text string) string {
 	if strings.Contains(text, "curl: (") {
 		text = gluedCurlError.ReplaceAllString(text, "$1\n$2")
 	}
-	text = p.unquote(text)
+	text = p.unquote(p.restoreQuotationMarks(text))
 	if width := wrapWidth(text); width > 0 {
 		p.mended[wrappedLines] = true
 		text = joinWrapped(text, width)
 	}
+	return text
+}
+
+// restoreQuotationMarks undoes what a web page did to them. Where some
+// JSON has straight ones, the others are the model's own.
+func (p *paste) restoreQuotationMarks(text string) string {
+	switch {
+	case strings.Contains(text, `{"`):
+		return text
+	case strings.Contains(text, "{&quot;"):
+		text = html.UnescapeString(text)
+	case strings.Contains(text, "{“"):
+		text = curledClosing.ReplaceAllString(curledOpening.ReplaceAllString(text, `$1"`), `"$1`)
+	default:
+		return text
+	}
+	p.mended[quotationMarks] = true
 	return text
 }
 

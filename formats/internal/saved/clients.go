@@ -19,6 +19,9 @@ func asSent(v literal.Value) (chunk literal.Value, isPart bool) {
 		return without(v, "sdkHttpResponse"), false
 	case isChatDelta(v):
 		return chatChunk(object(member("index", zero), member("delta", v))), true
+	case strings.HasSuffix(v.Class, "DeltaToolCall"): // print(delta.tool_calls)
+		calls := literal.Value{Kind: literal.List, Items: []literal.Value{v}}
+		return chatChunk(object(member("index", zero), member("delta", object(member("tool_calls", calls))))), true
 	case v.Get("delta").Kind == literal.Object && v.Has("finish_reason") && !v.Has("type"):
 		return chatChunk(v), true
 	}

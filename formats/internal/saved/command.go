@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokentape/tokentape/formats/internal/literal"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -17,7 +18,7 @@ import (
 type command struct {
 	method, url string
 	headers     tape.Headers
-	// body is "" unless it is shown in full.
+	// body is "" unless all its settings are shown.
 	body    string
 	hasData bool
 	piped   bool
@@ -29,7 +30,7 @@ var (
 	curlName = regexp.MustCompile(`(^|[\s>$#%])curl(\.exe)? `)
 	// shortFlags matches a run of flags whose last takes a value: -d, -sNd or -XPOST.
 	shortFlags = regexp.MustCompile(`(?s)^-[sSNLikvf]*([dHXoumwxAebc])(.*)`)
-	urlStart   = regexp.MustCompile(`^(\w+://|[\w.${}<>\[\]:-]+/)`)
+	urlStart   = regexp.MustCompile(`^(\w+://|[\w.${}<>\[\]:-]+(/|:\d+$))`)
 	// otherValueFlags have values that could be taken for the URL.
 	otherValueFlags = []string{"--output", "--proxy", "--cacert", "--cert", "--key", "--user", "--user-agent", "--referer", "--cookie", "--unix-socket", "--trace", "--trace-ascii"}
 )
@@ -51,16 +52,33 @@ func parseCurl(text string) (c *command, rest string) {
 	for words := typed.words; len(words) > 0; {
 		words = c.takeArgument(words)
 	}
-	if !c.hasData || c.url == "" {
+	if !c.hasData {
 		return nil, ""
 	}
 	if c.body == "@-" {
 		c.body = typed.input
 	}
-	if !gjson.Valid(c.body) || !gjson.Parse(c.body).IsObject() {
-		c.body = "" // a file's name, or JSON with parts left out
-	}
+	c.body = requestJSON(c.body)
 	return c, text[end-len(after):]
+}
+
+// promptKeys hold the long parts of a request, which people shorten. No check takes their absence for a setting.
+var promptKeys = []string{"messages", "input", "contents", "prompt", "system", "tools"}
+
+// requestJSON returns the JSON that a command sends, without any prompt that is shortened.
+// It returns "" for a file's name, and where a setting may have been left out.
+func requestJSON(data string) string {
+	if gjson.Valid(data) && gjson.Parse(data).IsObject() {
+		return data
+	}
+	body := literal.Parse(data).Value
+	body.Items = slices.DeleteFunc(body.Items, func(v literal.Value) bool {
+		return slices.Contains(promptKeys, v.Key) && v.HasAbridged()
+	})
+	if body.Kind != literal.Object || body.Unclosed || body.HasAbridged() {
+		return ""
+	}
+	return body.JSON()
 }
 
 // commandLength returns the length of the lines before the next event, fence or command.
@@ -137,6 +155,9 @@ func (p *paste) useCommand(x *tape.Exchange, c *command) {
 	}
 	x.Request.Method = cmp.Or(c.method, http.MethodPost)
 	x.Request.Headers = c.headers
+	if c.url == "" {
+		return
+	}
 	address := c.url
 	if !strings.Contains(address, "://") {
 		address = "http://" + address

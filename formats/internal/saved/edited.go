@@ -18,11 +18,16 @@ func (s *scanner) editedData(text string) (rest string, ok bool) {
 	line, _, rest := cutLine(data)
 	remark, isDone := strings.CutPrefix(line, done)
 	switch {
-	case isDone && isAnnotation(remark):
+	case isDone && (isAnnotation(remark) || isEscapedEnding(remark)):
 		s.addEdited(done, hidesNothing)
 		return s.afterPayload(data[len(done):]), true
 	case dotsFirst.MatchString(line) && !strings.Contains(line, ":"):
 		s.omit()
+		return rest, true
+	case strings.HasPrefix(data, `{\"`): // copied from inside a string
+		s.endBlock("")
+		s.mended[quotationMarks] = true
+		s.printedLine(`"data: `+strings.TrimRight(line, `", `)+`"`, origin{})
 		return rest, true
 	case !strings.HasPrefix(data, "{"):
 		// "data:" may be just what a program printed in front of an object.
@@ -46,6 +51,13 @@ func (s *scanner) editedData(text string) (rest string, ok bool) {
 		}
 		s.addEdited(payload, hidesOutput)
 		return following, true
+	case strings.HasPrefix(after, " ") && startsEvent(strings.TrimSpace(after)):
+		// A web page shows line breaks as spaces. A server that forgets them sends no space.
+		s.addEdited(data[:parsed.Length], hidden)
+		return strings.TrimLeft(data[parsed.Length:], " "), true
+	case isEscapedEnding(after) && following != "":
+		s.addEdited(data[:parsed.Length], hidden)
+		return following, true
 	case strings.TrimSpace(after) != "" && !isAnnotation(after):
 		return "", false
 	case parsed.Notation == literal.JSON:
@@ -64,6 +76,10 @@ func (s *scanner) editedData(text string) (rest string, ok bool) {
 	s.addEdited(payload, hidden)
 	return s.afterPayload(data[parsed.Length:]), true
 }
+
+// isEscapedEnding recognises line endings that are spelt out. If a real one follows, a person
+// or a logger spelt them. A server that escapes them by mistake sends all on one line.
+func isEscapedEnding(text string) bool { return text == `\n` || text == `\n\n` || text == `\r\n\r\n` }
 
 // eventLength returns the length of the lines that come before the next blank line, event or fence.
 func eventLength(text string) int {

@@ -2,6 +2,7 @@ package saved
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,9 +29,18 @@ func newField(line, ending string) field {
 
 func isWhole(payload string) bool { return payload == done || gjson.Valid(payload) }
 
+// nameBeforeData matches two fields that a web page ran together, as it does outside a code fence.
+var nameBeforeData = regexp.MustCompile(`^event: ?[\w.-]+ +data:`)
+
 // field consumes the SSE field that text starts with, and returns the rest.
 func (s *scanner) field(text string) string {
 	line, ending, rest := cutLine(text)
+	if name := nameBeforeData.FindString(line); name != "" {
+		s.mended[lostBlankLines] = true
+		name = strings.TrimSuffix(name, "data:")
+		s.block = append(s.block, newField(strings.TrimSpace(name), "\n"))
+		return text[len(name):]
+	}
 	f := newField(line, ending)
 	if f.isData && !isWhole(f.data) {
 		if after, ok := s.editedData(text); ok {

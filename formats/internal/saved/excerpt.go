@@ -6,48 +6,8 @@ import (
 
 	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/framing"
-	"github.com/tokentape/tokentape/formats/internal/literal"
 	"github.com/tokentape/tokentape/formats/tape"
 )
-
-// hidden is how much of a chunk stands behind "..." or "[Object]".
-type hidden uint8
-
-const (
-	hidesNothing hidden = iota
-	hidesDetails        // such as usage or a finish reason, but no output
-	hidesOutput
-)
-
-// unreadKeys end the keys of values that no check reads, and that printers often hide for lying deep.
-var unreadKeys = []string{
-	"tokens_details", "TokensDetails", "cache_creation", "server_tool_use", "logprobs", "filter_results",
-	"safetyRatings", "safety_ratings", "annotations", "tools", "sdk_http_response", "sdkHttpResponse",
-}
-
-func hiddenIn(v literal.Value) hidden {
-	if v.Unclosed {
-		return hidesOutput
-	}
-	if slices.ContainsFunc(unreadKeys, func(ending string) bool { return strings.HasSuffix(v.Key, ending) }) {
-		return hidesNothing
-	}
-	most := hidesNothing
-	switch {
-	case v.Abridged && (v.Has("choices") || v.Has("delta") || v.Has("candidates")):
-		most = hidesDetails
-	case v.Abridged:
-		most = hidesOutput
-	}
-	for _, item := range v.Items {
-		most = max(most, hiddenIn(item))
-	}
-	kind := v.Get("type").Text
-	if v.Key == "usage" || kind == "message_start" || kind == "response.created" {
-		return min(most, hidesDetails)
-	}
-	return most
-}
 
 // gapsIn returns the positions of the pieces before which something is left out.
 // len(r) stands for the end. last is the response's last piece in the text, and
@@ -69,6 +29,12 @@ func (p *paste) gapsIn(r response, last piece, stopped bool) (gaps []int) {
 		if i > 0 && isGapBetween(r[i-1], piece) {
 			add(i, "some events")
 		}
+		if piece.isNameAlone() {
+			add(i, "some events")
+		}
+		if hasShortenedString(piece.payload) {
+			piece.hidden = hidesOutput
+		}
 		switch piece.hidden {
 		case hidesOutput:
 			add(i, "some values")
@@ -84,6 +50,11 @@ func (p *paste) gapsIn(r response, last piece, stopped bool) (gaps []int) {
 		p.excerpts++
 	}
 	return gaps
+}
+
+// isNameAlone recognises an event of which a person kept only the name. A server sends pings that way.
+func (p piece) isNameAlone() bool {
+	return p.payload == "" && strings.HasPrefix(p.raw, "event:") && !strings.Contains(p.raw, "ping")
 }
 
 func isGapBetween(a, b piece) bool {

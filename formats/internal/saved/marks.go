@@ -88,8 +88,8 @@ func (m *marks) markChoices(f members, sse bool) {
 	m.whole = !sse && choice.Get("message").Exists() && !delta.Exists()
 	m.hasRole = delta.Get("role").Str != ""
 	m.lacksRole = delta.Exists() && !m.hasRole
-	m.opens = m.hasRole && delta.Get("content").String() == "" || f["prompt_filter_results"].IsArray()
 	m.finishes = choice.Get("finish_reason").Str != ""
+	m.opens = m.hasRole && delta.Get("content").String() == "" && !m.finishes || f["prompt_filter_results"].IsArray()
 	m.trails = !choice.Exists()
 }
 
@@ -103,7 +103,7 @@ func (m *marks) markTyped(kind string, f members) {
 	switch kind {
 	case "message":
 		m.whole = true
-	case "message_start", "message-start", "stream-start", "response.created", "messageStart":
+	case "message_start", "message-start", "stream-start", "response.created", "messageStart", "interaction.start", "interaction.created":
 		m.opens = true
 	case "message_stop", "message-end", "stream-end", "response.completed", "response.incomplete", "response.failed", "metadata":
 		m.ends = true

@@ -79,6 +79,9 @@ func (p *paste) exchanges(text string) (exchanges []*tape.Exchange) {
 	for _, part := range splitAtHeads(p.clean(text)) {
 		exchanges = append(exchanges, p.readPart(part)...)
 	}
+	if len(exchanges) == 0 {
+		return p.responses(inlineEvents(text), part{})
+	}
 	return exchanges
 }
 

@@ -6,6 +6,9 @@ import (
 	"github.com/tokentape/tokentape/formats/internal/literal"
 )
 
+// loggedEvents is the form of SSE or JSON that has other text in front of it.
+const loggedEvents = "events in a log or table"
+
 // maxWrapping is how many objects and strings may hold a chunk.
 const maxWrapping = 4
 
@@ -16,6 +19,8 @@ func (s *scanner) printedValue(v literal.Value, at origin) bool {
 		return false
 	case v.IsText():
 		return s.printedText(v, at)
+	case v.Kind == literal.List:
+		return s.printedList(v, at)
 	case v.Kind != literal.Object:
 		return false
 	}
@@ -43,6 +48,19 @@ func (s *scanner) printedValue(v literal.Value, at origin) bool {
 	}
 	s.add(p)
 	return true
+}
+
+func (s *scanner) printedList(v literal.Value, at origin) (found bool) {
+	at.depth++
+	for _, element := range v.Items {
+		if s.printedValue(element, at) {
+			found = true
+		}
+	}
+	if found && v.Abridged {
+		s.omit()
+	}
+	return found
 }
 
 // inStream reports whether the section's latest piece leaves its stream open.
@@ -109,7 +127,7 @@ func (s *scanner) loggedEvent(fields, payload string, at origin) bool {
 	p.sse = true
 	p.raw = fields + "data: " + payload + "\n\n"
 	p.track = at.label + "data:"
-	p.form = "SSE events in a log"
+	p.form = loggedEvents
 	if at.notation == literal.Python {
 		p.form = "printed bytes or strings"
 	}
@@ -127,7 +145,7 @@ func printedPiece(payload string, at origin) piece {
 		p.form = "printed JavaScript objects"
 		p.track += p.form
 	case at.label != "":
-		p.form = "JSON in a log"
+		p.form = loggedEvents
 	default:
 		p.form = "JSON"
 	}

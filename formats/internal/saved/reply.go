@@ -15,6 +15,7 @@ import (
 
 // isReply reports whether a payload, which may be cut, is from a model server.
 func isReply(payload string) bool {
+	payload = strings.TrimPrefix(payload, "data: ") // a relay may frame what was framed already
 	if strings.HasPrefix(payload, "[") {
 		payload = gjson.Get(payload, "0").Raw
 	}

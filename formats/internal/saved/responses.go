@@ -59,12 +59,14 @@ type progress struct {
 	first, last             *piece
 	id                      string
 	opened, finished, ended bool
+	idChanges               bool
 	time                    float64
 }
 
 func (r *progress) add(p *piece) {
 	r.first = cmp.Or(r.first, p)
 	r.last = p
+	r.idChanges = r.idChanges || r.id != "" && p.id != "" && p.id != r.id
 	r.id = cmp.Or(p.id, r.id)
 	r.opened = r.opened || p.opens || p.hasRole
 	r.finished = r.finished || p.finishes
@@ -106,6 +108,8 @@ func (r *progress) isFollowedBy(p *piece) bool {
 	case between == byBoundary:
 		countsBack := p.sequence > 0 && p.sequence <= r.last.sequence
 		return otherID || restarts || countsBack || !sameID && !p.continues
+	case between == adjacent && !p.whole && otherID && (r.first == r.last && statementOf(r.first.payload).text == "" || r.idChanges):
+		return false // a keep-alive with an id of its own, or a server that makes up an id for each chunk
 	case between == byProse || !p.sse:
 		return p.whole && !p.isError || p.opens && (otherID || !bothHaveIDs && between == byProse && r.opened)
 	}

@@ -68,9 +68,11 @@ func (s *scanner) continuesJSON(value gjson.Result) bool {
 
 func isLogRecord(value gjson.Result) bool { return value.Get("level").Exists() }
 
-// logRecord adds the pieces that a line of a structured log holds, and reports whether there were any.
+// logRecord adds the pieces that a line of a structured log or a list of strings holds, and reports whether there were any.
 func (s *scanner) logRecord(value string) bool {
-	if value[0] != '{' || strings.Contains(value, "\n") {
+	isStrings := value[0] == '[' && gjson.Get(value, "0").Type == gjson.String
+	isOneLineObject := value[0] == '{' && !strings.Contains(value, "\n")
+	if !isStrings && !isOneLineObject {
 		return false
 	}
 	return s.printedValue(literal.Parse(value).Value, origin{})

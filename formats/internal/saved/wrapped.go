@@ -37,7 +37,7 @@ func wrapWidth(text string) int {
 		if first == "" {
 			first = line
 		}
-		if len(line) < narrowestTerminal || startsAnew(rest, first) || endsValue(line) {
+		if len(line) < narrowestTerminal || startsAnew(rest, first) || endsValue(line) && !startsWithCloser(rest) {
 			first = ""
 			continue
 		}
@@ -46,8 +46,9 @@ func wrapWidth(text string) int {
 			first = ""
 			continue
 		}
-		// A printer that lays out a value also ends its lines in these.
-		if !strings.ContainsAny(line[len(line)-1:], ",{[(") {
+		// A printer that lays out a value also ends its lines in these, but it does not write compact JSON.
+		isLaidOut := strings.ContainsAny(line[len(line)-1:], ",{[(") && !strings.Contains(line, `":"`)
+		if !isLaidOut {
 			wraps[width]++
 			example[width] = first
 		}
@@ -77,6 +78,8 @@ func endsValue(line string) bool {
 	line = strings.TrimRight(line, " ")
 	return strings.HasSuffix(line, "}") || strings.HasSuffix(line, ")")
 }
+
+func startsWithCloser(text string) bool { return strings.IndexByte("}]),", text[0]) >= 0 }
 
 // startsAnew reports whether the line that text starts with cannot be the rest of the line first.
 func startsAnew(text, first string) bool {
