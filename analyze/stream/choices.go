@@ -114,7 +114,7 @@ func (s *Stream) isOneChoiceMisnumbered() (bool, Mark) {
 	switch {
 	case s.Request.Body.Exists():
 		mark.Detail = fmt.Sprintf("one choice was asked for, and the events have %d different choice indexes", len(s.Choices))
-	case s.Result != Interrupted && s.indexCountsChunks():
+	case (s.Result != Interrupted || s.IsExcerpt()) && s.indexCountsChunks():
 		mark.Detail = fmt.Sprintf("the choice index rises with every event, to %d, and only the last finishes", s.Choices[len(s.Choices)-1].Index)
 	default:
 		return false, Mark{}

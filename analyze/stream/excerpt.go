@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tokentape/tokentape/analyze/repetition"
+	"github.com/tokentape/tokentape/formats/dialect"
 )
 
 // An excerpt is a stream that was pasted with parts left out. It is never Whole,
@@ -26,12 +27,35 @@ func (s *Stream) ShowsAll(from, to int) bool {
 // ShowsEnd is ShowsAll from the last output to the end, where the finish reason and usage are.
 func (s *Stream) ShowsEnd() bool { return s.ShowsAll(s.lastOutputEvent(), len(s.Events)) }
 
+// ShowsReply is ShowsAll from the start to the last finish reason. Many pastes lack only what follows that.
+func (s *Stream) ShowsReply() bool {
+	if !s.IsExcerpt() {
+		return s.Whole
+	}
+	end := s.lastOutputEvent()
+	for _, choice := range s.Choices {
+		end = max(end, choice.FinishEvent)
+	}
+	return s.Finished() && !s.hasGap(NoEvent, end)
+}
+
+// ShowsFinalUsage reports whether no later usage can be missing. Usage that follows the finish reason is the last.
+func (s *Stream) ShowsFinalUsage() bool {
+	followsFinish := s.IsExcerpt() && len(s.Choices) == 1 && s.Finished() && s.Usage.Event > s.Choices[0].FinishEvent
+	return followsFinish || s.ShowsAll(s.Usage.Event, len(s.Events))
+}
+
+// ShowsNoFailure reports whether the result is ok, or is unknown only because the stream is an excerpt.
+func (s *Stream) ShowsNoFailure() bool {
+	return s.Result == OK || s.Result == Interrupted && s.IsExcerpt() && !s.Lossy
+}
+
 // ShowsChannel reports whether no piece of the channel can be missing.
 func (s *Stream) ShowsChannel(c *Channel) bool {
 	if !s.IsExcerpt() {
 		return s.Whole
 	}
-	return len(c.Events) > 0 && !s.hasGap(c.opening, c.closing)
+	return !s.hasGap(c.opening, c.closing)
 }
 
 // HidesDeltas reports whether an excerpt may leave out pieces of the channel that came before an event.
@@ -61,6 +85,10 @@ func (s *Stream) findRepeatAcrossGaps(c *Channel) {
 // concludeExcerpt finds, for each channel, the events between which its pieces must lie.
 func (s *Stream) concludeExcerpt() {
 	s.Whole = false
+	for _, c := range s.Channels {
+		c.opening = NoEvent
+		c.closing = len(s.Events)
+	}
 	var latest []*Channel // those with output since the last channel began
 	begun := map[*Channel]bool{}
 	for _, o := range s.Outputs {
@@ -77,7 +105,7 @@ func (s *Stream) concludeExcerpt() {
 		}
 		latest = append(latest, c)
 		c.closing = s.Choice(c.Choice).FinishEvent
-		if c.closing == NoEvent {
+		if c.closing < int(o.Event) {
 			c.closing = len(s.Events)
 		}
 	}
@@ -86,8 +114,11 @@ func (s *Stream) concludeExcerpt() {
 // openingOf returns the event before which a channel has no pieces, given its first output.
 func (s *Stream) openingOf(c *Channel, first Output) int {
 	event := int(first.Event)
-	// A name does not prove that a call starts here, since some servers repeat it.
-	if c.Call.Name != "" && bytes.HasPrefix(bytes.TrimSpace(c.Meant), []byte("{")) {
+	switch {
+	case c.Type != dialect.Arguments:
+	case c.Call.Name == "": // calls may take turns, so it may have started anywhere
+		return NoEvent
+	case bytes.HasPrefix(bytes.TrimSpace(c.Meant), []byte("{")): // the name alone is no proof, since some servers repeat it
 		return event
 	}
 	// Go back to the last event that says anything.

@@ -98,7 +98,7 @@ func (r *Reader) probe(s *Stream) (*dialect.Dialect, jsonview.Value) {
 			}
 			probes++
 			if r.scratch.Parse(data) != nil {
-				if guess == nil && s.Framing == framing.SSE && s.Exchange.Target() == "" {
+				if guess == nil && r.splitter.Kind() == framing.SSE && s.Exchange.Target() == "" {
 					guess = dialect.OfMalformed(data)
 				}
 				continue

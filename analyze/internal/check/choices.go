@@ -11,9 +11,16 @@ import (
 
 // normalStops yields the choices that the model ended by its own will: with no limit, filter,
 // refusal, error, cut or hang-up. Only of those can it be said that something is missing.
-func normalStops(s *stream.Stream) iter.Seq[stream.Choice] {
+func normalStops(s *stream.Stream) iter.Seq[stream.Choice] { return stopsIf(s, isComplete(s)) }
+
+// shownStops is normalStops for a check that rests on what is there, and so can judge an excerpt too.
+func shownStops(s *stream.Stream) iter.Seq[stream.Choice] {
+	return stopsIf(s, (s.Whole || s.IsExcerpt()) && isSound(s))
+}
+
+func stopsIf(s *stream.Stream, canJudge bool) iter.Seq[stream.Choice] {
 	return func(yield func(stream.Choice) bool) {
-		if !isComplete(s) {
+		if !canJudge {
 			return
 		}
 		for _, choice := range s.Choices {
@@ -26,8 +33,10 @@ func normalStops(s *stream.Stream) iter.Seq[stream.Choice] {
 }
 
 // isComplete reports whether all of a successful reply is there to be read.
-func isComplete(s *stream.Stream) bool {
-	return s.Whole && s.Result == stream.OK && !s.Has(stream.Malformed) && !s.Request.Resumes
+func isComplete(s *stream.Stream) bool { return s.ShowsReply() && isSound(s) }
+
+func isSound(s *stream.Stream) bool {
+	return s.ShowsNoFailure() && !s.Has(stream.Malformed) && !s.Request.Resumes
 }
 
 func stoppedNormally(s *stream.Stream) bool {

@@ -17,7 +17,7 @@ var emptyOutput = &Check{
 		"retry or report it.",
 	FollowsFrom: []*Check{missingToolCall, dataAfterEnd},
 	Run: func(s *stream.Stream) *Evidence {
-		if len(s.Outputs) > 0 || s.Result != stream.OK || !s.Whole {
+		if len(s.Outputs) > 0 || !s.ShowsNoFailure() || !s.ShowsReply() {
 			return nil
 		}
 		mayHaveOtherOutput := s.Has(stream.Opaque) || s.Has(stream.Malformed) || s.Input != nil || len(s.Tensors) > 0

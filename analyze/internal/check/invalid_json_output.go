@@ -29,7 +29,7 @@ func findInvalidJSON(s *stream.Stream) *Evidence {
 	if !request.WantsJSON() || request.HasPrefill() || request.WantsEcho() || len(request.StopStrings()) > 0 {
 		return nil
 	}
-	for choice := range normalStops(s) {
+	for choice := range shownStops(s) {
 		a := answerOf(s, choice)
 		if len(bytes.TrimSpace(a.words())) == 0 || countCalls(s, choice) > 0 || isJSON(s, a.words()) {
 			continue
@@ -38,8 +38,11 @@ func findInvalidJSON(s *stream.Stream) *Evidence {
 		if mayHaveRunTool(s) && isJSON(s, lastBlockOfText(s, choice)) {
 			continue
 		}
-		if bytes.HasPrefix(bytes.TrimSpace(a.words()), []byte("```")) {
+		if bytes.HasPrefix(bytes.TrimSpace(a.words()), []byte("```")) && s.ShowsAll(stream.NoEvent, int(s.Outputs[0].Event)) {
 			return a.at(0, "the JSON that was asked for is inside a Markdown fence")
+		}
+		if !s.ShowsReply() {
+			continue
 		}
 		err := json.Unmarshal(a.words(), new(json.RawMessage))
 		position := 0

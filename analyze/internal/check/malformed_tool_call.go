@@ -28,12 +28,15 @@ func findMalformedCall(s *stream.Stream) *Evidence {
 	}
 	var offered map[string]bool
 	var allOffered bool
-	for choice := range normalStops(s) {
+	for choice := range shownStops(s) {
 		if s.Has(stream.IncompleteCall) {
 			return marked(stream.IncompleteCall)(s)
 		}
 		for c := range s.ChannelsOf(choice) {
-			if c.Type != dialect.Arguments || c.Call.BuiltIn {
+			if c.Type != dialect.Arguments || c.Call.BuiltIn || !s.ShowsChannel(c) {
+				continue
+			}
+			if c.Call.ID == "" && !s.ShowsAll(c.FirstEvent-1, c.FirstEvent) { // its first fragment may be left out
 				continue
 			}
 			if offered == nil {

@@ -27,11 +27,11 @@ var usageMismatch = &Check{
 
 func findUsageMismatch(s *stream.Stream) *Evidence {
 	u := &s.Usage
-	if event, found := u.Impossible(); found && s.Whole {
+	if event, found := u.Impossible(); found && (s.Whole || s.IsExcerpt()) {
 		return at(event, "a count is negative or above %s, and is left unknown", printable.Number(dialect.MaxTokenCount))
 	}
 	output, known := u.Get(dialect.Output)
-	if !known || !s.ShowsAll(u.Event, len(s.Events)) || s.Truncated != "" || len(s.Outputs) > 0 && u.Event < int(s.Outputs[len(s.Outputs)-1].Event) {
+	if !known || !s.ShowsFinalUsage() || s.Truncated != "" || len(s.Outputs) > 0 && u.Event < int(s.Outputs[len(s.Outputs)-1].Event) {
 		return nil
 	}
 	input, hasInput := u.Get(dialect.Input)

@@ -23,7 +23,7 @@ var wrongFinishReason = &Check{
 	Blame:  server,
 	Remedy: "Make the server pass on the real reason. Until then, have the client look for calls and compare the count with its limit.",
 	Run: func(s *stream.Stream) *Evidence {
-		for choice := range normalStops(s) {
+		for choice := range shownStops(s) {
 			if dialect.MeaningOf(choice.Reason) != dialect.Stopped {
 				continue
 			}
@@ -31,7 +31,7 @@ var wrongFinishReason = &Check{
 			if calls > 0 && hidesCall(s, choice, calls) {
 				return at(choice.LastFinishEvent, "a tool is called, and the finish reason is %q", choice.Reason)
 			}
-			if calls == 0 && hidesCut(s, choice) {
+			if calls == 0 && s.ShowsReply() && hidesCut(s, choice) {
 				return at(choice.LastFinishEvent, "the text stops in mid-sentence at the limit of %d tokens, and the finish reason is %q",
 					s.Request.MaxTokens(), choice.Reason)
 			}

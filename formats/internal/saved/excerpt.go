@@ -74,7 +74,7 @@ func (r response) lacksStart() bool {
 	}
 	// A start that comes late is the server's fault.
 	startsLater := slices.ContainsFunc(r, func(p piece) bool { return p.opens || p.hasRole })
-	return (first.continues || first.lacksRole && first.hidden == hidesNothing || first.trails) && !startsLater
+	return (first.continues || first.lacksRole && first.hidden != hidesOutput || first.trails) && !startsLater
 }
 
 func (r response) lacksEnd(last piece, stopped bool) bool {

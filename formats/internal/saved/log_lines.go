@@ -185,6 +185,12 @@ func parseInLog(text string, position int) (parsed literal.Literal, written stri
 		}
 	}
 	parsed = literal.Parse(value)
+	if parsed.Unclosed && position > 0 {
+		line, _, following := cutLine(value)
+		if parsed.Length > len(line) && indentOf(following) == "" { // the logger cut it, and the next line is another record
+			parsed = literal.Parse(line)
+		}
+	}
 	return parsed, value[:parsed.Length]
 }
 

@@ -90,6 +90,7 @@ func (m *marks) markChoices(f members, sse bool) {
 	m.lacksRole = delta.Exists() && !m.hasRole
 	m.finishes = choice.Get("finish_reason").Str != ""
 	m.opens = m.hasRole && delta.Get("content").String() == "" && !m.finishes || f["prompt_filter_results"].IsArray()
+	m.continues = m.finishes && choice.Get("text").Raw == `""`
 	m.trails = !choice.Exists()
 }
 

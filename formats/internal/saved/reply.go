@@ -111,6 +111,7 @@ func (r response) hasEnding() bool {
 		events.Reset(d)
 	}
 	finished := false
+	unfinished := map[int32]bool{} // the choices that have output and no finish reason after it
 	for _, p := range r {
 		if p.ends || p.isError {
 			return true
@@ -125,11 +126,13 @@ func (r response) hasEnding() bool {
 				return true
 			case dialect.Finish:
 				finished = true
+				delete(unfinished, fact.Channel.Choice)
 			case dialect.Piece:
-				finished = false // of another choice, or after the end
+				unfinished[fact.Channel.Choice] = true
 			}
 		}
 	}
+	finished = finished && len(unfinished) == 0
 	ending := events.Ending()
 	switch {
 	case d != nil && ending == dialect.Ending{}: // it just stops

@@ -85,6 +85,7 @@ func (r *progress) isFollowedBy(p *piece) bool {
 	sameID := bothHaveIDs && r.id == p.id
 	otherID := bothHaveIDs && r.id != p.id
 	repeatsFirst := p.payload == r.first.payload
+	isLaterChoice := p.lacksRole && sameID
 	restarts := p.opens || repeatsFirst
 	switch {
 	case r.last.endsTrack && (between != byBoundary || r.last.section.stop != nil || p.section.command != nil):
@@ -104,7 +105,7 @@ func (r *progress) isFollowedBy(p *piece) bool {
 	case r.last.isError && p.hasRole && !sameID:
 		return true
 	case r.finished:
-		return (otherID || between == byBoundary) && !p.trails || repeatsFirst && !p.finishes || p.whole
+		return (otherID || between == byBoundary) && !p.trails || repeatsFirst && !p.finishes && !isLaterChoice || p.whole
 	case between == byBoundary:
 		countsBack := p.sequence > 0 && p.sequence <= r.last.sequence
 		return otherID || restarts || countsBack || !sameID && !p.continues
