@@ -66,10 +66,16 @@ func TestOneReplyReadsTheSameFromEveryFormat(t *testing.T) {
 
 func TestPastingIsNotBlamedOnTheServerButACutIs(t *testing.T) {
 	events := strings.Split(clitest.OK(t, "convert", imported("curl.sse"), "--to", "body"), "\n\n")
-	for count, want := range map[int]string{5: "[]", 2: `["truncated-stream"]`} {
-		path := clitest.WriteFile(t, "report.md", "I get:\n```\n  "+strings.Join(events[:count], "\n  ")+"\n```\n")
-		wantLines(t, requestFields(t, path, "findings"), want)
-		clitest.Contains(t, clitest.Run(t, "analyze", path).Stderr, "report.md: mended")
+	pasted := func(count int) string { return "  " + strings.Join(events[:count], "\n  ") + "\n" }
+	for _, test := range []struct{ text, findings, note string }{
+		{"I get:\n```\n" + pasted(5) + "```\n", "[]", "mended what pasting did"},
+		// Only the prompt shows that the server, and not the person, stopped there.
+		{"I get:\n```\n" + pasted(2) + "```\n", "[]", "its end, so only what is shown is judged"},
+		{"$ curl localhost\n" + pasted(2) + "$ \n", `["truncated-stream"]`, "mended what pasting did"},
+	} {
+		path := clitest.WriteFile(t, "report.md", test.text)
+		wantLines(t, requestFields(t, path, "findings"), test.findings)
+		clitest.Contains(t, clitest.Run(t, "analyze", path).Stderr, test.note)
 	}
 }
 
