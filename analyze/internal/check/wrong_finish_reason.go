@@ -56,7 +56,11 @@ func hidesCall(s *stream.Stream, choice stream.Choice, calls int) bool {
 
 func hasWholeCall(s *stream.Stream, choice stream.Choice) bool {
 	for c := range s.ChannelsOf(choice) {
-		if c.Type == dialect.Arguments && c.Call.Name != "" && (c.Call.FreeText || len(c.Meant) == 0 || json.Valid(c.Meant)) {
+		if c.Type != dialect.Arguments || c.Call.Name == "" {
+			continue
+		}
+		// Arguments that an excerpt shortens are not known to be broken.
+		if c.Call.FreeText || len(c.Meant) == 0 || json.Valid(c.Meant) || !s.ShowsChannel(c) {
 			return true
 		}
 	}

@@ -62,7 +62,8 @@ func (p *parser) item(container *Value, opening string) {
 	if opening != "[" {
 		key, hasKey = p.key()
 	}
-	if opening == "{" && !hasKey && !strings.HasPrefix(p.peek(), "<") {
+	isMap := strings.HasSuffix(opening, "{")
+	if isMap && !hasKey && !strings.HasPrefix(p.peek(), "<") {
 		container.Unclosed = true
 		return
 	}
@@ -71,7 +72,7 @@ func (p *parser) item(container *Value, opening string) {
 	switch {
 	case hasKey:
 		container.Kind = Object
-	case opening == "{": // <... 3 more items ...>
+	case isMap: // <... 3 more items ...>
 		container.Abridged = true
 		container.Unclosed = item.Unclosed
 		return

@@ -6,7 +6,7 @@
 //	        | string {["+"] string} | number | constant | "<" text ">" | "..."
 //	items   = {[key (":" | "=" | "=>")] value ","}
 //
-// Comments count as white space. A name that is no constant is a variable, which
+// Comments and marks for bold count as white space. A name that is no constant is a variable, which
 // only source code has, so it is not in the grammar.
 package literal
 
@@ -63,6 +63,12 @@ type parser struct {
 // whiteSpace includes the lines that rich draws to show indentation.
 const whiteSpace = " \t\r\n\u00a0│"
 
+// People stress a member with Markdown's bold, and put stars in place of a secret.
+const (
+	bold      = "**"
+	struckOut = "***"
+)
+
 // misfit stands where no value could be read.
 var misfit = Value{Unclosed: true}
 
@@ -75,6 +81,11 @@ func (p *parser) saw(n Notation) { p.notation = max(p.notation, n) }
 func (p *parser) peek() string {
 	for {
 		next := strings.TrimLeft(p.rest(), whiteSpace)
+		if strings.HasPrefix(next, bold) && !strings.HasPrefix(next, struckOut) {
+			p.skip(next, len(bold))
+			p.saw(EditedJSON)
+			continue
+		}
 		if !strings.HasPrefix(next, "#") && !strings.HasPrefix(next, "//") {
 			return next
 		}
@@ -144,6 +155,8 @@ func (p *parser) value() Value {
 		return misfit
 	case next[0] == '{':
 		return p.items(Object, "{", "}")
+	case strings.HasPrefix(next, "%{"): // Elixir's map
+		return p.items(Object, "%{", "}")
 	case next[0] == '[':
 		return p.list(next)
 	case next[0] == '(':
@@ -164,10 +177,10 @@ var moreItems = regexp.MustCompile(`^ ?\+?\d+( more \w+)?`)
 // ellipsis consumes a mark that stands for what was left out, if one comes next.
 func (p *parser) ellipsis() bool {
 	next := p.peek()
-	if !strings.HasPrefix(next, "..") && !strings.HasPrefix(next, "…") {
+	if !strings.HasPrefix(next, "..") && !strings.HasPrefix(next, "…") && !strings.HasPrefix(next, struckOut) {
 		return false
 	}
-	after := strings.TrimLeft(next, ".…")
+	after := strings.TrimLeft(next, ".…*")
 	p.skip(after, len(moreItems.FindString(after)))
 	p.saw(EditedJSON)
 	return true

@@ -16,6 +16,8 @@ var wholeLiterals = []struct {
 	{"{\"a\": 1, // why?\n \"b\": 2 # here\n}", `{"a":1,"b":2}`, EditedJSON},
 	{`{'a': None, 'b': [True], 1: (2, 3), 'c': ()}`, `{"a":null,"b":[true],"1":[2,3],"c":[]}`, Python},
 	{`{'a': "it's None", 'b': 'say \'x\' "y"\n\xe9\U0001f600\d'}`, `{"a":"it's None","b":"say 'x' \"y\"\né😀\\d"}`, Python},
+	{`{"a": 1, **"b": "**"**}`, `{"a":1,"b":"**"}`, EditedJSON},
+	{`%{"a" => [%{"b" => nil}]}`, `{"a":[{"b":null}]}`, Python},
 	{`{'p': -inf, 'q': nan}`, `{"p":null,"q":null}`, Python},
 	{"{'a': 'one '\n      'two', 'b': ('x'\n 'y')}", `{"a":"one two","b":"xy"}`, Python},
 	{`b'\xe9\x9b\xa8\r\n'`, `"雨\u000d\n"`, Python},
@@ -50,6 +52,7 @@ var abridgedLiterals = map[string]string{
 	`C(text='abc'+900)`:                                        `{"text":null}`,
 	`C(headers=<dict len=11>, args={<... 2 more items ...>})`:  `{"headers":null,"args":{}}`,
 	`{"created": xxx}`:                                         `{"created":null}`,
+	`{"created": ***}`:                                         `{"created":null}`,
 	`{ choices: Array(1), … }`:                                 `{"choices":[]}`,
 	`Choice(...)`:                                              `{}`,
 }

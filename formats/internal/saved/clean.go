@@ -12,6 +12,8 @@ var (
 	// A forum curls quotation marks. Those next to JSON's punctuation were straight.
 	curledOpening = regexp.MustCompile(`([{\[,:] ?)[“”]`)
 	curledClosing = regexp.MustCompile(`[“”]([:,}\]])`)
+	// A web page keeps its layout with no-break spaces.
+	noBreakMargin = regexp.MustCompile(`(?m)^(data:)?[ \x{a0}]*\x{a0}`)
 	// A stream that breaks inside a line runs into curl's complaint.
 	gluedCurlError = regexp.MustCompile(`(?m)([^\s` + "`" + `])(curl: \(\d+\) [^"\\\n]*)$`)
 )
@@ -23,6 +25,10 @@ func (p *paste) clean(text string) string {
 	}
 	if strings.Contains(text, "curl: (") {
 		text = gluedCurlError.ReplaceAllString(text, "$1\n$2")
+	}
+	if strings.Contains(text, "\u00a0") && noBreakMargin.MatchString(text) {
+		p.mended[indentation] = true
+		text = noBreakMargin.ReplaceAllString(text, "$1 ")
 	}
 	text = p.unquote(p.restoreQuotationMarks(text))
 	if width := wrapWidth(text); width > 0 {

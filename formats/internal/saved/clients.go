@@ -9,28 +9,15 @@ import (
 
 // Most clients' objects have the fields of the wire. This file is about those that do not.
 
-// asSent returns a printed object in the shape that the server sent. isPart
-// means that only a part of the chunk was printed.
-func asSent(v literal.Value) (chunk literal.Value, isPart bool) {
+// asSent returns a printed object in the shape that the server sent.
+func asSent(v literal.Value) literal.Value {
 	switch {
 	case v.Has("candidates") && !v.Has("usageMetadata"):
-		return geminiAsSent(v), false
+		return geminiAsSent(v)
 	case v.Has("candidates"):
-		return without(v, "sdkHttpResponse"), false
-	case isChatDelta(v):
-		return chatChunk(object(member("index", zero), member("delta", v))), true
-	case strings.HasSuffix(v.Class, "DeltaToolCall"): // print(delta.tool_calls)
-		calls := literal.Value{Kind: literal.List, Items: []literal.Value{v}}
-		return chatChunk(object(member("index", zero), member("delta", object(member("tool_calls", calls))))), true
-	case v.Get("delta").Kind == literal.Object && v.Has("finish_reason") && !v.Has("type"):
-		return chatChunk(v), true
+		return without(v, "sdkHttpResponse")
 	}
-	return v, false
-}
-
-// isChatDelta recognises what print(chunk.choices[0].delta) gives.
-func isChatDelta(v literal.Value) bool {
-	return strings.Contains(v.Class, "Delta") && v.Has("content") && v.Has("role")
+	return v
 }
 
 // geminiAsSent undoes what Google's Python client does: it spells keys with

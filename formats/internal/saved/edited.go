@@ -3,6 +3,7 @@ package saved
 import (
 	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -58,10 +59,10 @@ func (s *scanner) editedData(text string) (rest string, ok bool) {
 	case isEscapedEnding(after) && following != "":
 		s.addEdited(data[:parsed.Length], hidden)
 		return following, true
-	case strings.TrimSpace(after) != "" && !isAnnotation(after):
+	case strings.TrimSpace(after) != "" && !s.isRemark(after):
 		return "", false
 	case parsed.Notation == literal.JSON:
-		if !spread && !isAnnotation(after) {
+		if !spread && !s.isRemark(after) {
 			return "", false
 		}
 		payload = gjson.Get(data[:parsed.Length], "@ugly").Raw // which keeps a NaN, as evidence
@@ -75,6 +76,13 @@ func (s *scanner) editedData(text string) (rest string, ok bool) {
 	s.mended[spreadEvents] = s.mended[spreadEvents] || spread
 	s.addEdited(payload, hidden)
 	return s.afterPayload(data[parsed.Length:]), true
+}
+
+// isRemark reports whether a person wrote the text after a payload. Words with no mark
+// in front count only in a report, since in a saved body they are the server's.
+func (s *scanner) isRemark(text string) bool {
+	isWords := strings.HasPrefix(text, " ") && strings.ContainsFunc(text, unicode.IsLetter) && !strings.ContainsAny(text, "{}")
+	return isAnnotation(text) || isWords && s.mended[surroundingText]
 }
 
 // isEscapedEnding recognises line endings that are spelt out. If a real one follows, a person

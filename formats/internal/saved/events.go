@@ -47,6 +47,9 @@ func (s *scanner) field(text string) string {
 			return after
 		}
 	}
+	if f.isData && len(s.block) == 0 && s.mended[surroundingText] && !strings.Contains(f.data, `"choices"`) && s.partInJSON(f.data) {
+		return rest
+	}
 	s.block = append(s.block, f)
 	return rest
 }

@@ -62,10 +62,10 @@ func isField(line string) bool {
 	return name == "error" && strings.HasPrefix(value, "{")
 }
 
-var annotation = regexp.MustCompile("^\\s*(<[-=]|←|⬅|#|//|\\(|\\.\\.\\.|…|[`%]+\\s*$)")
+var annotation = regexp.MustCompile("^\\s*(<[-=]|-+>|=+>|[←⬅→👈✅❌]|#|//|\\(|\\.\\.\\.|…|<br ?/?>|</(code|pre|p|details)>|[`%*]+\\s*$)")
 
-// isAnnotation reports whether the text after a payload is a person's remark on it, or
-// the % by which zsh shows that the output had no line ending.
+// isAnnotation reports whether the text after a payload is a person's remark on it, their
+// markup, or the % by which zsh shows that the output had no line ending.
 func isAnnotation(text string) bool { return annotation.MatchString(text) }
 
 var (

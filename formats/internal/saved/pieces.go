@@ -24,6 +24,8 @@ type piece struct {
 	form string
 	// printed means that a program printed or logged it, so it is not in the server's bytes.
 	printed bool
+	// isPart means that only a part of the chunk was shown, such as its delta.
+	isPart bool
 	// unwrapped means that it was taken out of a JSON array, or out of {"chunk":…}.
 	unwrapped bool
 	// time is the t_ms beside "chunk".

@@ -29,7 +29,7 @@ func (s *scanner) printedValue(v literal.Value, at origin) bool {
 		return true
 	}
 	hidden := hiddenIn(v)
-	chunk, isPart := asSent(v)
+	chunk, isPart := s.chunkAround(asSent(v), at)
 	if isPart {
 		hidden = max(hidden, hidesDetails)
 	}
@@ -39,6 +39,7 @@ func (s *scanner) printedValue(v literal.Value, at origin) bool {
 	}
 	p := printedPiece(payload, at)
 	p.hidden = hidden
+	p.isPart = isPart
 	p.marks = marksOf(p)
 	if p.isError && !p.finishes && p.id == "" && !s.inStream() {
 		return false // an exception about some other request

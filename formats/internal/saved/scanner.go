@@ -59,10 +59,7 @@ func (s *scanner) startSection() {
 
 // next consumes a line or a value, and returns the rest.
 func (s *scanner) next(text string) string {
-	start := strings.TrimLeftFunc(text, isIndent)
-	if strings.HasPrefix(start, "`data:") || strings.HasPrefix(start, "`event:") || strings.HasPrefix(start, "`{") {
-		start = start[1:] // Markdown's mark for code in a line
-	}
+	start := withoutMarkup(strings.TrimLeftFunc(text, isIndent))
 	indented := len(start) < len(text)
 	if (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && !s.inPayload() {
 		s.endBlock("")
@@ -86,6 +83,17 @@ func (s *scanner) next(text string) string {
 		return s.otherLine(start)
 	}
 	return rest
+}
+
+// withoutMarkup takes off Markdown's mark for code or for bold, if an event follows it.
+func withoutMarkup(text string) string {
+	for _, mark := range []string{"`", "**"} {
+		after, found := strings.CutPrefix(text, mark)
+		if found && (startsEvent(after) || strings.HasPrefix(after, "{")) {
+			return after
+		}
+	}
+	return text
 }
 
 func (s *scanner) blank(hasSpaces bool, ending string) {

@@ -37,7 +37,9 @@ func (s *scanner) bracketed(text string, indented bool) string {
 	}
 	isChunk := value == done || isReply(unwrap(first).payload) || !valid && timedLine.MatchString(value)
 	switch {
-	case !isChunk && valid && s.logRecord(value):
+	case !isChunk && valid && (s.partInJSON(value) || s.logRecord(value)):
+	case !isChunk && parsed.IsArray() && strings.HasPrefix(text[len(value):], " "):
+		return s.otherLine(text) // a prefix such as [1]
 	case !isChunk && !s.continuesJSON(parsed):
 		s.mended[surroundingText] = true
 		s.prose++
