@@ -47,3 +47,6 @@ func Gaps(x *tape.Exchange) []int {
 	slices.Sort(gaps)
 	return gaps
 }
+
+// HasDots reports whether text has the ellipsis with which people shorten a string.
+func HasDots(text string) bool { return strings.Contains(text, "...") || strings.Contains(text, "…") }

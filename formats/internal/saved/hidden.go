@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/internal/literal"
 )
 
@@ -57,9 +58,9 @@ func hiddenInValue(v literal.Value) hidden {
 
 // hasShortenedString reports whether a person seems to have put dots in place of a part of a
 // string. Models write dots too, so only the strings that must be whole to be right are looked at:
-// a call's arguments, and the text that the Responses API sends again at the end.
+// a call's name and arguments, and the text that the Responses API sends again at the end.
 func hasShortenedString(payload string) bool {
-	if !hasDots(payload) {
+	if !excerpt.HasDots(payload) {
 		return false
 	}
 	chunk := literal.Parse(payload).Value
@@ -70,10 +71,10 @@ func isShortened(v literal.Value, restatesText bool) bool {
 	switch {
 	case v.Kind != literal.String:
 		return slices.ContainsFunc(v.Items, func(item literal.Value) bool { return isShortened(item, restatesText) })
+	case v.Key == "name":
+		return excerpt.HasDots(v.Text)
 	case v.Key == "arguments" || v.Key == "partial_json":
-		return hasDots(v.Text) && (restatesText || !gjson.Valid(v.Text))
+		return excerpt.HasDots(v.Text) && (restatesText || !gjson.Valid(v.Text))
 	}
-	return restatesText && v.Key == "text" && hasDots(v.Text)
+	return restatesText && v.Key == "text" && excerpt.HasDots(v.Text)
 }
-
-func hasDots(text string) bool { return strings.Contains(text, "...") || strings.Contains(text, "…") }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/tokentape/tokentape/formats/excerpt"
 )
 
 // Markdown's code inside a line mostly speaks of an event that is shown elsewhere, so
@@ -20,7 +22,7 @@ func inlineEvents(text string) string {
 	hasChunk := false
 	for _, span := range inlineEvent.FindAllStringSubmatchIndex(text, -1) {
 		between := text[previousEnd:span[0]]
-		if hasDots(between) || strings.ContainsFunc(between, unicode.IsLetter) {
+		if excerpt.HasDots(between) || strings.ContainsFunc(between, unicode.IsLetter) {
 			out.WriteString("...\n")
 		}
 		code := text[span[2]:span[3]]
