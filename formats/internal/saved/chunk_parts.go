@@ -54,13 +54,16 @@ func deltaChunk(delta literal.Value) literal.Value {
 	return chatChunk(object(member("index", zero), member("delta", delta)))
 }
 
-// partInJSON adds a JSON object if it is a part of a chunk, and reports whether it was.
+// partInJSON adds a JSON value if it is a part of a chunk, and reports whether it was.
 func (s *scanner) partInJSON(value string) bool {
 	const longestPart = 1 << 16
-	if len(value) > longestPart || !strings.HasPrefix(value, "{") {
+	if len(value) > longestPart {
 		return false
 	}
 	v := literal.Parse(value).Value
+	if v.Kind == literal.List {
+		return slices.ContainsFunc(v.Items, isCallFragment) && s.printedValue(v, origin{})
+	}
 	if len(v.Items) <= 2 && v.Get("delta").Kind == literal.Object && !v.Has("type") && !v.Has("finish_reason") {
 		return s.printedValue(v.Get("delta"), origin{label: "delta"})
 	}
