@@ -50,7 +50,11 @@ func (f *Findings) writeCause(w io.Writer, style Style, c cause) {
 }
 
 func (f *Findings) writeTotals(w io.Writer, style Style) {
-	fmt.Fprintf(w, "Checked %s: %s.\n", printable.Count(f.Requests-f.Unchecked, "request"), f.kinds())
+	if f.Requests == 0 && len(f.Groups) == 0 {
+		fmt.Fprintln(w, "There are no requests to check.")
+	} else {
+		fmt.Fprintf(w, "Checked %s: %s.\n", printable.Count(f.Requests-f.Unchecked, "request"), f.kinds())
+	}
 	switch {
 	case f.NoneSucceeded():
 		failures := f.Failures.counts()

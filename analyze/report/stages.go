@@ -107,13 +107,22 @@ func (s *Summary) Saturation() string {
 	case places == nil && best == nil:
 		return "The run cannot show whether the server is saturated: that takes more requests, or stages at several loads."
 	case places == nil:
-		return fmt.Sprintf("No sign of saturation up to %s requests/s, in stage %s.", figure(best.AchievedRate), groupName(best.Name))
+		return fmt.Sprintf("No sign of saturation up to %s.", rateReached(best))
 	}
 	line := "The server is saturated in " + strings.Join(places, " and ") + "."
 	if best != nil {
-		line += fmt.Sprintf(" Unsaturated, it reached %s requests/s, in stage %s.", figure(best.AchievedRate), groupName(best.Name))
+		line += fmt.Sprintf(" Unsaturated, it reached %s.", rateReached(best))
 	}
 	return line
+}
+
+// rateReached names the failures too, since a server may keep up by refusing requests.
+func rateReached(g *Group) string {
+	text := fmt.Sprintf("%s requests/s, in stage %s", figure(g.AchievedRate), groupName(g.Name))
+	if g.Requests.Failed > 0 {
+		text += fmt.Sprintf(", where %s of %s failed", printable.Number(g.Requests.Failed), printable.Count(g.Requests.Total, "request"))
+	}
+	return text
 }
 
 func stageList(names []string) string {

@@ -74,6 +74,9 @@ func (s *summarising) write(ctx context.Context, w io.Writer, paths []string) er
 	case "markdown":
 		summary.WriteMarkdown(w)
 	case "vllm":
+		if report.HasOnlySummaries(&summary.Summary) {
+			return errors.New("--format vllm needs requests, and the input has only a summary; use another --format")
+		}
 		summary.WriteVLLM(w)
 		if summary.DefinitionsCaveat() != "" {
 			warn(summary.DefinitionsCaveat())

@@ -132,6 +132,7 @@ type runData struct {
 	Runs       int                  `json:"runs"`
 	Summary    figures              `json:"summary"`
 	Caveats    []string             `json:"caveats,omitempty"`
+	Stated     []statedRun          `json:"stated,omitempty"`
 	Models     map[string]int64     `json:"models"`
 	Causes     map[string]int64     `json:"causes"`
 	Histograms map[string]histogram `json:"histograms"`
@@ -151,6 +152,7 @@ func (c *collector) data(summary *analyze.Summary, budget int) (runData, error) 
 	data := runData{
 		Name: c.name, Runs: c.runs, Summary: figuresOf(summary), Caveats: benchmarkCaveats(summary.Benchmarks),
 		Models: c.models, Causes: c.causes, Timeline: c.timeline.data(), listingData: listed, ByPrompt: []promptPoint{},
+		Stated:     statedRuns(summary.Benchmarks),
 		Histograms: map[string]histogram{"ttft": c.ttft, "tpot": c.tpot, "itl": c.itl, "e2e": c.e2e},
 	}
 	for _, key := range sortedKeys(c.byPrompt) {

@@ -34,6 +34,8 @@ func TestPeerChromiumShowsReports(t *testing.T) {
 		"markup":   {"analyze", markupTape(t), "--text", "--group-by", "model"},
 		"fixtures": append(append([]string{"analyze", "--text"}, faults...), servers...),
 		"untimed":  {"analyze", clitest.Fixture("faults/chat-cumulative.sse")},
+		"sweep":    {"analyze", before, "--group-by", "stages"},
+		"stated":   {"analyze", clitest.WriteFile(t, "summary.json", `{"num_prompts":10,"completed":8,"duration":2,"total_output_tokens":9,"median_ttft_ms":321}`)},
 		"empty":    {"analyze", before, "--where", "ttft_ms<0"},
 	} {
 		clitest.OK(t, append(args, "--format", "html", "-o", filepath.Join(dir, name+".html"))...)

@@ -43,6 +43,7 @@
  * @property {number} runs how many were pooled in it
  * @property {Summary} summary
  * @property {string[]} [caveats]
+ * @property {Stated[]} [stated]
  * @property {Record<string, number>} models
  * @property {Record<string, number>} causes
  * @property {Record<Latency, Histogram>} histograms

@@ -29,7 +29,7 @@ function verdict(run, found) {
   const outcome = failed ? `${whole.format(failed)} of ${counted(total, 'request')} failed.`
     : ok < total ? `No request failed, but ${whole.format(total - ok)} did not finish.`
       : total === 1 ? 'The request completed.' : `All ${whole.format(total)} requests completed.`;
-  const text = total ? `${outcome} The checks found ${kinds.join(' and ') || 'no errors or warnings'}.` : 'There are no requests to a model here.';
+  const text = total ? `${outcome} The checks found ${kinds.join(' and ') || 'no errors or warnings'}.` : noRequestsVerdict(run);
   const level = failed || errors ? 'error' : warnings || !total || ok < total || run.summary.losses ? 'warning' : 'ok';
   return el('p', 'verdict', badge(run), !comparing && sign(level), text);
 }

@@ -16,7 +16,7 @@ function main() {
   requestTable = newRequestTable();
   addTo('heading', page.runs.map(describeRun));
   addTo('faults', comparison && comparisonVerdict(comparison), el('div', 'grid halves', page.runs.map(faultsOf)));
-  addTo('speed', comparison && changesCard(comparison), speedSection(), groupsSection(), scatterCards(), page.server && serverCard(page.server));
+  addTo('speed', comparison && changesCard(comparison), statedCard(), speedSection(), groupsSection(), scatterCards(), page.server && serverCard(page.server));
   addTo('time', timeSection());
   addTo('requests', requestTable.elements);
   addTo('about', `Made by tokentape ${page.version}. `,

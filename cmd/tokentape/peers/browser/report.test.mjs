@@ -48,6 +48,17 @@ using('run', 'the headlines are the summary’s, and every chart is drawn', asyn
   }
 });
 
+using('sweep', 'stages are listed and plotted', async page => {
+  assert.match(await page.innerText('.stage-verdict'), /saturat/);
+  assert.match(await page.innerText('#speed'), /Not in these latencies.*Offered\/s.*Achieved\/s/s);
+  assert.ok(await page.locator('.chart[aria-label^="E2E against throughput"] circle').count() >= 4);
+});
+
+using('stated', 'a summary is shown as stated', async page => {
+  assert.match(await page.innerText('.verdict'), /only a summary.*2.requests failed/);
+  assert.match(await page.innerText('#speed'), /As stated.*321.*--save-detailed/s);
+});
+
 using('run', 'findings lead to examples', async page => {
   await page.click('[data-tag="finding:stall"] >> text=Example');
   await page.waitForSelector('dialog text.flag:text("stall")');
