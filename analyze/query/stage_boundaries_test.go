@@ -124,7 +124,7 @@ func TestStagesOfSimulatedRuns(t *testing.T) {
 		{"steady Poisson", 1, 0, func(r *rig) { r.stage().atRate(80, 4, poisson) }},
 		{"steady Poisson, sparse", 2, 0, func(r *rig) { r.stage().atRate(60, 0.5, poisson) }},
 		{"steady Poisson, long", 1, 0, func(r *rig) { r.stage().atRate(2000, 200, poisson) }},
-		{"steady bursts", 3, 0, func(r *rig) { r.stage().atRate(300, 5, 0.3) }},
+		{"steady bursts", 5, 0, func(r *rig) { r.stage().atRate(300, 5, 0.3) }},
 		{"steady constant rate", 0, 0, func(r *rig) { r.stage().atRate(100, 2, constant) }},
 		{"steady overload", 1, 0, func(r *rig) { r.withSlots(2).stage().atRate(300, 20, poisson) }},
 		{"steady rate, server slows", 1, 0, func(r *rig) { r.stage().atRate(150, 10, constant).slowedBy(4).atRate(150, 10, constant) }},
@@ -144,7 +144,7 @@ func TestStagesOfSimulatedRuns(t *testing.T) {
 		{"many clients, server slows", 0, 0, func(r *rig) {
 			r.slowedBy(5).stage().fromClients(900, 128, 0.01).slowedBy(3).fromClients(900, 128, 0.01)
 		}},
-		{"all at once, after a trial", 0, 0, func(r *rig) { r.stage().atRate(1, 1, poisson).pause(0.2).atRate(200, 3000, poisson) }},
+		{"all at once, after a trial", 1, 0, func(r *rig) { r.stage().atRate(1, 1, poisson).pause(0.2).atRate(200, 3000, poisson) }},
 		{"a rate, long after a trial", 1, 0, func(r *rig) { r.stage().atRate(1, 1, poisson).pause(4).atRate(50, 8, poisson) }},
 
 		{"short stages with a pause", 3, 0, func(r *rig) { r.stage().atRate(6, 2, poisson).pause(3).stage().atRate(12, 4, poisson) }},

@@ -65,6 +65,9 @@ func (s *Summary) writeMarkdownFindings(out *sheet) {
 
 // noFaults must not read as "all is well" where it is not.
 func (s *Summary) noFaults() string {
+	if HasOnlySummaries(&s.Summary) {
+		return "Not checked for faults: that needs the requests."
+	}
 	none := "No findings"
 	if len(s.Findings) > 0 {
 		none = "No errors or warnings"
