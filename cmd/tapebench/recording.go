@@ -52,7 +52,7 @@ func (b *bench) recording() error {
 	}
 	startTable(fmt.Sprintf("record, %d streams of 50 chunks/s", streams), "proxy", "CPU a chunk", "against nginx")
 	for i, p := range proxies {
-		fmt.Printf("| %s | %s |\n", p.name, beside(p, loads[i].cpuPerChunk, loads[0].cpuPerChunk, 1.5))
+		fmt.Printf("| %s | %s |\n", p.name, beside(p, loads[i].cpuPerChunk, loads[0].cpuPerChunk, 1.3))
 	}
 
 	proxies = append(proxies, b.recorder("tokentape, sealing every 2 s", "--roll-age", "2s"))

@@ -5,15 +5,10 @@ package framing
 import (
 	"bytes"
 	"fmt"
-	"slices"
 )
 
 // MaxEvent is the size of the largest event that is read. Analysing one takes several times its size.
 const MaxEvent = 128 << 20
-
-// An event past this size gets room for the largest at once. Memory that is not
-// touched costs nothing, while growing in steps leaves several times the event in garbage.
-const hugeEvent = 8 << 20
 
 // A Kind is a way of delimiting events.
 type Kind uint8
@@ -95,8 +90,10 @@ func (s *Splitter) Write(chunk []byte) {
 	}
 	s.last = envelope{}
 	s.hold()
-	if len(s.held) > hugeEvent && cap(s.held) <= MaxEvent {
-		s.held = slices.Grow(s.held, MaxEvent+hugeEvent-len(s.held))
+	if need := len(s.held) + len(chunk); need > cap(s.held) {
+		// Doubling leaves less garbage behind a huge event than append's own growth.
+		room := max(need, min(2*len(s.held), MaxEvent+MaxEvent/16))
+		s.held = append(make([]byte, 0, room), s.held...)
 	}
 	s.held = append(s.held, chunk...)
 	s.window = s.held

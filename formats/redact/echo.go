@@ -124,8 +124,15 @@ func (s *Secrets) addCookies(line string) {
 
 // addNested is for a value under an innocent name.
 func (s *Secrets) addNested(value string) {
-	if holdsSecret(value) {
-		s.addLongWords(unescape(value))
+	if !holdsSecret(value) {
+		return
+	}
+	plain := unescape(value)
+	s.addLongWords(plain)
+	for pair := range strings.FieldsFuncSeq(plain, func(r rune) bool { return strings.ContainsRune("?&;#", r) }) {
+		if name, inner, _ := strings.Cut(pair, "="); isSecretParameter(name) {
+			s.add(inner, namesAKey(name))
+		}
 	}
 }
 

@@ -45,6 +45,7 @@ func TestAnErrorLosesTheCredentialsThatItQuotes(t *testing.T) {
 		{"/?key=SECRET+aaaaaaaaaaaa", "«SECRET+aaaaaaaaaaaa» «SECRET aaaaaaaaaaaa»"},
 		{"/?key=SECRETaaaaaaaaaaaaa;x=1", "?key=«SECRETaaaaaaaaaaaaa»;x=1"},
 		{"/?next=https%3A%2F%2Fx.test%2F%3Fapi_key%3DSECRETaaaaaaaa", "api_key%3D«SECRETaaaaaaaa»"},
+		{"/?next=https://x.test/?api_key=S3CRET", "?api_key=«S3CRET»"},
 		{"Cookie: theme=dark; sid=SECRETaaaaaaaaaaaaaa", "dark session «SECRETaaaaaaaaaaaaaa»"},
 		{"X-Acme-Gate: sk-0123456789", "bad «sk-0123456789»"},
 		{`X-Ogx-Provider-Data: {"a_key":"0123456789abcdef"}`, "bad «0123456789abcdef»"},

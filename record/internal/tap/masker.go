@@ -97,7 +97,7 @@ func (m *masker) maskHeaders(headers tape.Headers) {
 	for i, h := range headers {
 		switch {
 		case h.Value == tape.Redacted || h.Name == "content-type" || h.Name == "content-length":
-		case h.Name == "grpc-message":
+		case strings.Contains(h.Name, "error") || strings.HasSuffix(h.Name, "message"):
 			headers[i].Value = string(m.secrets.MaskError([]byte(h.Value)))
 		default:
 			headers[i].Value = string(m.masked([]byte(h.Value)))
