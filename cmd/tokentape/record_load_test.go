@@ -159,7 +159,7 @@ func TestRecordSurvivesKills(t *testing.T) {
 	upstream := startUpstream(t, steadyStream)
 	random := rand.New(rand.NewPCG(1, 2))
 	var worst time.Duration
-	var whileSealing, exchanges int
+	var whileSealing, tooCostly, exchanges int
 	for first := 0; first < *kills; first += killsPerFolder {
 		dir := t.TempDir()
 		args := recordArgs(upstream, dir, "--roll-size", "64KiB", "--roll-age", "100ms")
@@ -183,7 +183,11 @@ func TestRecordSurvivesKills(t *testing.T) {
 				whileSealing++
 			}
 			onTape := byTarget(t, dir)
-			worst = max(worst, checkReceipts(t, onTape, <-receipts, killed))
+			cost := checkReceipts(t, onTape, <-receipts, killed)
+			worst = max(worst, cost)
+			if cost > *crashCost {
+				tooCostly++
+			}
 			checkSurvivors(t, survivors, onTape)
 			survivors = onTape
 		}
@@ -197,10 +201,11 @@ func TestRecordSurvivesKills(t *testing.T) {
 			t.Errorf("%d exchanges became %d", len(survivors), len(recovered))
 		}
 		exchanges += len(recovered)
+		_ = os.RemoveAll(dir) // a long run would fill the disk
 	}
 	t.Logf("%d kills, %d while sealing; %d exchanges; the oldest traffic lost was %v old", *kills, whileSealing, exchanges, worst)
 	if worst > *crashCost || exchanges == 0 {
-		t.Errorf("a kill may cost no more than %v", *crashCost)
+		t.Errorf("%d kills cost more than %v", tooCostly, *crashCost)
 	}
 }
 

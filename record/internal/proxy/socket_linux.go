@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // A fastConn makes its system calls without telling Go's scheduler, which is
@@ -20,9 +22,9 @@ type fastConn struct {
 
 // A transfer is one direction's call in progress. It is kept here so that a call allocates nothing.
 type transfer struct {
-	// op is "read" or "write", and trap the number of that system call.
-	op   string
-	trap uintptr
+	// op is "read" or "write". The system call, trap, is the socket's own, which spares the checks of a file.
+	op          string
+	trap, flags uintptr
 	// whenReady calls attempt each time that the socket is ready, until it returns true.
 	whenReady func(attempt func(fd uintptr) bool) error
 	attempt   func(fd uintptr) bool
@@ -44,8 +46,8 @@ func fast(conn net.Conn) net.Conn {
 	}
 	c := &fastConn{
 		TCPConn: tcp,
-		reading: transfer{op: "read", trap: syscall.SYS_READ, whenReady: raw.Read},
-		writing: transfer{op: "write", trap: syscall.SYS_WRITE, whenReady: raw.Write},
+		reading: transfer{op: "read", trap: unix.SYS_RECVFROM, whenReady: raw.Read},
+		writing: transfer{op: "write", trap: unix.SYS_SENDTO, flags: unix.MSG_NOSIGNAL, whenReady: raw.Write},
 	}
 	c.reading.attempt = c.reading.try
 	c.writing.attempt = c.writing.try
@@ -56,14 +58,14 @@ func fast(conn net.Conn) net.Conn {
 func (t *transfer) try(fd uintptr) bool {
 	for {
 		rest := t.buffer[t.done:]
-		n, _, errno := syscall.RawSyscall(t.trap, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(len(rest)))
+		n, _, errno := syscall.RawSyscall6(t.trap, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(len(rest)), t.flags, 0, 0)
 		switch errno {
 		case syscall.EINTR:
 		case syscall.EAGAIN:
 			return false
 		case 0:
 			t.done += int(n)
-			if t.trap == syscall.SYS_READ || t.done == len(t.buffer) {
+			if t.trap == unix.SYS_RECVFROM || t.done == len(t.buffer) {
 				return true
 			}
 		default:
