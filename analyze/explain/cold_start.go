@@ -30,7 +30,7 @@ func findColdStarts(f *fleet) {
 		for i := range s.standstills {
 			st := &s.standstills[i]
 			if len(st.stopped) == 0 && st.isColdStart(s, lull, f.timeline) {
-				st.claim(f, coldStartID, "")
+				st.claim(f, coldStartID)
 			}
 		}
 	}

@@ -45,6 +45,9 @@ func (e *episode) sayWaits(requests []*request) {
 
 // show adds the command that lists what arrived while these requests did and meets the conditions. Empty ones are left out.
 func (e *episode) show(requests []*request, conditions ...string) {
+	if len(requests) == 0 {
+		return
+	}
 	conditions = slices.DeleteFunc(conditions, func(c string) bool { return c == "" })
 	e.lookups = append(e.lookups, lookup{starts: startsOf(requests), conditions: conditions})
 }
@@ -83,7 +86,7 @@ func (e *episode) command(l lookup, paths []string) string {
 	if l.groupBy != "" {
 		words[1] = "analyze"
 	}
-	words = append(words, pathWords(paths)...)
+	words = append(words, printable.Paths(paths...))
 	const layout = "2006-01-02T15:04:05.000Z07:00"
 	// The run's clock is a float, which may be off by a fraction of a microsecond.
 	since := t.timeAt(l.starts.from).Add(-time.Microsecond).Truncate(time.Millisecond)
@@ -102,18 +105,6 @@ func (e *episode) command(l lookup, paths []string) string {
 		words = append(words, "--group-by", printable.Argument(l.groupBy))
 	}
 	return strings.Join(words, " ")
-}
-
-// pathWords spells paths for a shell, so that none is taken for a flag.
-func pathWords(paths []string) []string {
-	words := make([]string, len(paths))
-	for i, path := range paths {
-		if path != "-" && strings.HasPrefix(path, "-") {
-			path = "./" + path
-		}
-		words[i] = printable.Argument(path)
-	}
-	return words
 }
 
 func (t *Timeline) timeAt(at float64) time.Time { return time.Unix(0, t.unixNS(at)).UTC() }

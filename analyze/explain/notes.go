@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/tokentape/tokentape/formats/printable"
 )
@@ -11,21 +10,18 @@ import (
 func (t *Timeline) notes(chosen []*request, episodes []*episode, options Options) []string {
 	notes := []string{}
 	say := func(format string, values ...any) { notes = append(notes, fmt.Sprintf(format, values...)) }
-	paths := strings.Join(pathWords(options.Paths), " ")
+	paths := printable.Paths(options.Paths...)
 
 	if !options.Stories {
 		notes = append(notes, t.delaysOutside(episodes, len(chosen), paths)...)
-		failures := countOf(chosen, func(r *request) bool { return r.outcome == failed })
-		abandoned := countOf(chosen, func(r *request) bool { return r.outcome == gaveUp })
-		if failures+abandoned > 0 {
-			say("Of %s, %s failed and %s given up by their clients: tokentape requests %s --where 'result!=ok'",
-				count(len(chosen), "request"), printable.Number(failures), wasOrWere(abandoned), paths)
+		if unserved := unservedOf(chosen); unserved != "" {
+			say("Of %s, %s: tokentape requests %s --where 'result!=ok'", count(len(chosen), "request"), unserved, paths)
 		}
 	}
 	if unjudged := countOf(chosen, func(r *request) bool { return !r.server.normal.known }); unjudged > 0 {
-		say("Too few requests for their model were answered to tell what is normal, so %s not judged.", wasOrWere(unjudged))
+		say("%s not judged: it takes %d answered requests for a model to tell what is normal.", wasOrWere(unjudged), fewestForNormal)
 	} else if len(chosen) > 0 && len(t.requests) < fewestOfItsOwn {
-		say("The tape is short: %s say little about what is normal.", count(len(t.requests), "request"))
+		say("The tape is too short to be sure: %s say little about what is normal.", count(len(t.requests), "request"))
 	}
 	if whole := countOf(chosen, func(r *request) bool { return r.hasOutput() && !r.streamed }); 10*whole > len(chosen) {
 		say("%s did not stream, so only the total time is known, and most causes cannot be told.", count(whole, "request"))
@@ -36,12 +32,29 @@ func (t *Timeline) notes(chosen []*request, episodes []*episode, options Options
 	if t.sampleRate > 0 {
 		say("The tape is a sample of as little as %.3g%% of the traffic. The load was higher than it shows, so queues and bursts may be missed or come out as unknown.", 100*t.sampleRate)
 	}
-	cut := countOf(t.requests, func(r *request) bool { return r.outcome == notRecorded })
-	if t.losses+cut > 0 {
-		say("The tape is lossy: it tells of lost traffic %s, and the recording of %s is incomplete. The load may have been higher than it shows.",
-			count(t.losses, "time"), count(cut, "request"))
+	if t.losses > 0 {
+		say("The tape is lossy: it notes %s in recording. The load may have been higher than it shows.", count(t.losses, "gap"))
+	}
+	if cut := countOf(chosen, func(r *request) bool { return r.outcome == notRecorded }); cut > 0 {
+		say("The recording of %s stops before the end, so what happened after that is not known.", count(cut, "request"))
 	}
 	return notes
+}
+
+// unservedOf words how many of the requests failed or were given up, or returns "" if none.
+func unservedOf(requests []*request) string {
+	failures := countOf(requests, func(r *request) bool { return r.outcome == failed })
+	abandoned := countOf(requests, func(r *request) bool { return r.outcome == gaveUp })
+	switch {
+	case failures > 0 && abandoned > 0:
+		return printable.Number(failures) + " failed and clients gave up on " + printable.Number(abandoned)
+	case failures > 0:
+		return printable.Number(failures) + " failed"
+	case abandoned > 0:
+		return "clients gave up on " + printable.Number(abandoned)
+	default:
+		return ""
+	}
 }
 
 // delaysOutside tells of the delays that are in no episode: those that go on all through the run, and the lone ones.

@@ -66,10 +66,13 @@ func (s *server) waitsForRoom(during span, waiters []hit) bool {
 // waitsForPrompts reports whether so many requests came at once that they waited for each other's prompts to be read.
 func (s *server) waitsForPrompts(during span, waiters []hit) bool {
 	came := arrivals(s.requests, during.widened(s.normal.margin))
+	if len(waiters) < 4 || len(came) == 0 {
+		return false
+	}
 	usual := float64(len(s.requests)) * during.length() / max(startsOf(s.requests).length(), during.length())
 	peak, _ := s.waiting.peak(during)
 	atOnce := float64(peak) >= max(8, 2*usual) || s.requests[0] == came[0] && peak >= 8
-	return atOnce && len(waiters) >= 4 && float64(len(came))*s.normal.wait >= during.length()
+	return atOnce && float64(len(came))*s.normal.wait >= during.length()
 }
 
 // queueFollows lets a large batch take in a queue only if the queue is a trifle, or if no

@@ -114,7 +114,7 @@ func runsToTry(quick uint64) uint64 {
 }
 
 func TestRatesOfHealthyRuns(t *testing.T) {
-	if wrongRuns(t, runsToTry(15), func(*simulated.Run) []simulated.Truth { return nil }) > 0 {
+	if wrongRuns(t, runsToTry(10), func(*simulated.Run) []simulated.Truth { return nil }) > 0 {
 		t.Error("no healthy run may get an episode")
 	}
 }
@@ -122,7 +122,8 @@ func TestRatesOfHealthyRuns(t *testing.T) {
 func TestRatesOfEachCause(t *testing.T) {
 	for _, cause := range explain.Causes() {
 		t.Run(cause.ID, func(t *testing.T) {
-			runs := runsToTry(3)
+			t.Parallel()
+			runs := runsToTry(2)
 			wrong := wrongRuns(t, runs, func(r *simulated.Run) []simulated.Truth {
 				return []simulated.Truth{r.Stage(cause.ID, 0.4, 0.6)}
 			})

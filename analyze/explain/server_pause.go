@@ -20,7 +20,7 @@ func findServerPauses(f *fleet) {
 		for i := range s.standstills {
 			st := &s.standstills[i]
 			if !st.claimed && st.isPause(s) {
-				st.claim(f, serverPauseID, "")
+				st.claim(f, serverPauseID)
 			}
 		}
 	}
@@ -28,9 +28,23 @@ func findServerPauses(f *fleet) {
 
 func (st *standstill) isPause(s *server) bool {
 	if len(st.stopped) > 0 {
-		return st.stoppedTogether(&s.normal)
+		return st.stoppedTogether(&s.normal) && st.readingTime(s) < st.length()/2
 	}
 	return len(st.held) > 1 && st.releasedTogether(s)
+}
+
+// readingTime is how long the server should have taken for the prompts that were there when it fell
+// silent, and that it answered as it resumed. A few ordinary prompts in one step stop a slow server too.
+func (st *standstill) readingTime(s *server) float64 {
+	n := &s.normal
+	step := n.outputMargin() / 2
+	var tokens float64
+	for _, r := range arrivals(s.requests, span{st.from - st.length() - n.margin, st.from + step}) {
+		if r.hasOutput() && st.middle() < r.began && r.began < st.to+step {
+			tokens += n.uncachedOf(r)
+		}
+	}
+	return tokens * max(n.perToken, n.longPerToken)
 }
 
 func describeServerPauses(e *episode) {

@@ -154,17 +154,15 @@ func (st *standstill) drainsInTurn(s *server, served []hit) bool {
 }
 
 // claim gives the delays of a standstill to a cause.
-func (st *standstill) claim(f *fleet, id, group string) {
+func (st *standstill) claim(f *fleet, id string) {
 	st.claimed = true
 	for _, h := range st.stopped {
 		h.seconds = explained(h.seconds, h.lateOutput)
-		h.group = group
 		h.claimStalls(st.span)
 		f.claimOutput(id, h)
 	}
 	for _, h := range st.held {
 		h.seconds = explained(h.seconds, h.lateWait)
-		h.group = group
 		f.claimWait(id, h)
 	}
 }

@@ -5,8 +5,8 @@ const unknownID = "unknown"
 var unknown = &cause{
 	id:    unknownID,
 	looks: "clearly slower than the run's own normal, and none of the other causes fits",
-	remedy: "The tape does not show why. Look at the logs of the server, and of any gateway or guardrail in front of it, " +
-		"for this time, and at traffic that did not pass this recorder.",
+	remedy: "The tape does not show why. For this time, look at the load on the server's host, at the logs of the server " +
+		"and of any gateway or guardrail in front of it, and at traffic that did not pass this recorder.",
 	find:     findUnknown,
 	describe: describeUnknown,
 	fewest:   5,

@@ -15,29 +15,42 @@ const mostEpisodes = 10
 // EpisodesText writes an explanation for a terminal.
 func EpisodesText(w io.Writer, style Style, x *explain.Explanation) {
 	out := &sheet{w: w, style: style}
-	writeLines := func(lines []string, paint func(string) string) {
-		for _, line := range lines {
-			fmt.Fprintln(w, "  "+paint(printable.Line(line)))
-		}
-	}
-	plain := func(line string) string { return line }
 	for _, story := range x.Stories {
 		out.notes(style.bold(printable.Line(story.Headline())))
-		writeLines(story.Account, plain)
+		writeSentences(w, story.Account...)
 	}
 	if len(x.Stories) == 0 {
 		out.notes(x.Verdict())
 	}
 	for _, e := range x.Episodes[:min(len(x.Episodes), mostEpisodes)] {
 		out.notes(style.bold(e.When()) + "  " + style.level("warning", e.Cause) + ": " + e.Harm())
-		writeLines(e.Evidence, plain)
+		writeSentences(w, e.Evidence...)
 		if e.Culprit != nil {
-			writeLines([]string{"Culprit: " + *e.Culprit}, style.bold)
+			fmt.Fprintln(w, "  "+style.bold("Culprit: "+printable.Line(*e.Culprit)))
 		}
-		writeLines([]string{e.Remedy}, plain)
-		writeLines(e.Commands, style.dim)
+		writeSentences(w, "Remedy: "+e.Remedy)
+		for _, command := range e.Commands {
+			fmt.Fprintln(w, "  "+style.dim(command))
+		}
 	}
 	out.notes(closingNotes(x)...)
+}
+
+// writeSentences writes each one indented, and breaks a long one between words.
+func writeSentences(w io.Writer, sentences ...string) {
+	const width = 116
+	for _, sentence := range sentences {
+		words := strings.Split(printable.Line(sentence), " ")
+		line := "  " + words[0]
+		for _, word := range words[1:] {
+			if len(line)+len(word) >= width {
+				fmt.Fprintln(w, line)
+				line = "   "
+			}
+			line += " " + word
+		}
+		fmt.Fprintln(w, line)
+	}
 }
 
 // EpisodesMarkdown writes an explanation for a ticket or a pull request.

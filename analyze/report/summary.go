@@ -23,6 +23,8 @@ type Summary struct {
 	causes  causeTally
 	// examples has, for each check, the first request in which it is a cause.
 	examples map[string]*analyze.Request
+	// paths are what was read, for the commands that the summary suggests.
+	paths []string
 }
 
 // A Group is the figures of the requests that share a key.
@@ -56,7 +58,9 @@ func Summarize(ctx context.Context, source run.Source, options Options) (*Summar
 			return nil, err
 		}
 	}
-	return summarizer.Summary(), nil
+	summary := summarizer.Summary()
+	summary.paths = source.Paths
+	return summary, nil
 }
 
 // A Summarizer builds a Summary from the items of a run, for a consumer that wants more of them besides.

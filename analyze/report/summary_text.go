@@ -40,6 +40,7 @@ func (s *Summary) writeFigures(out *sheet) {
 	if s.Groups != nil {
 		s.writeGroups(out)
 	}
+	s.writeTailAdvice(out)
 	s.writeStated(out)
 	s.writeSources(out)
 }

@@ -146,13 +146,9 @@ func (c controlEscaper) Write(p []byte) (int, error) {
 
 // ShowCommand returns the command that shows a request.
 func ShowCommand(r *analyze.Request) string {
-	file := r.File
-	if file != "-" && strings.HasPrefix(file, "-") {
-		file = "./" + file
-	}
 	id := printable.Argument(r.Exchange)
 	if strings.HasPrefix(id, "-") {
 		id = "-- " + id
 	}
-	return "tokentape show " + printable.Argument(file) + " " + id
+	return "tokentape show " + printable.Paths(r.File) + " " + id
 }

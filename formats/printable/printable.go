@@ -86,6 +86,18 @@ func Argument(s string) string {
 	return "$'" + out.String() + "'"
 }
 
+// Paths returns paths as words of a shell command, so that none is taken for a flag.
+func Paths(paths ...string) string {
+	words := make([]string, len(paths))
+	for i, path := range paths {
+		if path != "-" && strings.HasPrefix(path, "-") {
+			path = "./" + path
+		}
+		words[i] = Argument(path)
+	}
+	return strings.Join(words, " ")
+}
+
 // Count returns n with its noun: "1 request", "1,200 requests".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {

@@ -14,6 +14,8 @@ const prose = "At dawn the boats come in one by one , low with their catch , whi
 // events are the chunks of a reply's words, which all exchanges share.
 var events = wordEvents()
 
+var roleEvent = event(`"choices":[{"index":0,"delta":{"role":"assistant"}}]`)
+
 func wordEvents() [][]byte {
 	var events [][]byte
 	for word := range strings.FieldsSeq(prose) {
@@ -56,7 +58,8 @@ func (r *Run) exchange(n int, j *job) *tape.Exchange {
 		x.Response = tape.Response{Offset: x.End.Offset, Status: http.StatusTooManyRequests}
 		x.Chunks = []tape.Chunk{{Offset: x.End.Offset, Data: []byte(`{"error":{"message":"The queue is full."}}`)}}
 	default:
-		x.Chunks = make([]tape.Chunk, 0, len(j.times)+2)
+		x.Chunks = make([]tape.Chunk, 0, len(j.times)+3)
+		x.Chunks = append(x.Chunks, tape.Chunk{Offset: offset(j.times[0]), Data: roleEvent})
 		for i, at := range j.times {
 			x.Chunks = append(x.Chunks, tape.Chunk{Offset: offset(at), Data: events[i%len(events)]})
 		}

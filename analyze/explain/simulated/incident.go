@@ -1,6 +1,7 @@
 package simulated
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"time"
 )
@@ -72,6 +73,7 @@ func (i *incident) blameTenant(mayBeNew bool) string {
 	if mayBeNew && i.chance(0.3) {
 		tenant = "nightly"
 	}
+	tenant = cmp.Or(i.run.Culprit, tenant)
 	i.truth.Culprit = "labels.tenant=" + tenant
 	return tenant
 }

@@ -25,6 +25,8 @@ type Run struct {
 	Seconds float64
 	Server  Server
 	Traffic Traffic
+	// Culprit is the tenant behind the incidents that have one. By default it is drawn at random.
+	Culprit string
 
 	incidents []*incident
 }

@@ -34,14 +34,15 @@ const (
 
 // A page is all that the scripts know. assets/data.js describes it for them.
 type page struct {
-	Version    string                 `json:"version"`
-	Text       bool                   `json:"text"`
-	Checks     []analyze.Check        `json:"checks"`
-	Runs       []runData              `json:"runs"`
-	Comparison *comparison            `json:"comparison,omitempty"`
-	Goodput    *analyze.Goodput       `json:"goodput,omitempty"`
-	Server     *analyze.ServerFigures `json:"server,omitempty"`
-	GroupBy    []string               `json:"group_by,omitempty"`
+	Version     string                 `json:"version"`
+	Text        bool                   `json:"text"`
+	Checks      []analyze.Check        `json:"checks"`
+	Runs        []runData              `json:"runs"`
+	Comparison  *comparison            `json:"comparison,omitempty"`
+	Explanation *explanationData       `json:"explanation,omitempty"`
+	Goodput     *analyze.Goodput       `json:"goodput,omitempty"`
+	Server      *analyze.ServerFigures `json:"server,omitempty"`
+	GroupBy     []string               `json:"group_by,omitempty"`
 	// Saturation is a sentence, if the groups are stages.
 	Saturation string `json:"saturation,omitempty"`
 	// Groups are the first of GroupCount.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/explain"
 	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/analyze/run"
 )
@@ -15,19 +17,29 @@ func Summary(ctx context.Context, w io.Writer, source run.Source, options report
 		options.GroupBy = options.GroupBy.WithoutPrompts()
 	}
 	source = source.GroupedBy(options.GroupBy)
+	// The requests that the filters leave out are evidence for the episodes.
+	source.NeedsAll = true
 	summarizer := report.NewSummarizer(options, source.Definitions)
 	c := newCollector([]run.Source{source}, text)
-	for item, err := range run.Map(ctx, source, c.traceIfListed) {
+	type kept struct {
+		trace *trace
+		facts explain.Facts
+	}
+	keep := func(g analyze.Generation) kept { return kept{c.traceIfListed(g), explain.Observe(g)} }
+	var streams explain.Timeline
+	for item, err := range run.Map(ctx, source, keep) {
 		if err != nil {
 			return err
 		}
 		if err := summarizer.Add(item.Item); err != nil {
 			return err
 		}
-		c.add(item, 0)
+		c.add(run.Mapped[*trace]{Item: item.Item, Kept: item.Kept.trace}, 0)
+		streams.Add(item.Item, item.Kept.facts)
 	}
 	summary := summarizer.Summary()
 	p := page{Text: text, GroupBy: summary.GroupBy, Goodput: summary.Goodput, Server: summary.Server}
+	p.Explanation = explanationOf(&streams, source.Paths)
 	p.Saturation = passage(summary.Saturation(), messageLength)
 	for _, g := range summary.Groups {
 		p.addGroup(groupData{Name: label(g.Name), ArrivalRate: g.ArrivalRate, Stage: g.Stage, Summaries: []figures{figuresOf(&g.Summary)}})

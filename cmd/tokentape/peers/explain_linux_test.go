@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -37,13 +38,16 @@ type steadyLoad struct {
 
 func startSteadyLoad(t *testing.T) *steadyLoad {
 	l := &steadyLoad{t: t, llama: startLlamaWithSlots(t, 3), dir: cmp.Or(*keepTape, t.TempDir())}
-	l.recorder = clitest.Start(t, "record", "--upstream", l.llama.URL, "--listen", "127.0.0.1:0", "--out", l.dir, "--label-header", "tenant=X-Tenant")
+	// An undisturbed run may be asked to last longer than the five minutes of clitest.Command.
+	record := exec.CommandContext(t.Context(), clitest.Binary(),
+		"record", "--upstream", l.llama.URL, "--listen", "127.0.0.1:0", "--out", l.dir, "--label-header", "tenant=X-Tenant")
+	l.recorder = clitest.StartCommand(t, record)
 	ctx, cancel := context.WithCancel(t.Context())
 	l.stopSteadyClient = cancel
 	for i, tenant := range []string{"web", "search"} {
 		random := rand.New(rand.NewPCG(uint64(i), 0))
 		l.clients.Go(func() {
-			for ctx.Err() == nil {
+			for ctx.Err() == nil && !t.Failed() {
 				l.ask(tenant, random.IntN(1e6), 60+random.IntN(80))
 				time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
 			}

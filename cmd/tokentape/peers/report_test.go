@@ -33,6 +33,7 @@ func TestPeerChromiumShowsReports(t *testing.T) {
 		"large":    {"analyze", large},
 		"markup":   {"analyze", markupTape(t), "--text", "--group-by", "model"},
 		"fixtures": append(append([]string{"analyze", "--text"}, faults...), servers...),
+		"incident": {"analyze", clitest.Fixture("incidents/llamacpp.parquet")},
 		"untimed":  {"analyze", clitest.Fixture("faults/chat-cumulative.sse")},
 		"sweep":    {"analyze", before, "--group-by", "stages"},
 		"stated":   {"analyze", clitest.WriteFile(t, "summary.json", `{"num_prompts":10,"completed":8,"duration":2,"total_output_tokens":9,"median_ttft_ms":321}`)},

@@ -55,7 +55,7 @@
  * @typedef {Record<'prefill_ms' | 'wait_ms' | 'decode_ms', Distribution>
  *   & Record<'ttft_ms' | 'tpot_ms' | 'e2e_ms', {claimed: Distribution, observed: Distribution}>} Server
  * @typedef {{version: string, text: boolean, checks: Check[], runs: Run[], comparison?: Comparison, goodput?: Goodput, server?: Server,
- *   groups?: Group[], saturation?: string, group_by: string[], group_count: number}} Page
+ *   explanation?: Explanation, groups?: Group[], saturation?: string, group_by: string[], group_count: number}} Page
  */
 
 /** @type {Page} */

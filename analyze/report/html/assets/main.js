@@ -15,6 +15,7 @@ function main() {
   const {comparison} = page;
   requestTable = newRequestTable();
   addTo('heading', page.runs.map(describeRun));
+  showEpisodes();
   addTo('faults', comparison && comparisonVerdict(comparison), el('div', 'grid halves', page.runs.map(faultsOf)));
   addTo('speed', comparison && changesCard(comparison), statedCard(), speedSection(), groupsSection(), scatterCards(), page.server && serverCard(page.server));
   addTo('time', timeSection());

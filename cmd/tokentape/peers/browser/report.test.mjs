@@ -134,6 +134,18 @@ using('fixtures', 'every request opens', async page => {
   assert.equal(await dialogs.evaluate(brokenNumber), undefined);
 });
 
+using('incident', 'it leads with the episodes, and draws their streams', async page => {
+  assert.equal(await page.getAttribute('section >> nth=0', 'id'), 'episodes');
+  assert.match(await page.innerText('[data-cause=queueing]'), /Culprit: labels.tenant=nightly.*3 streams at a time/s);
+  for (const bars of ['queueing] rect.waiting', 'queueing] rect.first', 'queueing] rect.blamed', 'server-pause] rect.warning']) {
+    assert.ok(await page.locator(`[data-cause=${bars}`).count(), bars);
+  }
+  await page.focus('[data-cause=server-pause] .chart');
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('Enter');
+  assert.match(await page.innerText('dialog[open] h2'), /^33th/);
+});
+
 using('untimed', 'it says what the input lacks', async page => {
   assert.match(await page.innerText('#speed'), /the input has no times/);
 });
