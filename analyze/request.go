@@ -25,6 +25,10 @@ type Request struct {
 	ResponseID *string           `json:"response_id"`
 	RequestID  *string           `json:"request_id"`
 	SampleRate *float64          `json:"sample_rate"`
+	// RequestedModel is the one that the client named. Model is the server's name for it, if the server gave one.
+	RequestedModel *string `json:"requested_model"`
+	// ServiceTier is the class of service that the server says it gave, such as "flex".
+	ServiceTier *string `json:"service_tier"`
 
 	Result Result `json:"result"`
 	Status *int   `json:"status"`
@@ -66,6 +70,16 @@ type Request struct {
 	// Server is what the server said of its own speed.
 	Server *ServerTimings `json:"server"`
 
+	// These five are filled in by [Conversations], for a turn of a chat. Conversation names its
+	// first turn, and Continues the turn before this one. Idle is the time since that ended.
+	Conversation *string     `json:"conversation"`
+	Turn         *int        `json:"turn"`
+	Continues    *string     `json:"continues"`
+	Idle         *float64    `json:"idle_ms"`
+	CacheBreak   *CacheBreak `json:"cache_break"`
+	// Cost is in US dollars, and is filled in by [Prices.Apply].
+	Cost *float64 `json:"cost_usd"`
+
 	// Benchmark is set where a benchmark's figures stand in for the bytes. The dialect is then "measured".
 	Benchmark *Benchmark `json:"-"`
 
@@ -98,6 +112,8 @@ type Reported struct {
 	OutputTokens *int64 `json:"output_tokens"`
 	// CacheWriteTokens were written to the prompt cache. Anthropic and Bedrock count them beside InputTokens, and OpenAI within.
 	CacheWriteTokens *int64 `json:"cache_write_tokens"`
+	// LongCacheWriteTokens are those of them that stay cached for an hour.
+	LongCacheWriteTokens *int64 `json:"cache_write_1h_tokens"`
 }
 
 // ServerTimings are a server's claims, in milliseconds, tokens and tokens per second.
@@ -144,6 +160,8 @@ func (r *Request) describe(s *stream.Stream) {
 		FinishReason: nonZero(s.Choice(0).Reason), Mode: modeOf(s), Server: (*ServerTimings)(s.Timings), Findings: []string{},
 	}
 	r.Path = nonZero(s.Request.Path)
+	r.RequestedModel = nonZero(s.Request.Model())
+	r.ServiceTier = nonZero(s.ServiceTier)
 	if r.Labels == nil {
 		r.Labels = map[string]string{}
 	}

@@ -25,9 +25,14 @@ type Figures struct {
 	Server *ServerFigures `json:"server"`
 	// Failures has the commonest cause first.
 	Failures []Failure `json:"failures"`
+	// Cost is nil if no request's is known.
+	Cost *Cost `json:"cost"`
+	// Conversations is nil if every request is a first turn. CacheBreaks has the costliest cause first.
+	Conversations *ConversationFigures `json:"conversations"`
+	CacheBreaks   []CacheBreaks        `json:"cache_breaks"`
 }
 
-// A Tally builds Figures in bounded memory. The zero value is ready to use.
+// A Tally builds Figures in bounded memory, apart from 200 bytes for each conversation. The zero value is ready to use.
 type Tally struct {
 	// Percentiles and SampleLimit are as in a [Summarizer].
 	Percentiles []float64
@@ -35,6 +40,8 @@ type Tally struct {
 	// GoodputLimits are the most that a good request may take, in milliseconds,
 	// by the names "ttfb", "ttft", "ttfo", "tpot" and "e2e".
 	GoodputLimits map[string]float64
+	// HasPrices says that requests were priced, so that a first turn without a cost lowers its conversation's coverage.
+	HasPrices bool
 
 	summarizer                Summarizer
 	inputLength, outputLength stats.Distribution
@@ -43,6 +50,8 @@ type Tally struct {
 	goodput                   Goodput
 	claims                    claims
 	failures                  failureCounts
+	cost                      costSum
+	conversations             conversationSums
 }
 
 // Add takes in a request.
@@ -53,6 +62,8 @@ func (t *Tally) Add(r *Request) {
 		return
 	}
 	t.inFlight.add(r)
+	t.cost.add(r)
+	t.conversations.add(r, t.HasPrices)
 	if r.Result == Failed {
 		t.failures.add(r)
 	}
@@ -102,6 +113,10 @@ func (t *Tally) Figures() Figures {
 		Concurrency:  t.inFlight.concurrency(),
 		Server:       t.claims.figures(t.Percentiles),
 		Failures:     t.failures.ranked(),
+		Cost:         t.cost.cost(),
+
+		Conversations: t.conversations.figures(),
+		CacheBreaks:   t.conversations.rankedBreaks(),
 	}
 	f.InputThroughput = f.perSecond(f.InputTokens)
 	if t.GoodputLimits != nil {

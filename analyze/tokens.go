@@ -21,6 +21,8 @@ func (a *Analyzer) countTokens(r *Request, s *stream.Stream) {
 		InputTokens:      ifKnown(s.Usage.Get(dialect.Input)),
 		OutputTokens:     ifKnown(s.Usage.Get(dialect.Output)),
 		CacheWriteTokens: ifKnown(s.CacheWriteTokens()),
+
+		LongCacheWriteTokens: ifKnown(s.Usage.Get(dialect.LongCacheWrite)),
 	}
 	r.CachedTokens = ifKnown(s.CachedTokens())
 	r.ReasoningTokens = ifKnown(s.ReasoningTokens())

@@ -6,6 +6,7 @@ package query
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
@@ -34,6 +35,8 @@ type Field struct {
 	Kind Kind
 	// IsContent means that the field is filled in only on request.
 	IsContent bool
+	// IsLinked means that the field is filled in only once the run's conversations have been linked.
+	IsLinked bool
 
 	index []int
 	label string
@@ -41,6 +44,8 @@ type Field struct {
 
 // BenchmarkField names the field that holds what a benchmark file says of the request's run.
 const BenchmarkField = "benchmark"
+
+var linkedFields = []string{"conversation", "turn", "continues", "idle_ms", "cache_break"}
 
 // Fields returns the fields in the order of a JSON row, and those that only tables have.
 func Fields() []Field { return fieldsOf(reflect.TypeFor[analyze.Request](), Field{}) }
@@ -58,7 +63,7 @@ func fieldsOf(t reflect.Type, parent Field) (fields []Field) {
 		if name == "-" || !member.IsExported() {
 			continue
 		}
-		f := Field{Name: parent.Name + name, IsContent: parent.IsContent}
+		f := Field{Name: parent.Name + name, IsContent: parent.IsContent, IsLinked: parent.IsLinked || slices.Contains(linkedFields, name)}
 		f.index = append(append(f.index, parent.index...), member.Index...)
 		inner := member.Type
 		if inner.Kind() == reflect.Pointer {
@@ -108,7 +113,8 @@ func FieldNamed(name string) (Field, error) {
 		return Field{Name: "labels." + label, Kind: Text, label: label}, nil
 	}
 	for _, f := range Fields() {
-		if f.Kind <= Texts && (f.Name == name || f.Name == name+"_ms") {
+		// A name may lack its unit, and cache_break stands for its cause.
+		if f.Kind <= Texts && slices.Contains([]string{name, name + "_ms", name + "_usd", name + ".cause"}, f.Name) {
 			return f, nil
 		}
 	}

@@ -49,7 +49,15 @@ func (f *Filter) NeedsRequests() bool { return len(f.IDs)+len(f.Grep)+len(f.Wher
 
 // NeedsContent reports whether requests must come with their content.
 func (f *Filter) NeedsContent() bool {
-	return len(f.Grep) > 0 || slices.ContainsFunc(f.Where, Expression.needsContent)
+	return len(f.Grep) > 0 || slices.ContainsFunc(f.Fields(), func(field Field) bool { return field.IsContent })
+}
+
+// Fields returns those that --where looks at.
+func (f *Filter) Fields() (fields []Field) {
+	for _, expression := range f.Where {
+		fields = append(fields, expression.fields()...)
+	}
+	return fields
 }
 
 // recorderID is the shape of the recorder's ids: a time of this era and five random bytes, in base 32.

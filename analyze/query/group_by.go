@@ -32,6 +32,8 @@ type dimension struct {
 	// needsOutline means that a request's value depends on the rest of its run.
 	needsOutline bool
 	of           func(*analyze.Request, *Outline) value
+	// field is set if the values are those of one of the request's fields.
+	field *Field
 	// width is set if each value is a window of time.
 	width time.Duration
 	// needsStages asks for a [StageSurvey], with these boundaries.
@@ -87,6 +89,16 @@ func (by GroupBy) Names() (names []string) {
 	return names
 }
 
+// Fields returns those of the request's fields that are dimensions.
+func (by GroupBy) Fields() (fields []Field) {
+	for _, d := range by {
+		if d.field != nil {
+			fields = append(fields, *d.field)
+		}
+	}
+	return fields
+}
+
 // NeedsOutline reports whether the run must be read once beforehand.
 func (by GroupBy) NeedsOutline() bool {
 	return slices.ContainsFunc(by, func(d dimension) bool { return d.needsOutline })
@@ -110,6 +122,7 @@ func newDimension(name, argument string) (dimension, error) {
 	}
 	return dimension{
 		name:        f.Name,
+		field:       &f,
 		of:          func(r *analyze.Request, _ *Outline) value { return valueOf(f.Of(r)) },
 		sortsByTime: f.Name == "labels."+measured.StageLabel,
 	}, nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/internal/conversation"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/measured"
 )
@@ -113,6 +114,8 @@ func vocabulary(name string) (words []string) {
 		for _, c := range analyze.Checks() {
 			words = append(words, c.ID)
 		}
+	case "cache_break.cause":
+		return conversation.Causes()
 	case "dialect":
 		return append(dialect.Names(), analyze.UnknownDialect, measured.Dialect)
 	}
@@ -171,6 +174,9 @@ func (c *condition) passes(r *analyze.Request) bool {
 	}
 }
 
-func (e Expression) needsContent() bool {
-	return slices.ContainsFunc(slices.Concat(e...), func(c condition) bool { return c.field.IsContent })
+func (e Expression) fields() (fields []Field) {
+	for _, c := range slices.Concat(e...) {
+		fields = append(fields, c.field)
+	}
+	return fields
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/internal/conversation"
 	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/input"
@@ -21,6 +22,8 @@ type Exchange struct {
 	exchange *tape.Exchange
 	// generations are those that were asked for: on a gRPC stream, perhaps one of many.
 	generations []generation
+	// differences are what changed, for those of them that had a cache break.
+	differences map[*analyze.Request]conversation.Difference
 }
 
 type generation struct {
@@ -29,8 +32,22 @@ type generation struct {
 }
 
 // Find returns the one exchange that passes the source's filter and has the id:
-// its own, its response's or a request-id header's. The id may be empty.
+// its own, its response's or a request-id header's. The id may be empty. A source that needs
+// conversations must be shared, since the turn before a cache break is read again.
 func Find(ctx context.Context, source run.Source, id string) (*Exchange, error) {
+	x, err := findOne(ctx, source, id)
+	if err != nil {
+		return nil, err
+	}
+	var requests []*analyze.Request
+	for _, g := range x.generations {
+		requests = append(requests, g.Request)
+	}
+	x.differences, err = findDifferences(ctx, source, requests)
+	return x, err
+}
+
+func findOne(ctx context.Context, source run.Source, id string) (*Exchange, error) {
 	s := newSearch(source, id)
 	var matches []*Exchange
 	var notices []input.Notice
@@ -128,7 +145,7 @@ func addMatch(matches []*Exchange, g generation) []*Exchange {
 	if len(matches) == 2 {
 		return matches
 	}
-	return append(matches, &Exchange{g.stream.Exchange, []generation{g}})
+	return append(matches, &Exchange{exchange: g.stream.Exchange, generations: []generation{g}})
 }
 
 // nameOf returns the exchange's id, and after "#" which of its inferences this is.

@@ -14,6 +14,7 @@ import (
 
 // RequestsJSONL writes one JSON object per request.
 func RequestsJSONL(ctx context.Context, w io.Writer, source run.Source) error {
+	source.NeedsConversations = true
 	encoder := newEncoder(w)
 	for r, err := range run.Requests(ctx, source) {
 		if err != nil {
@@ -28,6 +29,7 @@ func RequestsJSONL(ctx context.Context, w io.Writer, source run.Source) error {
 
 // RequestsTable writes one row per request, in one of the table package's formats.
 func RequestsTable(ctx context.Context, w io.Writer, source run.Source, format string) error {
+	source.NeedsConversations = true
 	writer := tables.NewWriter(w, format, source.Analyze.Text)
 	for item, err := range run.Items(ctx, source) {
 		if err != nil {

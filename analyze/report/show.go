@@ -43,6 +43,10 @@ func (x *Exchange) WriteText(w io.Writer, style Style, all bool) {
 			fmt.Fprintf(w, "\n%s\n\n", strings.Repeat("─", 60))
 		}
 		v.overview(x.exchange, g)
+		if g.CacheBreak != nil {
+			v.heading("Cache break")
+			v.cacheBreak(g.CacheBreak, x.differences[g.Request])
+		}
 		v.request(x.exchange, g)
 		v.timeline(g)
 		v.output(g)
@@ -53,9 +57,8 @@ func (x *Exchange) WriteText(w io.Writer, style Style, all bool) {
 func (v viewer) overview(x *tape.Exchange, g generation) {
 	facts := table{align: "ll"}
 	add := func(name string, parts ...string) {
-		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-		if len(parts) > 0 {
-			facts.add(name, printable.Line(strings.Join(parts, ", ")))
+		if line := joinParts(parts...); line != "" {
+			facts.add(name, printable.Line(line))
 		}
 	}
 	add("Exchange", nameOf(g.Request)+" in "+g.File, startOf(g.Request))
@@ -67,8 +70,11 @@ func (v viewer) overview(x *tape.Exchange, g generation) {
 	add("Response", status, g.Dialect, optional("id ", g.ResponseID))
 	add("Result", string(g.Result), optional("finish reason ", g.FinishReason), optional("", g.Error))
 	if g.OutputTokens != nil {
-		add("Tokens", count(g.InputTokens)+" in", count(g.OutputTokens)+" out", optional("from ", g.TokenSource))
+		in, out := tokenParts(g.Request)
+		add("Tokens", in, out, optional("from ", g.TokenSource))
 	}
+	add("Cost", costOf(g.Request))
+	add("Conversation", turnLine(g.Request))
 	add("Times", timed("TTFB", g.TTFB), timed("TTFT", g.TTFT), timed("TPOT", g.TPOT), timed("E2E", g.E2E))
 	if s := g.Server; s != nil {
 		add("Server says", timed("queue", s.Queue), timed("load", s.Load), timed("prefill", s.Prefill), timed("decode", s.Decode), timed("total", s.Total))
@@ -82,6 +88,11 @@ func (v viewer) overview(x *tape.Exchange, g generation) {
 		add("Lost", loss.Error)
 	}
 	facts.write(v.w)
+}
+
+// joinParts puts commas between the parts that are not empty.
+func joinParts(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }
 
 func startOf(r *analyze.Request) string {
@@ -117,6 +128,13 @@ func (v viewer) request(x *tape.Exchange, g generation) {
 			fmt.Fprintln(v.w, "  "+v.tensor(&in.Tensors[i]))
 		}
 		return
+	}
+	if chat, isChat := g.stream.Request.Chat(g.stream.Dialect); isChat {
+		v.heading("Prompt")
+		v.speeches(transcriber{v.all}.prompt(g.stream, &chat))
+		if !v.all {
+			return
+		}
 	}
 	body := g.stream.Request.Body.Peek()
 	if body == nil {

@@ -48,8 +48,7 @@ type Options struct {
 
 // Summarize reads a whole source.
 func Summarize(ctx context.Context, source run.Source, options Options) (*Summary, error) {
-	source = source.GroupedBy(options.GroupBy)
-	summarizer := NewSummarizer(options, source.Definitions)
+	summarizer, source := NewSummarizer(options, source)
 	for item, err := range run.Items(ctx, source) {
 		if err != nil {
 			return nil, err
@@ -65,8 +64,9 @@ func Summarize(ctx context.Context, source run.Source, options Options) (*Summar
 
 // A Summarizer builds a Summary from the items of a run, for a consumer that wants more of them besides.
 type Summarizer struct {
-	options Options
-	choice  definitions.Choice
+	options   Options
+	choice    definitions.Choice
+	hasPrices bool
 
 	all        *definitions.Tally
 	sideBySide []*definitions.Tally
@@ -75,9 +75,10 @@ type Summarizer struct {
 	examples   map[string]*analyze.Request
 }
 
-// NewSummarizer takes the definitions of the source that is to be read.
-func NewSummarizer(options Options, choice definitions.Choice) *Summarizer {
-	s := &Summarizer{options: options, choice: choice, causes: causeTally{}, examples: map[string]*analyze.Request{}}
+// NewSummarizer also returns the source as it must be read.
+func NewSummarizer(options Options, source run.Source) (*Summarizer, run.Source) {
+	choice := source.Definitions
+	s := &Summarizer{options: options, choice: choice, hasPrices: source.Prices != nil, causes: causeTally{}, examples: map[string]*analyze.Request{}}
 	s.all = s.newTally(choice.Replacing())
 	s.all.FindsDifferences = true
 	s.groups.By = options.GroupBy
@@ -88,12 +89,13 @@ func NewSummarizer(options Options, choice definitions.Choice) *Summarizer {
 			s.sideBySide = append(s.sideBySide, tally)
 		}
 	}
-	return s
+	source.NeedsConversations = true
+	return s, source.GroupedBy(options.GroupBy)
 }
 
 func (s *Summarizer) newTally(tool *definitions.Tool) *definitions.Tally {
 	return &definitions.Tally{
-		Tally:           analyze.Tally{Percentiles: s.options.Percentiles, GoodputLimits: s.options.Goodput},
+		Tally:           analyze.Tally{Percentiles: s.options.Percentiles, GoodputLimits: s.options.Goodput, HasPrices: s.hasPrices},
 		Tool:            tool,
 		FindsPeakOutput: s.options.PeakOutput,
 	}

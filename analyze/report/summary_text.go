@@ -39,7 +39,9 @@ func (s *Summary) writeFigures(out *sheet) {
 	}
 	if s.Groups != nil {
 		s.writeGroups(out)
+		s.writeGroupTotals(out)
 	}
+	s.writeCacheBreaks(out)
 	s.writeTailAdvice(out)
 	s.writeStated(out)
 	s.writeSources(out)
@@ -63,6 +65,13 @@ func (s *Summary) overview() table {
 	add("Throughput", s.throughputLines()...)
 	add("Goodput", s.goodputLines()...)
 	add("Tokens", s.tokenLines()...)
+	if s.Cost != nil {
+		add("Cost", costLine(s.Cost))
+	}
+	add("Conversations", s.conversationLines()...)
+	if line := cacheLine(&s.Figures.Figures); line != "" {
+		add("Cache", line)
+	}
 	add("Server", s.serverLines()...)
 	if s.SampleRate != nil {
 		add("Sampled", fmt.Sprintf("as little as %.3g%% of the traffic was recorded; totals and throughput cover only that", 100**s.SampleRate))
@@ -156,7 +165,7 @@ func (s *Summary) tokenLines() (lines []string) {
 		if n := s.InputLength.N; n > 0 && n != covered {
 			input += " (for " + printable.Number(n) + ")"
 		}
-		if s.CacheHitRate != nil && (*s.CacheHitRate > 0 || s.Server != nil) {
+		if s.CacheHitRate != nil && s.Conversations == nil && (*s.CacheHitRate > 0 || s.Server != nil) {
 			input += " (" + percent(s.CacheHitRate) + " cached)"
 		}
 		lines = append(lines, fmt.Sprintf("%s, %s out, from %s of %s", strings.Replace(input, ") (", ", ", 1), count(s.OutputTokens),

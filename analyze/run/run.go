@@ -1,16 +1,18 @@
 // Package run is the pipeline that every reading command uses. It is shared
 // between tokentape's folders and is not API.
 //
-//	on every core (worker.go)         in input order
-//	read, decode, measure, keep  ─▶  passes over the run  ─▶  filter  ─▶  warm-up  ─▶  the consumer
+//	on every core (worker.go)                             in input order
+//	read, decode, measure, label, link, price, keep  ─▶  tokenizer vote  ─▶  filter  ─▶  warm-up  ─▶  the consumer
 //
 // Data goes one way. A stage in input order is a function from one sequence of
-// items to another, and [Map] is the list of them.
+// items to another, and [Map] is the list of them. What must be known of the whole
+// run beforehand comes from a reading of its own: see survey.go and conversations.go.
 package run
 
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/definitions"
@@ -25,6 +27,8 @@ type Source struct {
 	Input       input.Options
 	Analyze     analyze.Options
 	Definitions definitions.Choice
+	Labels      []LabelRule
+	Prices      *analyze.Prices
 	Filter      query.Filter
 	// Skip applies to what the filter chooses.
 	Skip Skip
@@ -37,9 +41,31 @@ type Source struct {
 	NeedsOutline bool
 	// NeedsAll also yields the requests that Filter and Skip leave out, with Chosen false.
 	NeedsAll bool
+	// NeedsConversations links the requests even if no filter or group asks for that.
+	NeedsConversations bool
 
 	// groupBy says what the outline must have.
 	groupBy query.GroupBy
+	// linker is set by Shared.
+	linker *linker
+}
+
+// Shared returns a source that can be read several times, with any filters, and a function
+// to call after that. The readings share what came through pipes, and the links between requests.
+func (s Source) Shared() (_ Source, release func()) {
+	s.Input, release = s.Input.Rereadable()
+	if s.linker == nil {
+		s.linker = newLinker(s)
+	}
+	return s, release
+}
+
+// withNamedFields sees to it that the fields which filters and groups name are filled in.
+func (s Source) withNamedFields() Source {
+	named := append(s.Filter.Fields(), s.groupBy.Fields()...)
+	s.Labels = slices.Concat(s.Labels, impliedLabels(named))
+	s.NeedsConversations = s.NeedsConversations || slices.ContainsFunc(named, func(f query.Field) bool { return f.IsLinked })
+	return s
 }
 
 // GroupedBy returns the source as it must be read for its items to be grouped so.
@@ -85,13 +111,15 @@ type sequence[T any] = iter.Seq2[Mapped[T], error]
 // borrow from the generation. The generation of a table's row has no events.
 func Map[T any](ctx context.Context, s Source, keep func(analyze.Generation) T) iter.Seq2[Mapped[T], error] {
 	return func(yield func(Mapped[T], error) bool) {
+		s, release := s.withNamedFields().Shared()
+		defer release()
+		defer s.linker.report(s.Input.Notify)
 		surveyed, err := survey(ctx, s)
-		defer surveyed.release()
 		if err != nil {
 			yield(Mapped[T]{}, err)
 			return
 		}
-		items := readInOrder(ctx, surveyed.source, keep)
+		items := readInOrder(ctx, s, keep)
 		items = voteOnTokenizers(items, s.Analyze.Evidence)
 		items = applyFilter(items, s)
 		items = applySurvey(items, surveyed)

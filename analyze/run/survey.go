@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/query"
-	"github.com/tokentape/tokentape/formats/store"
 )
 
 // A Skip is a run's warm-up: its first requests by start, or those of its first moments.
@@ -69,23 +64,17 @@ type surveyed struct {
 	outline *query.Outline
 	// warmUpEnd is the last request that --skip leaves out.
 	warmUpEnd startOrder
-	// stdin is a copy of standard input, if that is read twice.
-	stdin store.File
 }
 
 // survey reads the source once if --skip or the outline needs its first
-// requests, which can be anywhere in a tape. The result must be released.
+// requests, which can be anywhere in a tape.
 func survey(ctx context.Context, s Source) (*surveyed, error) {
 	found := &surveyed{source: s, warmUpEnd: startOrder{start: math.MinInt64}}
 	if s.Skip == (Skip{}) && !s.NeedsOutline {
 		return found, nil
 	}
-	firstReading, err := found.readTwice()
-	if err != nil {
-		return found, err
-	}
 	stages := s.groupBy.NewStageSurvey()
-	earliest, err := earliestRequests(ctx, firstReading, max(s.Skip.Requests, 1), stages)
+	earliest, err := earliestRequests(ctx, s.silentTwin(), max(s.Skip.Requests, 1), stages)
 	if err != nil || len(earliest) == 0 {
 		return found, err
 	}
@@ -106,36 +95,14 @@ func survey(ctx context.Context, s Source) (*surveyed, error) {
 	return found, nil
 }
 
-// readTwice returns a silent twin of the source, and sees to it that both can read standard input.
-func (found *surveyed) readTwice() (twin Source, err error) {
-	twin = found.source
-	twin.Skip = Skip{}
-	twin.NeedsOutline = false
-	twin.NeedsAll = false
-	twin.Input.Notify = nil
-	twin.Input.Progress = nil
-	for _, path := range twin.Paths {
-		if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-			return twin, fmt.Errorf("%s: --skip and groups by elapsed time or by stage read their input twice; give a file, or - for standard input", path)
-		}
-	}
-	if !slices.Contains(twin.Paths, "-") {
-		return twin, nil
-	}
-	stdin, err := store.Spool(twin.Input.Stdin)
-	if err != nil {
-		return twin, err
-	}
-	found.stdin = stdin
-	found.source.Input.Stdin = io.NewSectionReader(stdin, 0, stdin.Size())
-	twin.Input.Stdin = io.NewSectionReader(stdin, 0, stdin.Size())
-	return twin, nil
-}
-
-func (found *surveyed) release() {
-	if found.stdin != nil {
-		_ = found.stdin.Close()
-	}
+// silentTwin returns the source as the survey reads it.
+func (s Source) silentTwin() Source {
+	s.Skip = Skip{}
+	s.NeedsOutline = false
+	s.NeedsAll = false
+	s.Input.Notify = nil
+	s.Input.Progress = nil
+	return s
 }
 
 // earliestRequests returns the first n generations by start, in order. It passes all of them to stages, unless that is nil.

@@ -63,3 +63,12 @@ func (w *worker[T]) itemsOfRow(row *table.Row, g analyze.Generation) []Mapped[T]
 	}
 	return items
 }
+
+// skipTable passes over a table of requests, whose rows were linked when it was written.
+func skipTable(file store.File) (iter.Seq2[int, error], error) {
+	t, err := table.Open(file, file.Size())
+	if t == nil {
+		return nil, err
+	}
+	return func(func(int, error) bool) {}, nil
+}

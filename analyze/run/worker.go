@@ -19,9 +19,9 @@ func readInOrder[T any](ctx context.Context, s Source, keep func(analyze.Generat
 		options = s.Filter.Hint(options)
 	}
 	mapper := input.Mapper[[]Mapped[T]]{
-		NewWorker: func() func(input.Entry) []Mapped[T] { return newWorker(s, keep).itemsOf },
+		NewWorker: func() func(input.Entry) []Mapped[T] { return newWorker(ctx, s, keep).itemsOf },
 		OpenTable: func(file store.File) (iter.Seq2[[]Mapped[T], error], error) {
-			return newWorker(s, keep).openTable(file)
+			return newWorker(ctx, s, keep).openTable(file)
 		},
 	}
 	return func(yield func(Mapped[T], error) bool) {
@@ -47,11 +47,28 @@ func readInOrder[T any](ctx context.Context, s Source, keep func(analyze.Generat
 type worker[T any] struct {
 	source   Source
 	analyzer *analyze.Analyzer
+	complete func(g analyze.Generation, matchesExchange bool)
 	keep     func(analyze.Generation) T
 }
 
-func newWorker[T any](s Source, keep func(analyze.Generation) T) *worker[T] {
-	return &worker[T]{source: s, analyzer: s.newAnalyzer(), keep: keep}
+func newWorker[T any](ctx context.Context, s Source, keep func(analyze.Generation) T) *worker[T] {
+	complete := func(g analyze.Generation, matchesExchange bool) { s.complete(ctx, g, matchesExchange) }
+	return &worker[T]{source: s, analyzer: s.newAnalyzer(), complete: complete, keep: keep}
+}
+
+// complete adds what the exchange alone does not tell: labels by rule, the request's place in its conversation, and its cost.
+func (s *Source) complete(ctx context.Context, g analyze.Generation, matchesExchange bool) {
+	takesOthers := s.Filter.Invert || s.NeedsAll
+	if !matchesExchange && !takesOthers {
+		return
+	}
+	applyLabels(s.Labels, g)
+	if s.NeedsConversations {
+		s.linker.link(ctx, g, len(s.Filter.IDs) > 0 && !takesOthers)
+	}
+	if s.Prices != nil {
+		s.Prices.Apply(g.Request)
+	}
 }
 
 // newAnalyzer returns an analyzer for one goroutine. The options must have been checked.
@@ -101,13 +118,14 @@ func (w *worker[T]) itemsOf(e input.Entry) []Mapped[T] {
 // memory, it already drops a request that no later stage needs.
 func (w *worker[T]) measure(g analyze.Generation, candidate *query.Candidate) (item Mapped[T], isNeeded bool) {
 	s := &w.source
+	item.matchesExchange = s.Filter.MatchesExchange(candidate, g.Request)
+	w.complete(g, item.matchesExchange)
 	item.Own = g.Request
 	item.ByTool = s.Definitions.Measure(g, s.Analyze.Tokenizers)
 	if s.Definitions.Replacing() != nil {
 		g.Request = item.ByTool[0]
 	}
 	item.Request = g.Request
-	item.matchesExchange = s.Filter.MatchesExchange(candidate, item.Request)
 	item.Chosen = s.Filter.Chooses(item.Request, item.matchesExchange)
 
 	mayBeYielded := item.Chosen || s.NeedsAll || s.filtersAfterVote(&item.Item)

@@ -81,6 +81,7 @@ func (r *Reader) decode(x *tape.Exchange) []*Stream {
 	s.noteLimit(r.events.Err())
 	s.Model = r.events.Model
 	s.ResponseID = r.events.ResponseID
+	s.ServiceTier = r.events.ServiceTier
 	s.Ending = r.events.Ending()
 	s.LacksRole = r.events.LacksRole()
 	s.conclude()

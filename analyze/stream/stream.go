@@ -26,6 +26,8 @@ type Stream struct {
 	// Input is the request of a KServe inference.
 	Input             *kserve.Message
 	Model, ResponseID string
+	// ServiceTier is the class of service that the server says it gave, such as "flex".
+	ServiceTier string
 
 	Framing  framing.Kind
 	Ending   dialect.Ending

@@ -31,6 +31,10 @@ func (a *analysing) addFlags(cmd *cobra.Command) {
 	addChoiceFlag(cmd, &a.tokens, "tokens", "where nothing counts tokens, estimate them from", "events")
 	cmd.Flags().StringArrayVar(&a.tokenizers, "tokenizer", nil,
 		"count missing tokens with `[MODEL=]X`: a tokenizer.json, its folder, a Hugging Face name, a tiktoken encoding, auto or none")
+	cmd.Flags().Func("prices", "work out costs with this `file`, in the form of LiteLLM's prices", func(path string) (err error) {
+		a.prices, err = readPrices(cmd.Context(), path)
+		return err
+	})
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		a.options.Tokenizers, err = analyze.LoadTokenizers(cmd.Context(), a.tokenizers, warn)
 		return err
@@ -78,6 +82,7 @@ func (a *analysing) status(err error) error {
 	for _, model := range a.options.Tokenizers.Unused() {
 		warn("--tokenizer: no request has the model " + printable.Quote(model) + "; tokentape requests shows their models")
 	}
+	a.warnOfMissingPrices()
 	return a.reading.status()
 }
 

@@ -77,7 +77,9 @@ func (c *conversion) toFolder(paths []string) bool {
 }
 
 func (c *conversion) writeFolder(ctx context.Context, paths []string) error {
-	keep, err := c.in.source(paths).Keep()
+	source, release := c.in.source(paths).Shared()
+	defer release()
+	keep, err := source.Keep(ctx)
 	if err != nil {
 		return err
 	}
@@ -87,7 +89,7 @@ func (c *conversion) writeFolder(ctx context.Context, paths []string) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	tally, err := folder.Copy(ctx, paths, c.in.inputOptions())
+	tally, err := folder.Copy(ctx, paths, source.Input)
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("interrupted, so %s was not written", c.out.path)
 	}

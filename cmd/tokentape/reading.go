@@ -25,10 +25,12 @@ type reading struct {
 	filter     query.Filter
 	incomplete bool
 	keyLog     string
+	labels     []run.LabelRule
+	prices     *analyze.Prices
 	sharding   sharding
 }
 
-// addFlags adds --dialect, --keylog and the filters, which source and exchanges obey.
+// addFlags adds --dialect, --keylog, labels and the filters, which source and exchanges obey.
 func (r *reading) addFlags(cmd *cobra.Command) {
 	addChoiceFlag(cmd, &r.options.Dialect, "dialect", "read every exchange as this instead of recognising it", dialect.Names()...)
 	flags := cmd.Flags()
@@ -39,6 +41,9 @@ func (r *reading) addFlags(cmd *cobra.Command) {
 		r.keyLog += log + "\n"
 		return err
 	})
+	flags.Func("label-body", "label requests by a `[name=]key` of their JSON body: tenant=metadata.user_id", appendParsed(&r.labels, run.ParseBodyLabel))
+	flags.Func("label-header", "label requests by a `[name=]header` that was recorded", appendParsed(&r.labels, run.ParseHeaderLabel))
+	flags.Func("label-upstream", "given `name=URL`, label the requests that went there upstream=name", appendParsed(&r.labels, run.ParseUpstreamLabel))
 	flags.Func("since", "only what started at this `time` or later: 2026-03-01T14:30Z, or an age like 2h", func(text string) (err error) {
 		f.Since, err = query.ParseTime(text, now)
 		return cmp.Or(err, f.CheckSpan())
@@ -63,7 +68,7 @@ func appendParsed[T any](list *[]T, parse func(string) (T, error)) func(string) 
 }
 
 func (r *reading) source(paths []string) run.Source {
-	return run.Source{Paths: paths, Input: r.inputOptions(), Analyze: r.options, Filter: r.filter}
+	return run.Source{Paths: paths, Input: r.inputOptions(), Analyze: r.options, Labels: r.labels, Prices: r.prices, Filter: r.filter}
 }
 
 // exchanges yields the exchanges that the filters keep, each valid until the next.

@@ -8,16 +8,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokentape/tokentape/analyze/report"
+	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/store"
 )
 
 type showing struct {
-	in        analysing
-	out       output
-	raw, all  bool
-	other     string
-	otherID   string
-	tolerance float64
+	in           analysing
+	out          output
+	raw, all     bool
+	conversation bool
+	other        string
+	otherID      string
+	tolerance    float64
 }
 
 func showCommand() *cobra.Command {
@@ -32,6 +34,7 @@ stream, EXCHANGE#N is one inference. It may be left out if only one request is t
 --diff compares the output, the finish reason, the usage and whether text came as deltas.
 A faithful translation is no difference: end_turn is stop, and max_tokens is length.`,
 		Example: `  tokentape show tapes chatcmpl-5ZsermgYcU6
+  tokentape show tapes chatcmpl-5ZsermgYcU6 --conversation
   tokentape show response.sse --raw
   tokentape show rest.jsonl --diff grpc.jsonl`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -47,7 +50,8 @@ A faithful translation is no difference: end_turn is stop, and max_tokens is len
 	cmd.Flags().StringVar(&s.other, "diff", "", "compare the output with that of another `path`, or another exchange in PATH; exit status 1 if it differs")
 	cmd.Flags().StringVar(&s.otherID, "diff-id", "", "the `exchange` to compare with, in the path given to --diff")
 	cmd.Flags().Float64Var(&s.tolerance, "tolerance", 1e-6, "how far tensors' numbers may differ: absolutely below 1, relatively above")
-	cmd.MarkFlagsMutuallyExclusive("raw", "diff")
+	cmd.Flags().BoolVar(&s.conversation, "conversation", false, "show the exchange's whole conversation as a transcript")
+	cmd.MarkFlagsMutuallyExclusive("raw", "diff", "conversation")
 	s.in.addFlags(cmd)
 	s.out.addFlags(cmd)
 	return cmd
@@ -58,11 +62,18 @@ func (s *showing) run(cmd *cobra.Command, args []string) error {
 	if len(args) > 1 {
 		id = args[1]
 	}
-	exchange, err := report.Find(cmd.Context(), s.in.source([]string{path}), id)
+	source, release := s.in.source([]string{path}).Shared()
+	defer release()
+	if s.conversation {
+		return s.showConversation(cmd.Context(), source, id)
+	}
+	isDiff := s.other != "" || s.otherID != ""
+	source.NeedsConversations = !s.raw && !isDiff
+	exchange, err := report.Find(cmd.Context(), source, id)
 	if err != nil {
 		return err
 	}
-	if s.other != "" || s.otherID != "" {
+	if isDiff {
 		return s.diff(cmd.Context(), exchange, path)
 	}
 	return s.in.status(s.out.write(func(w io.Writer) error {
@@ -71,6 +82,17 @@ func (s *showing) run(cmd *cobra.Command, args []string) error {
 		} else {
 			exchange.WriteText(w, s.out.style(), s.all)
 		}
+		return nil
+	}))
+}
+
+func (s *showing) showConversation(ctx context.Context, source run.Source, id string) error {
+	conversation, err := report.FindConversation(ctx, source, id, s.all)
+	if err != nil {
+		return err
+	}
+	return s.in.status(s.out.write(func(w io.Writer) error {
+		conversation.WriteText(w, s.out.style())
 		return nil
 	}))
 }

@@ -5,6 +5,7 @@ import "strings"
 var anthropic = &Dialect{
 	Name:              "anthropic",
 	MaySummarise:      true,
+	CachesOnlyMarked:  true,
 	HasReasonForCalls: true,
 	errorEvent:        "event: error\n" + `data: {"type":"error","error":{"type":"overloaded_error","message":%s}}`,
 	ending:            Ending{Finish: "stop_reason", Terminator: "message_stop"},
@@ -202,6 +203,7 @@ func (out *facts) anthropicUsage(usage value) {
 	out.count(Output, usage.Get("output_tokens"))
 	out.count(ExtraCacheRead, usage.Get("cache_read_input_tokens"))
 	out.count(ExtraCacheWrite, usage.Get("cache_creation_input_tokens"))
+	out.count(LongCacheWrite, usage.Get("cache_creation").Get("ephemeral_1h_input_tokens"))
 	out.count(ReasoningTokens, usage.Get("output_tokens_details").Get("thinking_tokens"))
 	out.compactionUsage(usage.Get("iterations"))
 }

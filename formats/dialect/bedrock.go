@@ -11,6 +11,7 @@ import (
 var bedrock = &Dialect{
 	Name:              "bedrock",
 	MaySummarise:      true,
+	CachesOnlyMarked:  true,
 	HasReasonForCalls: true,
 	KeepsStopString:   true,
 	recognises: func(event value) bool {

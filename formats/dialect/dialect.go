@@ -32,6 +32,8 @@ type Dialect struct {
 	MaySummarise bool
 	// InputIncludesCache means that the cached tokens are always a part of the count of input.
 	InputIncludesCache bool
+	// CachesOnlyMarked means that the API's maker caches no prompt unless the request has a mark that asks for it.
+	CachesOnlyMarked bool
 	// HasReasonForCalls means that a reply with a tool call should not finish as a plain one does.
 	HasReasonForCalls bool
 	// KeepsStopString means that servers may leave the stop string in the text by design.

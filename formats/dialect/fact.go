@@ -140,6 +140,8 @@ const (
 	CacheWrite
 	ExtraCacheRead
 	ExtraCacheWrite
+	// LongCacheWrite is the part of the writes that stays cached for an hour, which costs more.
+	LongCacheWrite
 	ReasoningTokens
 	ExtraReasoning
 	ExtraToolInput

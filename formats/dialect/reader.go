@@ -23,6 +23,8 @@ type Reader struct {
 
 	// Model and ResponseID are the first that the response gave.
 	Model, ResponseID string
+	// ServiceTier is the last that it gave, since a stream may open with the one that was asked for.
+	ServiceTier string
 
 	dialect   *Dialect
 	decode    decoder
@@ -38,6 +40,7 @@ func (r *Reader) Reset(d *Dialect) {
 	r.dialect = d
 	r.decode = d.newDecoder()
 	r.Model, r.ResponseID = "", ""
+	r.ServiceTier = ""
 	r.err = nil
 	r.idChanged = false
 	r.out = facts{list: r.out.list[:0], ending: d.ending, oneChoice: r.OneChoice}
@@ -92,6 +95,7 @@ func (r *Reader) Read(e *framing.Event) []Fact {
 		out.mark(Ping)
 	}
 	r.identify(event)
+	r.noteServiceTier(event)
 	if r.dialect.ListsChoices && !r.idChanged {
 		r.compareID(event.Get("id"))
 	}
@@ -151,6 +155,14 @@ func (r *Reader) identify(event value) {
 	}
 	if r.ResponseID == "" {
 		r.ResponseID = id.Text()
+	}
+}
+
+func (r *Reader) noteServiceTier(event value) {
+	reply := event.Get("response").Or(event.Get("message")).Or(event)
+	tier := reply.Get("service_tier").Or(reply.Get("usage").Get("service_tier"))
+	if tier.HasText() && !tier.Is(r.ServiceTier) {
+		r.ServiceTier = tier.Text()
 	}
 }
 

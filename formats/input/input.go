@@ -38,6 +38,7 @@ type Options struct {
 	Shard Shard
 
 	buckets *bucket.Reader
+	pipes   *pipes
 }
 
 // A Notice is one line about an input file.

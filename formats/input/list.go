@@ -62,7 +62,9 @@ func (o Options) listPath(ctx context.Context, path string) ([]string, error) {
 func (o Options) openFile(ctx context.Context, path string) (tape.Content, error) {
 	switch {
 	case path == stdinPath:
-		return store.Spool(o.Stdin)
+		return o.pipes.open(path, func() (store.File, error) { return store.Spool(o.Stdin) })
+	case o.pipes != nil && isPipe(path):
+		return o.pipes.open(path, func() (store.File, error) { return store.Open(ctx, path) })
 	case bucket.IsURL(path):
 		return o.buckets.Open(ctx, path)
 	}

@@ -1,6 +1,8 @@
 package jsonview
 
 import (
+	"bytes"
+	"encoding/json"
 	"iter"
 	"math"
 	"strconv"
@@ -215,4 +217,16 @@ func (v Value) IntOr(fallback int) int {
 		return int(n)
 	}
 	return fallback
+}
+
+// Printed returns a string's contents, the JSON of any other value without spaces, or "" if it is missing.
+func (v Value) Printed() string {
+	if v.Kind() == String {
+		return v.Text()
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, v.Raw()) != nil {
+		return string(v.Raw()) // NaN, say
+	}
+	return compact.String()
 }

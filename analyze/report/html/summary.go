@@ -16,10 +16,9 @@ func Summary(ctx context.Context, w io.Writer, source run.Source, options report
 	if !text {
 		options.GroupBy = options.GroupBy.WithoutPrompts()
 	}
-	source = source.GroupedBy(options.GroupBy)
+	summarizer, source := report.NewSummarizer(options, source)
 	// The requests that the filters leave out are evidence for the episodes.
 	source.NeedsAll = true
-	summarizer := report.NewSummarizer(options, source.Definitions)
 	c := newCollector([]run.Source{source}, text)
 	type kept struct {
 		trace *trace

@@ -1,0 +1,83 @@
+package analyze
+
+import (
+	"fmt"
+
+	"github.com/tokentape/tokentape/analyze/internal/conversation"
+	"github.com/tokentape/tokentape/analyze/stream"
+)
+
+// Conversations finds which request continues which, and where prompt caches were lost
+// between them. A tape may be in any order, so read it twice: Add every generation, and
+// then Link each. It keeps hashes, under a kilobyte for each request, and is safe for
+// concurrent use. The zero value is ready to use.
+type Conversations struct {
+	// Home is a file whose requests are named by their id alone. In any
+	// other, an id that is too short to be unique is named "FILE:ID".
+	Home string
+
+	index conversation.Index
+}
+
+// A CacheBreak says why the previous turn's prompt was not found in the server's cache.
+type CacheBreak struct {
+	// Cause is a word like "system-changed" or "expired"; docs/conversations.md lists them.
+	Cause string `json:"cause"`
+	// At is the first place that differs, as a path in the request's body.
+	At *string `json:"at"`
+	// Tokens is how many should have been cached, and were not.
+	Tokens int64 `json:"tokens"`
+	// Cost is how much less the request would have cost if they had been, in US dollars; see [Prices.Apply].
+	Cost *float64 `json:"cost_usd"`
+}
+
+// Add takes in a generation, whose request must have its File and Index.
+func (c *Conversations) Add(g Generation) { c.index.Add(c.requestOf(g)) }
+
+// Link fills in the request's Conversation, Turn, Continues, Idle and CacheBreak. It reports
+// false if they might change with more input, since the conversation began before what was
+// added. A first turn need not have been added.
+func (c *Conversations) Link(g Generation) (isFinal bool) {
+	r := g.Request
+	isChat, hasHistory := conversation.Shape(stream.Of(g))
+	if !isChat {
+		return true
+	}
+	link := &conversation.Link{Conversation: c.nameOf(r), Turn: 1, FromStart: true}
+	if hasHistory {
+		link = c.index.Link(c.requestOf(g))
+	}
+	if link == nil {
+		return false
+	}
+	r.Conversation = new(link.Conversation)
+	r.Turn = new(link.Turn)
+	r.Continues = nonZero(link.Continues)
+	r.Idle = nil
+	if link.Idle != nil {
+		r.Idle = new(milliseconds(*link.Idle))
+	}
+	r.CacheBreak = nil
+	if b := link.Break; b != nil {
+		r.CacheBreak = &CacheBreak{Cause: string(b.Cause), At: nonZero(b.At), Tokens: b.Tokens}
+	}
+	return link.FromStart
+}
+
+func (c *Conversations) requestOf(g Generation) conversation.Request {
+	return conversation.Request{Stream: stream.Of(g), Name: c.nameOf(g.Request), File: g.Request.File, Index: g.Request.Index}
+}
+
+// uniqueIDLength is that of the recorder's ids.
+const uniqueIDLength = 21
+
+func (c *Conversations) nameOf(r *Request) string {
+	name := r.Exchange
+	if r.Inference != nil {
+		name = fmt.Sprint(name, "#", *r.Inference)
+	}
+	if len(r.Exchange) < uniqueIDLength && r.File != c.Home {
+		return r.File + ":" + name
+	}
+	return name
+}
