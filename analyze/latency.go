@@ -12,7 +12,7 @@ func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 // measure fills in the times. It needs the token counts.
 func (r *Request) measure(s *stream.Stream) {
 	r.TTFB = ifKnown(milliseconds(s.Head.Duration), s.Head.Known)
-	r.E2E = ifKnown(milliseconds(s.End.Duration), s.End.Known)
+	r.E2E = ifKnown(milliseconds(s.End.Duration), s.End.Known && s.StartKnown())
 	if !s.Timed || !s.Streamed || len(s.Outputs) == 0 {
 		return
 	}
@@ -22,8 +22,8 @@ func (r *Request) measure(s *stream.Stream) {
 	if s.Produced(dialect.ChannelType.IsReasoning) {
 		answer = s.Pace(false, nil)
 	}
-	r.TTFT = new(milliseconds(all.First))
-	r.TTFO = ifKnown(milliseconds(answer.First), answer.Events > 0)
+	r.TTFT = ifKnown(milliseconds(all.First), s.StartKnown())
+	r.TTFO = ifKnown(milliseconds(answer.First), s.StartKnown() && answer.Events > 0)
 	// With several choices the server's prefill time may be another choice's,
 	// and time that went into hidden reasoning was not spent waiting.
 	if t := s.Timings; t != nil && t.Prefill != nil && len(s.Choices) <= 1 && !s.HidesReasoning() {

@@ -31,6 +31,14 @@ const (
 
 // conclude does what needs all of the events.
 func (s *Stream) conclude() {
+	s.assembleOutput()
+	s.Result, s.Error = s.judge()
+	if s.IsExcerpt() {
+		s.concludeExcerpt()
+	}
+}
+
+func (s *Stream) assembleOutput() {
 	if s.Model == "" {
 		s.Model = s.Request.Model()
 	}
@@ -46,10 +54,6 @@ func (s *Stream) conclude() {
 	s.takeBareTokens()
 	s.undoRepetition()
 	s.hidesReasoning = s.findHiddenReasoning()
-	s.Result, s.Error = s.judge()
-	if s.IsExcerpt() {
-		s.concludeExcerpt()
-	}
 }
 
 func (s *Stream) takeImpliedFinishes() {

@@ -57,6 +57,9 @@ func (r *Reader) decode(x *tape.Exchange) []*Stream {
 	if r.outline != nil {
 		r.outline.begin(chunks, bodyErr)
 	}
+	if framing.IsSocket(x) {
+		return r.readSocket(s)
+	}
 	requestBody := r.readRequest(s)
 	r.recognise(s)
 

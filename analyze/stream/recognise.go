@@ -25,6 +25,10 @@ func (r *Reader) recognise(s *Stream) {
 	if s.Framing == framing.Undecided {
 		s.Framing = r.splitter.Kind()
 	}
+	if framing.NamesSocket(x.Request.Headers) && x.Request.Method == http.MethodGet && !isSuccess(x.Response.Status) {
+		s.Dialect = dialect.OfSocketRequest(&s.Request) // the handshake failed
+		return
+	}
 	if !s.mayBeGeneration(ofEvents, first) {
 		s.Dialect = dialect.Unknown
 		return
@@ -69,6 +73,10 @@ func (s *Stream) looksStreamed(first jsonview.Value) bool {
 	default:
 		return s.Dialect.IsFragment(first) || strings.Contains(s.Exchange.Response.Headers.Get("content-type"), "ndjson")
 	}
+}
+
+func isSuccess(status int) bool {
+	return status >= http.StatusOK && status < http.StatusMultipleChoices
 }
 
 func isGRPC(headers tape.Headers) bool {

@@ -21,8 +21,12 @@ type Stream struct {
 	Exchange *tape.Exchange
 	Dialect  *dialect.Dialect
 	Request  dialect.Request
-	// Inference is the position of the generation on a gRPC stream that may carry several.
+	// Inference is the position of the generation on a gRPC stream or a WebSocket, which may carry several.
 	Inference *int
+	// Turn is set on a WebSocket.
+	Turn *dialect.Turn
+	// Continues is the Inference before this one in a conversation that the server keeps for the socket.
+	Continues *int
 	// Input is the request of a KServe inference.
 	Input             *kserve.Message
 	Model, ResponseID string
@@ -53,6 +57,7 @@ type Stream struct {
 	Usage      Usage
 	Timings    *dialect.Timings
 	Tensors    []Tensor
+	Audio      []Audio
 	Marks      [markKinds]Mark
 	// LacksRole means that the dialect's events should say who is speaking, and none did.
 	LacksRole bool
@@ -249,6 +254,9 @@ func (s *Stream) Produced(wanted func(dialect.ChannelType) bool) bool {
 
 // Prompt returns the request's raw prompt or last user message, or "".
 func (s *Stream) Prompt() string {
+	if s.Turn != nil && s.Turn.Prompt != "" {
+		return s.Turn.Prompt
+	}
 	if s.Input != nil {
 		if prompts := s.Input.Tensor("text_input").Strings(); len(prompts) > 0 {
 			return string(prompts[0])

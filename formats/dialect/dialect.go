@@ -45,6 +45,9 @@ type Dialect struct {
 	// Split is set where one exchange may carry several generations. It returns at least one.
 	Split func(Session) []*Generation
 
+	// socket is set where the API has a form for WebSockets.
+	socket *socketAPI
+
 	// promise says what the text of an event holds. Nil means deltas.
 	promise func(*Request) Promise
 	ending  Ending
@@ -95,6 +98,7 @@ func stateless(decode decoder) func() decoder {
 var all = []*Dialect{
 	kserveGRPC, kserveREST, triton, sglang, vllmGenerate, dashscope, tgi, ollama, llamacpp,
 	openaiChat, openaiCompletions, openaiResponses, anthropic, cohere, gemini, geminiInteractions, bedrock,
+	openaiRealtime, geminiLive,
 }
 
 // Unknown stands for every other kind of exchange. It finds only errors.

@@ -34,7 +34,7 @@ func MeaningOf(reason string) Meaning {
 // word for a tool call, and say that the model stopped.
 func (d *Dialect) MeaningOfFinish(reason string, calledTool bool) Meaning {
 	meaning := MeaningOf(reason)
-	if meaning == Stopped && calledTool && (d == gemini || d == ollama || d == openaiResponses) {
+	if meaning == Stopped && calledTool && (d == gemini || d == ollama || d == openaiResponses || d == openaiRealtime) {
 		return CalledTool
 	}
 	return meaning

@@ -17,6 +17,7 @@ var openaiResponses = &Dialect{
 	recognises: func(event value) bool {
 		return strings.HasPrefix(event.Get("type").Text(), "response.") || event.Get("object").Is("response")
 	},
+	socket:     responsesSocket,
 	serves:     endsIn("/responses"),
 	isFragment: func(event value) bool { return event.Has("type") && !event.Has("output") },
 	isOther:    isPoll,

@@ -24,6 +24,8 @@ type Message struct {
 	// Chunk is the position of the chunk that completed it, and At that chunk's time.
 	Chunk int
 	At    tape.Offset
+	// Sound is the audio that was taken out of Data.
+	Sound Sound
 
 	// inference is the parsed message, in a dialect whose messages are protobuf and not JSON.
 	inference *kserve.Message
@@ -44,6 +46,8 @@ type Generation struct {
 	Ended bool
 	// AwaitsEnd means that the client asked to be told which reply is the last.
 	AwaitsEnd bool
+	// Turn is set on a WebSocket.
+	Turn *Turn
 }
 
 // ReadMessage is [Reader.Read] for a reply of a [Generation].

@@ -21,6 +21,7 @@ const (
 	JSONArray        // the elements of one array
 	GRPC             // length-prefixed messages
 	EventStream      // AWS's binary frames
+	WebSocket        // messages, which a SocketReader finds and a Splitter does not
 )
 
 // An Event is one SSE event or comment, JSON value or binary message. Its bytes
