@@ -49,8 +49,8 @@ func New(options Options) (*Analyzer, error) {
 	return a, nil
 }
 
-// Requests returns the exchange's requests: one, except that a gRPC stream may
-// carry several and a record of lost traffic or a [SummaryOnlyRun] has none. They share no memory
+// Requests returns the exchange's requests: one, except that a gRPC stream or a WebSocket
+// may carry several and a record of lost traffic or a [SummaryOnlyRun] has none. They share no memory
 // with the exchange's bytes. File and Index are left for the caller to fill in.
 func (a *Analyzer) Requests(x *tape.Exchange) []Request {
 	var requests []Request

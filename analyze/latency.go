@@ -13,6 +13,7 @@ func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 func (r *Request) measure(s *stream.Stream) {
 	r.TTFB = ifKnown(milliseconds(s.Head.Duration), s.Head.Known)
 	r.E2E = ifKnown(milliseconds(s.End.Duration), s.End.Known && s.StartKnown())
+	r.Audio = audioOf(s)
 	if !s.Timed || !s.Streamed || len(s.Outputs) == 0 {
 		return
 	}

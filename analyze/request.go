@@ -13,7 +13,7 @@ type Request struct {
 	// Index is the exchange's position in its file.
 	Index    int    `json:"index"`
 	Exchange string `json:"exchange"`
-	// Inference is the position on a gRPC stream, which may carry several.
+	// Inference is the position on a gRPC stream or a WebSocket, which may carry several.
 	Inference   *int   `json:"inference"`
 	StartUnixNS *int64 `json:"start_unix_ns"`
 	// Dialect is [UnknownDialect] for an exchange that is not a generation.
@@ -67,6 +67,8 @@ type Request struct {
 	Wait *float64 `json:"wait_ms"`
 	// ITL holds the gaps between consecutive output events of each choice.
 	ITL []float64 `json:"-"`
+	// Audio is nil unless the answer was spoken, on a WebSocket.
+	Audio *Audio `json:"audio"`
 	// Server is what the server said of its own speed.
 	Server *ServerTimings `json:"server"`
 

@@ -30,6 +30,8 @@ type Figures struct {
 	// Conversations is nil if every request is a first turn. CacheBreaks has the costliest cause first.
 	Conversations *ConversationFigures `json:"conversations"`
 	CacheBreaks   []CacheBreaks        `json:"cache_breaks"`
+	// Audio is nil if no answer was spoken.
+	Audio *AudioFigures `json:"audio"`
 }
 
 // A Tally builds Figures in bounded memory, apart from 200 bytes for each conversation. The zero value is ready to use.
@@ -52,6 +54,7 @@ type Tally struct {
 	failures                  failureCounts
 	cost                      costSum
 	conversations             conversationSums
+	audio                     audioSamples
 }
 
 // Add takes in a request.
@@ -67,6 +70,7 @@ func (t *Tally) Add(r *Request) {
 	if r.Result == Failed {
 		t.failures.add(r)
 	}
+	t.audio.add(r.Audio, t.summarizer.SampleLimit)
 	if r.Result != OK {
 		return
 	}
@@ -117,6 +121,7 @@ func (t *Tally) Figures() Figures {
 
 		Conversations: t.conversations.figures(),
 		CacheBreaks:   t.conversations.rankedBreaks(),
+		Audio:        t.audio.figures(t.Percentiles),
 	}
 	f.InputThroughput = f.perSecond(f.InputTokens)
 	if t.GoodputLimits != nil {

@@ -172,9 +172,7 @@ func outcomeOf(result analyze.Result) outcome {
 var bodySeed = maphash.MakeSeed()
 
 func (r *request) observeStream(row *analyze.Request, s *stream.Stream) {
-	body := s.Exchange.RequestBody()
-	// The body of an exchange that carries several generations is not any one's own.
-	if len(body) > 0 && s.Inference == nil {
+	if body := ownBody(s); len(body) > 0 {
 		r.bodyHash = maphash.Bytes(bodySeed, body)
 		r.bodyBytes = int32(len(body))
 	}
@@ -193,6 +191,18 @@ func (r *request) observeStream(row *analyze.Request, s *stream.Stream) {
 	}
 	callsTools := s.Produced(func(t dialect.ChannelType) bool { return t == dialect.Arguments })
 	r.mayPause = hides || callsTools || s.Has(stream.Opaque)
+}
+
+// ownBody returns the bytes that asked for this generation and no other, if there are such.
+func ownBody(s *stream.Stream) []byte {
+	switch {
+	case s.Turn != nil && !s.Turn.InConversation:
+		return s.Turn.Asked
+	case s.Inference != nil:
+		return nil
+	default:
+		return s.Exchange.RequestBody()
+	}
 }
 
 // retryMarkOf reads the attempt numbers that the OpenAI, Anthropic and AWS SDKs send.

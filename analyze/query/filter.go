@@ -101,6 +101,8 @@ type Candidate struct {
 	exchange *tape.Exchange
 	// bodies are the searchable bytes, once --grep has needed them.
 	bodies [][]byte
+	// found tells, by pattern, whether they have it.
+	found map[string]bool
 }
 
 // NewCandidate prepares an exchange for [Filter.MatchesExchange].

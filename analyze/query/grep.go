@@ -42,12 +42,29 @@ func (p Pattern) inContent(c *analyze.Content) bool {
 }
 
 func (p Pattern) inBodies(c *Candidate) bool {
-	if c.bodies == nil {
-		x := c.exchange
+	key := string(p.text)
+	found, isKnown := c.found[key]
+	if !isKnown { // one search serves all of an exchange's requests
+		found = slices.ContainsFunc(c.searchable(), p.in)
+		if c.found == nil {
+			c.found = map[string]bool{}
+		}
+		c.found[key] = found
+	}
+	return found
+}
+
+func (c *Candidate) searchable() [][]byte {
+	x := c.exchange
+	switch {
+	case c.bodies != nil:
+	case framing.IsSocket(x):
+		c.bodies = socketTexts(x)
+	default:
 		request := decompressedBody(x.Request.Headers, []tape.Chunk{{Data: x.RequestBody()}})
 		c.bodies = append(escapedStrings(request), request, decompressedBody(x.Response.Headers, x.Chunks))
 	}
-	return slices.ContainsFunc(c.bodies, p.in)
+	return c.bodies
 }
 
 func decompressedBody(headers tape.Headers, chunks []tape.Chunk) []byte {

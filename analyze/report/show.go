@@ -76,6 +76,9 @@ func (v viewer) overview(x *tape.Exchange, g generation) {
 	add("Cost", costOf(g.Request))
 	add("Conversation", turnLine(g.Request))
 	add("Times", timed("TTFB", g.TTFB), timed("TTFT", g.TTFT), timed("TPOT", g.TPOT), timed("E2E", g.E2E))
+	if a := g.Audio; a != nil {
+		add("Audio", timed("TTFA", a.TTFA), timed("length", a.Length), timed("playback dry for", a.Dry))
+	}
 	if s := g.Server; s != nil {
 		add("Server says", timed("queue", s.Queue), timed("load", s.Load), timed("prefill", s.Prefill), timed("decode", s.Decode), timed("total", s.Total))
 	}
@@ -122,6 +125,14 @@ func (v viewer) request(x *tape.Exchange, g generation) {
 		v.headers("Response headers", x.Response.Headers)
 		v.headers("Trailers", x.End.Trailers)
 	}
+	switch {
+	case g.stream.Turn != nil:
+		v.clientMessages(g.stream)
+		return
+	case g.stream.Framing == framing.WebSocket:
+		v.socketMessages("Messages", x)
+		return
+	}
 	if in := g.stream.Input; in != nil && len(in.Tensors) > 0 {
 		v.heading("Input tensors")
 		for i := range in.Tensors {
@@ -157,7 +168,7 @@ func (v viewer) headers(title string, headers tape.Headers) {
 
 func (v viewer) output(g generation) {
 	s := g.stream
-	if s.Framing != framing.GRPC && (s.Refused || g.Dialect == analyze.UnknownDialect || len(s.Events) == 0) {
+	if s.Framing != framing.GRPC && s.Framing != framing.WebSocket && (s.Refused || g.Dialect == analyze.UnknownDialect || len(s.Events) == 0) {
 		if body := bytes.TrimSpace((&tape.Exchange{Chunks: s.Chunks}).Body()); len(body) > 0 {
 			v.heading("Response body")
 			v.block(string(body), 2000)
@@ -194,7 +205,9 @@ func (x *Exchange) WriteRaw(w io.Writer, style Style) {
 	v.chunks("Request chunks", sent)
 	v.headers(fmt.Sprint("Response headers, status ", e.Response.Status), e.Response.Headers)
 	v.chunks("Response chunks", e.Chunks)
-	if plain := x.generations[0].stream.Chunks; len(plain) > 0 && &plain[0] != &e.Chunks[0] {
+	if framing.IsSocket(e) {
+		v.socketMessages("The same, as messages", e)
+	} else if plain := x.generations[0].stream.Chunks; len(plain) > 0 && &plain[0] != &e.Chunks[0] {
 		v.chunks("The same, decompressed", plain)
 	}
 	v.headers("Trailers", e.End.Trailers)

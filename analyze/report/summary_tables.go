@@ -64,6 +64,10 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 	if s.TTFO.N > 0 && (s.TTFO.N != s.TTFT.N || *s.TTFO.Mean != *s.TTFT.Mean) && s.choice.Tools == nil {
 		add("TTFO", "to the first after reasoning", s.TTFO)
 	}
+	if s.Audio != nil {
+		add("TTFA", "to the first audio", s.Audio.TTFA)
+		add("Dry", "playback with nothing to play", s.Audio.Dry)
+	}
 	add("TPOT", "per token after the first", s.TPOT)
 	addClaim("TPOT", s.TPOT, server.TPOT)
 	add("  grammar", "as the server claims", server.GrammarPerToken)

@@ -103,7 +103,17 @@ func (v viewer) describeEvents(s *stream.Stream) [][]string {
 			say(int(o.Event), c.Choice, "call "+printable.Line(c.Call.Name))
 		}
 	}
+	for _, audio := range s.Audio {
+		text := "audio, " + printable.Count(audio.Bytes, "byte")
+		if length, known := audio.Duration(); known {
+			text = "audio, " + preciseMS(length) + " ms"
+		}
+		say(audio.Event, 0, text)
+	}
 	for _, c := range s.Channels {
+		if c.Type == dialect.Unreadable && len(s.Audio) > 0 {
+			continue
+		}
 		for i, event := range c.Events {
 			say(int(event), c.Choice, v.piece(c, i))
 		}
@@ -162,6 +172,9 @@ func labelOf(s *stream.Stream, event int) string {
 	}
 	if name := eventName.FindSubmatch(raw); name != nil {
 		return string(bytes.Join(name[1:], nil))
+	}
+	if name := liveSignal.FindSubmatch(raw); name != nil {
+		return string(name[1])
 	}
 	if bytes.Contains(raw, []byte(`"role"`)) {
 		return "role, no output"

@@ -33,6 +33,9 @@ func (w *bodyWriter) Write(x *tape.Exchange) error {
 		return errors.New("the input has several exchanges, and a body is that of one; choose it with --id")
 	}
 	body, err := decoded(x.Response.Headers, x.Chunks)
+	if framing.IsSocket(x) {
+		body, err = socketBody(x)
+	}
 	if err != nil {
 		w.warn(fmt.Sprintf("exchange %s: the body cannot be decompressed (%v), so it is written as it was stored", x.ID, err))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/measured"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -18,13 +20,14 @@ import (
 // HAR 1.2 requires every field below, with no way to say "unknown". The epoch,
 // a time of 0 and a status of 0 stand for it, as they do in browsers.
 type harEntry struct {
-	Started  string      `json:"startedDateTime"`
-	Time     float64     `json:"time"`
-	Request  harRequest  `json:"request"`
-	Response harResponse `json:"response"`
-	Cache    struct{}    `json:"cache"`
-	Timings  harTimings  `json:"timings"`
-	Exchange string      `json:"_exchange"`
+	Started  string             `json:"startedDateTime"`
+	Time     float64            `json:"time"`
+	Request  harRequest         `json:"request"`
+	Response harResponse        `json:"response"`
+	Cache    struct{}           `json:"cache"`
+	Timings  harTimings         `json:"timings"`
+	Exchange string             `json:"_exchange"`
+	Messages []harSocketMessage `json:"_webSocketMessages,omitzero"`
 }
 
 type harMessage struct {
@@ -71,9 +74,10 @@ const harStart = `{"log":{"version":"1.2","creator":{"name":"tokentape","version
 type harWriter struct {
 	out       io.Writer
 	separator string
+	warn      func(string)
 }
 
-func newHARWriter(w io.Writer, _ Options) Writer { return &harWriter{w, harStart} }
+func newHARWriter(w io.Writer, options Options) Writer { return &harWriter{w, harStart, options.Warn} }
 
 func (w *harWriter) Write(x *tape.Exchange) error {
 	switch {
@@ -86,7 +90,18 @@ func (w *harWriter) Write(x *tape.Exchange) error {
 		return err
 	}
 	w.separator = ","
-	return json.NewEncoder(w.out).Encode(newHAREntry(x))
+	if !framing.IsSocket(x) {
+		return json.NewEncoder(w.out).Encode(newHAREntry(x))
+	}
+	handshake := *x
+	handshake.Request.Data, handshake.RequestChunks, handshake.Chunks = nil, nil, nil
+	entry := newHAREntry(&handshake)
+	var err error
+	entry.Messages, err = harSocketMessages(x)
+	if err != nil {
+		w.warn(fmt.Sprintf("exchange %s: %v, so the rest is left out", x.ID, err))
+	}
+	return json.NewEncoder(w.out).Encode(entry)
 }
 
 func (w *harWriter) Close() error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/internal/source"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -50,6 +51,9 @@ func harExchange(entry gjson.Result, creator string) (*tape.Exchange, error) {
 	x.End.Trailers = harHeaders(response.Get("_trailers")) // tokentape's own addition
 	x.Response.Status = int(max(response.Get("status").Int(), 0))
 	setHARTimes(x, entry)
+	if framing.IsSocket(x) {
+		return x, setSocketMessages(x, entry.Get("_webSocketMessages"))
+	}
 
 	sent, err := harText(request.Get("postData"))
 	if err != nil {
