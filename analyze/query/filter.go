@@ -101,6 +101,9 @@ type Candidate struct {
 	exchange *tape.Exchange
 	// bodies are the searchable bytes, once --grep has needed them.
 	bodies [][]byte
+	// mayHideText means that some frames of a socket cannot be read. It then matches
+	// any text, so that a request to erase someone's words leaves none behind.
+	mayHideText bool
 	// found tells, by pattern, whether they have it.
 	found map[string]bool
 }

@@ -45,7 +45,7 @@ func (p Pattern) inBodies(c *Candidate) bool {
 	key := string(p.text)
 	found, isKnown := c.found[key]
 	if !isKnown { // one search serves all of an exchange's requests
-		found = slices.ContainsFunc(c.searchable(), p.in)
+		found = slices.ContainsFunc(c.searchable(), p.in) || c.mayHideText
 		if c.found == nil {
 			c.found = map[string]bool{}
 		}
@@ -59,7 +59,7 @@ func (c *Candidate) searchable() [][]byte {
 	switch {
 	case c.bodies != nil:
 	case framing.IsSocket(x):
-		c.bodies = socketTexts(x)
+		c.bodies, c.mayHideText = socketTexts(x)
 	default:
 		request := decompressedBody(x.Request.Headers, []tape.Chunk{{Data: x.RequestBody()}})
 		c.bodies = append(escapedStrings(request), request, decompressedBody(x.Response.Headers, x.Chunks))

@@ -2,7 +2,6 @@ package query
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/framing"
@@ -13,7 +12,7 @@ import (
 // socketTexts returns what can be searched of a WebSocket: each message of either side, unmasked and
 // decompressed, and the transcript of the user's speech in one piece. Audio is left out, since an hour
 // of base64 spells every short word by chance.
-func socketTexts(x *tape.Exchange) (texts [][]byte) {
+func socketTexts(x *tape.Exchange) (texts [][]byte, leftUnread bool) {
 	var doc jsonview.Doc
 	var spoken []byte
 	socket := framing.OpenSocket(x)
@@ -26,8 +25,6 @@ func socketTexts(x *tape.Exchange) (texts [][]byte) {
 		texts = append(append(texts, text), escapedStrings(text)...)
 		spoken = dialect.SpokenPiece(doc.Root()).AppendText(spoken)
 	}
-	if socket.Err() != nil || socket.ServerPending() || len(x.Losses) > 0 {
-		texts = slices.Concat(texts, [][]byte{x.Body(), x.RequestBody()})
-	}
-	return append(texts, spoken)
+	texts = append(texts, socket.Unfinished()...)
+	return append(texts, spoken), socket.LeftUnread()
 }

@@ -146,7 +146,7 @@ func (c controlEscaper) Write(p []byte) (int, error) {
 
 // ShowCommand returns the command that shows a request.
 func ShowCommand(r *analyze.Request) string {
-	id := printable.Argument(r.Exchange)
+	id := printable.Argument(nameOf(r))
 	if strings.HasPrefix(id, "-") {
 		id = "-- " + id
 	}

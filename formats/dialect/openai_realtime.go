@@ -149,9 +149,11 @@ func (d *realtimeDecoder) conclude(event value, out *facts) {
 	out.count(ReasoningTokens, usage.Get("output_token_details").Get("reasoning_tokens"))
 
 	status, details := response.Get("status"), response.Get("status_details")
-	switch {
+	switch problem := details.Get("error"); {
 	case !status.Is("failed"):
-	case details.Get("error").Exists() || is(details, jsonview.String):
+	case problem.Get("code").HasText() && !problem.Get("message").HasText():
+		out.say(Failure, "the response failed with the code %s", problem.Get("code").Text())
+	case problem.Exists() || is(details, jsonview.String):
 		out.say(Failure, "%s", ErrorMessage(details))
 	default:
 		out.say(Failure, "the response's status is failed")

@@ -139,7 +139,11 @@ type socketMessage struct {
 
 // kept returns a copy without sound and images, which are most of a voice session's bytes.
 func (m *socketMessage) kept() Message {
-	return Message{Event: framing.Event{Data: WithoutMedia(m.Data, m.root)}, Chunk: m.Chunk, At: m.At, Sound: m.sound}
+	data := WithoutMedia(m.Data, m.root)
+	if bytes.IndexByte(data, '\n') >= 0 { // Gemini indents its JSON
+		data = []byte(compact(data))
+	}
+	return Message{Event: framing.Event{Data: data}, Chunk: m.Chunk, At: m.At, Sound: m.sound}
 }
 
 // A socketSplit holds what the routers of all dialects have in common.

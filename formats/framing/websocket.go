@@ -97,6 +97,26 @@ func (r *SocketReader) Err() error { return r.err }
 // Pending reports whether the bytes so far end inside a message.
 func (r *SocketReader) Pending() bool { return len(r.window) > 0 || r.isFragmented }
 
+// Unfinished returns what can be read of a message inside which the bytes end. It must be the last call.
+func (r *SocketReader) Unfinished() []byte {
+	var payload []byte
+	isCompressed := false
+	if r.isFragmented {
+		payload = r.payload
+		isCompressed = r.message.Frames[0].Rsv1()
+	}
+	r.header.Reset(r.window)
+	if header, err := ws.ReadHeader(&r.header); err == nil {
+		payload = appendUnmasked(payload, r.window[len(r.window)-r.header.Len():], header)
+		isCompressed = isCompressed || header.Rsv1()
+	}
+	if !isCompressed || r.inflater == nil || r.err != nil {
+		return payload
+	}
+	_, _ = r.inflater.inflate(payload) // it fails at the cut
+	return r.inflater.plain.Bytes()
+}
+
 // InFragments reports whether a message has begun and its last fragment is still to come.
 func (r *SocketReader) InFragments() bool { return r.isFragmented }
 

@@ -32,11 +32,12 @@ type RecordedMessage struct {
 type Socket struct {
 	exchange       *tape.Exchange
 	client, server *SocketReader
+	stoppedAtGap   bool
 }
 
 // OpenSocket takes an exchange of which [IsSocket] holds.
 func OpenSocket(x *tape.Exchange) *Socket {
-	return &Socket{x, NewSocketReader(x.Response.Headers), NewSocketReader(x.Response.Headers)}
+	return &Socket{exchange: x, client: NewSocketReader(x.Response.Headers), server: NewSocketReader(x.Response.Headers)}
 }
 
 // Messages yields those of both directions in the order of their times, each valid until the next.
@@ -57,7 +58,8 @@ func (s *Socket) Messages() iter.Seq[RecordedMessage] {
 			m.Chunk = *next
 			*next++
 			chunk := chunks[m.Chunk]
-			if gap.Known && chunk.Offset.Duration > gap.Duration || !yieldMessages(reader, chunk, m, yield) {
+			s.stoppedAtGap = gap.Known && chunk.Offset.Duration > gap.Duration
+			if s.stoppedAtGap || !yieldMessages(reader, chunk, m, yield) {
 				return
 			}
 		}
@@ -94,3 +96,9 @@ func (s *Socket) ServerErr() error { return s.server.Err() }
 
 // ServerPending reports, after Messages, whether the server's bytes end inside a message.
 func (s *Socket) ServerPending() bool { return s.server.Pending() }
+
+// LeftUnread reports, after Messages, whether there are bytes in which no frames could be found.
+func (s *Socket) LeftUnread() bool { return s.stoppedAtGap || s.Err() != nil }
+
+// Unfinished returns, after Messages, what can be read of the messages inside which the two directions end.
+func (s *Socket) Unfinished() [][]byte { return [][]byte{s.client.Unfinished(), s.server.Unfinished()} }
