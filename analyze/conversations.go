@@ -1,8 +1,6 @@
 package analyze
 
 import (
-	"fmt"
-
 	"github.com/tokentape/tokentape/analyze/internal/conversation"
 	"github.com/tokentape/tokentape/analyze/stream"
 )
@@ -68,16 +66,9 @@ func (c *Conversations) requestOf(g Generation) conversation.Request {
 	return conversation.Request{Stream: stream.Of(g), Name: c.nameOf(g.Request), File: g.Request.File, Index: g.Request.Index}
 }
 
-// uniqueIDLength is that of the recorder's ids.
-const uniqueIDLength = 21
-
 func (c *Conversations) nameOf(r *Request) string {
-	name := r.Exchange
-	if r.Inference != nil {
-		name = fmt.Sprint(name, "#", *r.Inference)
+	if r.File == c.Home {
+		return r.Name()
 	}
-	if len(r.Exchange) < uniqueIDLength && r.File != c.Home {
-		return r.File + ":" + name
-	}
-	return name
+	return conversation.NameAmongFiles(r.Name(), r.File)
 }

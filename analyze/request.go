@@ -1,6 +1,8 @@
 package analyze
 
 import (
+	"fmt"
+
 	"github.com/tokentape/tokentape/analyze/repetition"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
@@ -91,6 +93,14 @@ type Request struct {
 	Evidence []Evidence `json:"-"`
 	// Content is nil unless [Options] asked for it.
 	*Content
+}
+
+// Name returns the exchange's id, and after "#" which of its inferences this is, if it has several.
+func (r *Request) Name() string {
+	if r.Inference == nil {
+		return r.Exchange
+	}
+	return fmt.Sprint(r.Exchange, "#", *r.Inference)
 }
 
 // UnknownDialect is the dialect of health checks, model lists and the like.

@@ -22,6 +22,8 @@ type Options struct {
 	Percentiles []float64
 	GroupBy     query.GroupBy
 	Gates       []Gate
+	// Parts narrow the runs of A and of B.
+	Parts [2]query.Selection
 }
 
 // A Result is a whole comparison. All formats render this one value.
@@ -106,6 +108,7 @@ type Side int
 // A Comparer builds a Result from the items of one run after another, for a consumer that wants more of them besides.
 type Comparer struct {
 	gates       []Gate
+	parts       [2]query.Selection
 	figures     []figure
 	percentiles []float64
 
@@ -118,7 +121,7 @@ type Comparer struct {
 
 // New returns a Comparer that has no runs yet.
 func New(options Options) *Comparer {
-	c := &Comparer{gates: options.Gates, figures: figuresFor(options)}
+	c := &Comparer{gates: options.Gates, parts: options.Parts, figures: figuresFor(options)}
 	c.groups.By = options.GroupBy
 	for _, f := range c.figures {
 		if f.percent != nil && !slices.Contains(c.percentiles, *f.percent) {
@@ -131,7 +134,12 @@ func New(options Options) *Comparer {
 // BeginRun starts another run of a side. It returns the source as it must be read.
 func (c *Comparer) BeginRun(side Side, source run.Source) run.Source {
 	c.current = side
-	c.runNames[side] = append(c.runNames[side], strings.Join(source.Paths, ", "))
+	name := strings.Join(source.Paths, ", ")
+	if part := c.parts[side]; part.Name != "" {
+		name += " (" + part.Name + ")"
+		source.Filter = part.Narrow(source.Filter)
+	}
+	c.runNames[side] = append(c.runNames[side], name)
 	return source.GroupedBy(c.groups.By)
 }
 

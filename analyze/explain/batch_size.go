@@ -88,7 +88,9 @@ func describeLargeBatches(e *episode) {
 	load := median(slowed, (*request).load)
 	e.say("Up to %s ran at a time, against %s usually. A token took a median of %s, against %s.",
 		count(streams, "stream"), number(s.normal.streams), seconds(pace), seconds(s.normal.gap))
-	e.say("The server made about %s tokens a second in all, against %s.", number(load/pace), number(s.normal.streams/s.normal.gap))
+	if pace > 0 && s.normal.gap > 0 {
+		e.say("The server made about %s tokens a second in all, against %s.", number(load/pace), number(s.normal.streams/s.normal.gap))
+	}
 	if !e.blameBurst(span{e.from, reached}) {
 		e.blameOccupant()
 	}

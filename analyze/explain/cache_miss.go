@@ -1,5 +1,12 @@
 package explain
 
+import (
+	"fmt"
+
+	"github.com/tokentape/tokentape/analyze/internal/conversation"
+	"github.com/tokentape/tokentape/formats/printable"
+)
+
 const cacheMissID = "cache-miss"
 
 var cacheMiss = &cause{
@@ -19,11 +26,11 @@ func findCacheMisses(f *fleet) {
 	const cacheInUse = 0.3
 	for _, r := range f.requests {
 		n := &r.server.normal
-		if n.cachedShare < cacheInUse || r.cached == unknownCount || r.cachedShare() > n.cachedShare/2 {
-			continue
-		}
+		cachedLess := n.cachedShare >= cacheInUse && r.cached != unknownCount && r.cachedShare() <= n.cachedShare/2
 		// A prompt that is larger than any before could not have been cached.
-		if n.promptOf(r) > 2*n.largestPrompt {
+		seemsMissed := cachedLess && n.promptOf(r) <= 2*n.largestPrompt
+		provenMissed := r.cacheBreak != nil && 2*float64(r.cacheBreak.Tokens) >= n.uncachedOf(r)
+		if !seemsMissed && !provenMissed {
 			continue
 		}
 		if reading := r.readingDelay(); reading > 0 {
@@ -42,10 +49,37 @@ func describeCacheMisses(e *episode) {
 	}
 	e.say("A median of %s of each prompt was cached, against %s usually. That left %s tokens to read, against %s.",
 		percent(median(missed, (*request).cachedShare)), percent(n.cachedShare), number(median(missed, n.uncachedOf)), number(n.uncached))
+	if breaks := describeBreaks(missed); breaks != "" {
+		e.say("%s", breaks)
+	}
 	e.sayWaits(missed)
 	if others := len(e.requests()) - len(missed); others > 0 {
 		e.say("Reading them held up %s.", count(others, "other request"))
 	}
 	e.blameAny(missed)
 	e.show(missed, e.culprit, waitedAsLong(missed))
+}
+
+// describeBreaks tells of the requests that lost their conversation's cache, and the cause that lost most. It is "" if none did.
+func describeBreaks(requests []*request) string {
+	broken := those(requests, func(r *request) bool { return r.cacheBreak != nil })
+	if len(broken) == 0 {
+		return ""
+	}
+	var total int64
+	lostTo := map[string]int64{}
+	worst := broken[0].cacheBreak
+	for _, r := range broken {
+		total += r.cacheBreak.Tokens
+		lostTo[r.cacheBreak.Cause] += r.cacheBreak.Tokens
+		if lostTo[r.cacheBreak.Cause] > lostTo[worst.Cause] {
+			worst = r.cacheBreak
+		}
+	}
+	cause := worst.Cause
+	if worst.At != nil {
+		cause += ", at " + *worst.At
+	}
+	return fmt.Sprintf("%s lost %s that their conversations had cached, most of them to %s. %s",
+		count(len(broken), "turn"), printable.Count(total, "token"), cause, conversation.Explain(worst.Cause).Remedy)
 }

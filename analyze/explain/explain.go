@@ -67,6 +67,7 @@ type Options struct {
 // Run reads a whole source and explains it.
 func Run(ctx context.Context, source run.Source, options Options) (*Explanation, error) {
 	source.NeedsAll = true
+	source.NeedsConversations = true
 	var timeline Timeline
 	for item, err := range run.Map(ctx, source, Observe) {
 		if err != nil {

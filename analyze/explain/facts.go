@@ -36,6 +36,8 @@ type request struct {
 	server     *server
 	attributes []attribute
 	stalls     []stall
+	// cacheBreak is nil unless the request lost the cache of its conversation's last turn.
+	cacheBreak *analyze.CacheBreak
 
 	// Times are seconds on the run's clock. Without output, first and last equal end.
 	start, first, last, end float64
@@ -131,7 +133,8 @@ func Observe(g analyze.Generation) Facts {
 	facts.timed = true
 	kept := &facts.request
 	*kept = request{
-		id:              r.Exchange,
+		id:              r.Name(),
+		cacheBreak:      r.CacheBreak,
 		end:             valueOr(r.E2E, 0) / 1000,
 		prompt:          int32(valueOr(r.InputTokens, unknownCount)),
 		cached:          int32(valueOr(r.CachedTokens, unknownCount)),

@@ -14,6 +14,10 @@ func (t *Timeline) notes(chosen []*request, episodes []*episode, options Options
 
 	if !options.Stories {
 		notes = append(notes, t.delaysOutside(episodes, len(chosen), paths)...)
+		// A cache that is lost on every turn is this run's normal, and so makes no episode.
+		if breaks := describeBreaks(those(chosen, func(r *request) bool { return !r.missedCache })); breaks != "" {
+			say("%s See: tokentape requests %s --where 'cache_break!=null'", breaks, paths)
+		}
 		if unserved := unservedOf(chosen); unserved != "" {
 			say("Of %s, %s: tokentape requests %s --where 'result!=ok'", count(len(chosen), "request"), unserved, paths)
 		}

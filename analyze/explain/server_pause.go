@@ -2,6 +2,9 @@ package explain
 
 const serverPauseID = "server-pause"
 
+// ordinaryWork claims the delays that are this server's normal way. No cause has that id, so they make no episode.
+const ordinaryWork = "ordinary work"
+
 var serverPause = &cause{
 	id:    serverPauseID,
 	looks: "all of a server's streams stop and resume together, and no request explains it",
@@ -19,7 +22,11 @@ func findServerPauses(f *fleet) {
 	for _, s := range f.servers {
 		for i := range s.standstills {
 			st := &s.standstills[i]
-			if !st.claimed && st.isPause(s) {
+			switch {
+			case st.claimed || !st.isPause(s):
+			case len(st.stopped) > 0 && st.readingTime(s) >= st.length()/2:
+				st.claim(f, ordinaryWork)
+			default:
 				st.claim(f, serverPauseID)
 			}
 		}
@@ -28,7 +35,7 @@ func findServerPauses(f *fleet) {
 
 func (st *standstill) isPause(s *server) bool {
 	if len(st.stopped) > 0 {
-		return st.stoppedTogether(&s.normal) && st.readingTime(s) < st.length()/2
+		return st.stoppedTogether(&s.normal)
 	}
 	return len(st.held) > 1 && st.releasedTogether(s)
 }

@@ -148,14 +148,6 @@ func addMatch(matches []*Exchange, g generation) []*Exchange {
 	return append(matches, &Exchange{exchange: g.stream.Exchange, generations: []generation{g}})
 }
 
-// nameOf returns the exchange's id, and after "#" which of its inferences this is.
-func nameOf(r *analyze.Request) string {
-	if r.Inference == nil {
-		return r.Exchange
-	}
-	return fmt.Sprint(r.Exchange, "#", *r.Inference)
-}
-
 func notOneMatch(paths []string, id string, matches []*Exchange) error {
 	path := printable.Argument(paths[0])
 	if len(matches) == 0 {

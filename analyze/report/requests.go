@@ -99,7 +99,7 @@ func requestsHeader(withWait, withText bool) table {
 }
 
 func requestCells(r *analyze.Request, withFile, withWait bool) []string {
-	name := nameOf(r)
+	name := r.Name()
 	if withFile {
 		name = r.File + " " + name
 	}

@@ -56,7 +56,7 @@ func spanOf(turns []*analyze.Request) (span query.Filter) {
 	return span
 }
 
-func nameWithFile(r *analyze.Request) string { return r.File + ":" + nameOf(r) }
+func nameWithFile(r *analyze.Request) string { return r.File + ":" + r.Name() }
 
 // findStreams returns the streams of the requests that have these names, with or without their file.
 func findStreams(ctx context.Context, source run.Source, names []string) (map[string]*stream.Stream, error) {
@@ -67,7 +67,7 @@ func findStreams(ctx context.Context, source run.Source, names []string) (map[st
 	source.NeedsConversations = false
 	source.Input.Notify = nil
 	keepIfNamed := func(g analyze.Generation) *stream.Stream {
-		if slices.Contains(names, nameOf(g.Request)) || slices.Contains(names, nameWithFile(g.Request)) {
+		if slices.Contains(names, g.Request.Name()) || slices.Contains(names, nameWithFile(g.Request)) {
 			return stream.Of(g.Clone())
 		}
 		return nil
@@ -77,7 +77,7 @@ func findStreams(ctx context.Context, source run.Source, names []string) (map[st
 			return streams, err
 		}
 		if item.Kept != nil {
-			streams[nameOf(item.Request)] = item.Kept
+			streams[item.Request.Name()] = item.Kept
 			streams[nameWithFile(item.Request)] = item.Kept
 		}
 	}

@@ -37,7 +37,7 @@ func FindConversation(ctx context.Context, source run.Source, id string, all boo
 	}
 	member := x.generations[0].Request
 	if member.Conversation == nil {
-		return nil, fmt.Errorf("%s is not known to be a turn of a conversation; leave out --conversation", printable.Line(nameOf(member)))
+		return nil, fmt.Errorf("%s is not known to be a turn of a conversation; leave out --conversation", printable.Line(member.Name()))
 	}
 	c := &Conversation{name: *member.Conversation}
 	source.Filter = query.Filter{}
@@ -90,7 +90,7 @@ func (c *Conversation) WriteText(w io.Writer, style Style) {
 	totals := c.totals()
 	totals.write(w)
 	for i, t := range c.turns {
-		v.heading(fmt.Sprintf("Turn %d: %s", *t.Turn, printable.Line(nameOf(t.Request))))
+		v.heading(fmt.Sprintf("Turn %d: %s", *t.Turn, printable.Line(t.Request.Name())))
 		for _, line := range c.describeTurn(i) {
 			fmt.Fprintln(w, "  "+style.dim(printable.Line(line)))
 		}
@@ -127,7 +127,7 @@ func (c *Conversation) describeTurn(i int) []string {
 }
 
 func isNamed(r *analyze.Request, name string) bool {
-	return name == nameOf(r) || name == nameWithFile(r)
+	return name == r.Name() || name == nameWithFile(r)
 }
 
 func (c *Conversation) totals() table {

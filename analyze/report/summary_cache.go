@@ -85,7 +85,7 @@ func (s *Summary) writeCacheBreaks(out *sheet) {
 	}
 	add("cost", "Cache breaks", "n", "tokens", "the worst")
 	for _, b := range s.CacheBreaks {
-		worst := printable.Line(nameOf(requestOf(b.Worst)) + optional(", at ", b.Worst.At))
+		worst := printable.Line(requestOf(b.Worst).Name() + optional(", at ", b.Worst.At))
 		add(costCell(b.Cost), printable.Line(b.Cause), printable.Number(b.Requests), printable.Number(b.Tokens), worst)
 	}
 	out.table(t)

@@ -145,10 +145,15 @@ func (c controlEscaper) Write(p []byte) (int, error) {
 }
 
 // ShowCommand returns the command that shows a request.
-func ShowCommand(r *analyze.Request) string {
-	id := printable.Argument(nameOf(r))
-	if strings.HasPrefix(id, "-") {
-		id = "-- " + id
+func ShowCommand(r *analyze.Request) string { return showCommand(r.File, r.Name()) }
+
+// showCommand takes flags that are already spelled for a shell.
+func showCommand(file, exchange string, flags ...string) string {
+	words := []string{"tokentape show", printable.Paths(file)}
+	if strings.HasPrefix(exchange, "-") {
+		words = append(append(words, flags...), "--", printable.Argument(exchange))
+	} else {
+		words = append(append(words, printable.Argument(exchange)), flags...)
 	}
-	return "tokentape show " + printable.Paths(r.File) + " " + id
+	return strings.Join(words, " ")
 }

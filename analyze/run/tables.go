@@ -3,9 +3,11 @@ package run
 import (
 	"errors"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/internal/conversation"
 	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/table"
 	"github.com/tokentape/tokentape/formats/store"
@@ -52,6 +54,9 @@ func (w *worker[T]) itemsOfRow(row *table.Row, g analyze.Generation) []Mapped[T]
 	var items []Mapped[T]
 	if row.HasRequest() {
 		g.Request = &row.Request
+		if len(w.source.Paths) > 1 {
+			nameAmongFiles(g.Request)
+		}
 		if item, isNeeded := w.measure(g, query.NewCandidate(x)); isNeeded {
 			items = append(items, item)
 		}
@@ -62,6 +67,15 @@ func (w *worker[T]) itemsOfRow(row *table.Row, g analyze.Generation) []Mapped[T]
 		items = w.appendLosses(items, losses, w.source.Filter.KeepsLoss(x))
 	}
 	return items
+}
+
+// nameAmongFiles keeps the conversations of tables apart, if each was made from one file with short ids.
+func nameAmongFiles(r *analyze.Request) {
+	for _, name := range [...]*string{r.Conversation, r.Continues} {
+		if name != nil && !strings.Contains(*name, ":") {
+			*name = conversation.NameAmongFiles(*name, r.File)
+		}
+	}
 }
 
 // skipTable passes over a table of requests, whose rows were linked when it was written.

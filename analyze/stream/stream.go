@@ -192,8 +192,11 @@ func (s *Stream) mark(kind MarkKind, event int, detail string) {
 	}
 }
 
-// Raw returns an event's bytes, framing included.
+// Raw returns an event's bytes, framing included, or nil for NoEvent.
 func (s *Stream) Raw(event int) []byte {
+	if event == NoEvent {
+		return nil
+	}
 	e := s.Events[event]
 	raw := make([]byte, 0, e.End-e.Start)
 	for i := s.chunkAt(e.Start); int64(len(raw)) < e.End-e.Start; i++ {

@@ -37,7 +37,7 @@ func TestAnalyzePointsToExplainOnlyIfTheTailIsBad(t *testing.T) {
 	tape := clitest.Fixture("incidents/llamacpp.parquet")
 	const pointer = "To see why: tokentape explain "
 	clitest.Contains(t, clitest.OK(t, "analyze", tape), "ms at p99, against a median of", pointer)
-	clitest.Contains(t, clitest.OK(t, "analyze", tape, "--since", "2026-12-27T13:21:00Z"), "A stream was silent for 3,0", pointer)
+	clitest.Contains(t, clitest.OK(t, "analyze", tape, "--since", "2026-12-27T13:21:00Z"), "TPOT is 24.9 ms at p99", pointer)
 	if calm := clitest.OK(t, "analyze", tape, "--until", "2026-12-27T13:20:34Z"); strings.Contains(calm, pointer) {
 		t.Errorf("before the burst it says:\n%s", calm)
 	}

@@ -88,6 +88,9 @@ func TestEachDialectIsRecognisedAndDecoded(t *testing.T) {
 		if d.Split != nil {
 			continue // its messages are not JSON
 		}
+		if d == openaiRealtime || d == geminiLive {
+			continue // a socket is recognised by both sides' messages: see analyze/socket_test.go
+		}
 		c, ok := cases[d.Name]
 		if !ok {
 			t.Errorf("%s has no case", d.Name)

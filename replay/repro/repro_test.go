@@ -74,7 +74,7 @@ func TestTriggerIsWhatTheClientPassesWithout(t *testing.T) {
 		says string
 	}{
 		{"joins-arguments", chat(parallel...), `when the response has a second tool call ("moon").`},
-		{"joins-arguments", chat(calls(call(0, "tide", "{}"), call(1, "moon", "{}")), callsEnd), `when the list "tool_calls" of event 1 has more than one entry.`},
+		{"joins-arguments", chat(calls(call(0, "tide", "{}"), call(1, "moon", "{}")), callsEnd), `when the list "tool_calls" of event 2 has more than one entry.`},
 		{"parses-each-piece", chat(parallel...), `when the arguments of the call of "tide" come in 2 pieces.`},
 		{"no-tools", chat(parallel...), "when the response has a tool call."},
 		{"none", chat(calls(call(0, "tide", `{"a":`)), callsEnd), `when the arguments of the call of "tide" are "{\"a\":".`},

@@ -2,6 +2,7 @@ package scrub
 
 import (
 	"bytes"
+	"regexp"
 	"unicode"
 
 	"github.com/tokentape/tokentape/analyze/stream"
@@ -11,7 +12,10 @@ import (
 // keepers save the findings that rest on what a text says. Each pins the few
 // stand-ins that its check needs, and runs only on a stream that has the finding.
 var keepers = map[string]func(s *session, decoded *stream.Stream, c *stream.Channel){
-	"lost-spaces": (*session).keepWordShapes,
+	"lost-spaces":      (*session).keepWordShapes,
+	"stop-string-leak": (*session).keepStopStrings,
+	"degenerate-loop":  (*session).keepLoop,
+	"tool-call-leak":   (*session).keepCallInJSON,
 }
 
 func (s *session) keepFindings(findings []string, decoded *stream.Stream) {
@@ -57,6 +61,57 @@ func (s *session) keepWordShapes(_ *stream.Stream, c *stream.Channel) {
 			}
 		}
 		start = end
+	}
+	s.pinText(c, standIns)
+}
+
+// spellAt adds the characters of text as the stand-ins from a position on.
+func spellAt(standIns map[int]rune, position int, text []byte) {
+	for i, r := range (spelling{bytes: text}).characters() {
+		standIns[position+i] = r
+	}
+}
+
+// keepStopStrings spells a stop string in the text as it is spelled in the scrubbed request.
+func (s *session) keepStopStrings(decoded *stream.Stream, c *stream.Channel) {
+	standIns := map[int]rune{}
+	for _, stop := range decoded.Request.StopStrings() {
+		if position := bytes.Index(c.Meant, []byte(stop)); position >= 0 {
+			respelled := []byte(stop)
+			replaceStopString(spelling{bytes: respelled})
+			spellAt(standIns, position, respelled)
+		}
+	}
+	s.pinText(c, standIns)
+}
+
+// keepLoop gives the end of a text one stand-in for each kind of character, so that what repeated still does.
+func (s *session) keepLoop(_ *stream.Stream, c *stream.Channel) {
+	const enoughForAnyLoop = 4096
+	standIns := map[int]rune{}
+	for i, r := range (spelling{bytes: c.Meant}).characters() {
+		if len(c.Meant)-i <= enoughForAnyLoop {
+			standIns[i] = standIn(r, 0)
+		}
+	}
+	s.pinText(c, standIns)
+}
+
+// callKey matches the keys of a tool call in JSON, and in its second group a string that follows one.
+var callKey = regexp.MustCompile(`"(function|name|arguments|parameters)"\s*:\s*(?:"([^"\\]*)")?`)
+
+// keepCallInJSON keeps the keys of a call that came as text, and names its tool as the scrubbed request does.
+func (s *session) keepCallInJSON(decoded *stream.Stream, c *stream.Channel) {
+	offered, _ := decoded.Request.ToolNames()
+	standIns := map[int]rune{}
+	for _, match := range callKey.FindAllSubmatchIndex(c.Meant, -1) {
+		spellAt(standIns, match[2], c.Meant[match[2]:match[3]])
+		if match[4] < 0 || !offered[string(c.Meant[match[4]:match[5]])] {
+			continue
+		}
+		name := bytes.Clone(c.Meant[match[4]:match[5]])
+		s.toolName(spelling{bytes: name}, true)
+		spellAt(standIns, match[4], name)
 	}
 	s.pinText(c, standIns)
 }

@@ -7,6 +7,7 @@ package conversation
 
 import (
 	"math"
+	"strings"
 	"time"
 	"unique"
 
@@ -56,6 +57,17 @@ type Request struct {
 	Name  string
 	File  string
 	Index int
+}
+
+// NameAmongFiles puts the file in front of a request's name, unless that is unique anyway.
+func NameAmongFiles(name, file string) string {
+	// This is the length of the recorder's ids.
+	const uniqueLength = 21
+	id, _, _ := strings.Cut(name, "#")
+	if len(id) >= uniqueLength {
+		return name
+	}
+	return file + ":" + name
 }
 
 // Shape tells whether a generation is a turn of a chat and, if so, whether it may continue another.
