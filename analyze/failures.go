@@ -33,10 +33,14 @@ func (r *Request) FailureCause() string {
 			return id
 		}
 	}
-	if r.Status == nil {
-		return "no status"
+	switch {
+	case r.Benchmark != nil:
+		return "error in the benchmark"
+	case r.Status == nil:
+		return "no response"
+	default:
+		return "other failure"
 	}
-	return "other failure"
 }
 
 // failureCounts are failed requests by cause.

@@ -27,7 +27,7 @@ func (r *Request) measure(s *stream.Stream) {
 	r.TTFO = ifKnown(milliseconds(answer.First), s.StartKnown() && answer.Events > 0)
 	// With several choices the server's prefill time may be another choice's,
 	// and time that went into hidden reasoning was not spent waiting.
-	if t := s.Timings; t != nil && t.Prefill != nil && len(s.Choices) <= 1 && !s.HidesReasoning() {
+	if t := s.Timings; t != nil && t.Prefill != nil && r.TTFT != nil && len(s.Choices) <= 1 && !s.HidesReasoning() {
 		r.Wait = new(*r.TTFT - *t.Prefill)
 	}
 

@@ -103,6 +103,9 @@ func (r *Request) Name() string {
 	return fmt.Sprint(r.Exchange, "#", *r.Inference)
 }
 
+// WentBadly reports whether the request failed, or its client gave up.
+func (r *Request) WentBadly() bool { return r.Result == Failed || r.Result == Cancelled }
+
 // UnknownDialect is the dialect of health checks, model lists and the like.
 const UnknownDialect = "unknown"
 

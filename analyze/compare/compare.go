@@ -38,6 +38,9 @@ type Result struct {
 	Groups  []Group  `json:"groups,omitzero"`
 	// Gates has an outcome for each gate, and another for each group that fails one.
 	Gates []Outcome `json:"gates,omitzero"`
+
+	// Suggester is for the last run of B.
+	Suggester run.Suggester `json:"-"`
 }
 
 // A Comparison is of all requests, or of one group.
@@ -57,6 +60,8 @@ type Comparison struct {
 // A Group is the comparison of the requests that share a key.
 type Group struct {
 	query.Identity
+	// Condition picks the group's requests with --where. It is "" if none can.
+	Condition string `json:"-"`
 	Comparison
 }
 
@@ -116,7 +121,8 @@ type Comparer struct {
 	groups   query.Groups[[2]side]
 	runNames [2][]string
 	// current is the side whose last run is being read.
-	current Side
+	current   Side
+	suggester run.Suggester
 }
 
 // New returns a Comparer that has no runs yet.
@@ -140,6 +146,7 @@ func (c *Comparer) BeginRun(side Side, source run.Source) run.Source {
 		source.Filter = part.Narrow(source.Filter)
 	}
 	c.runNames[side] = append(c.runNames[side], name)
+	c.suggester = source.Suggester()
 	return source.GroupedBy(c.groups.By)
 }
 
@@ -194,11 +201,12 @@ func (c *Comparer) Result() *Result {
 		Confidence: confidence,
 		RunsA:      c.runNames[0],
 		RunsB:      c.runNames[1],
+		Suggester:  c.suggester,
 		Comparison: c.compare(&c.all),
 		GroupBy:    c.groups.By.Names(),
 	}
 	for _, g := range c.groups.Sorted() {
-		result.Groups = append(result.Groups, Group{g.Identity(), c.compare(&g.Value)})
+		result.Groups = append(result.Groups, Group{g.Identity(), g.Condition(), c.compare(&g.Value)})
 	}
 	for _, gate := range c.gates {
 		result.Gates = append(result.Gates, gate.judgeAll(result)...)

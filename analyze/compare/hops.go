@@ -36,6 +36,8 @@ type Gateway struct {
 	// Examples has a few for each key of Changed, and for retried, only_outer and only_inner.
 	Examples map[string][]Example `json:"examples"`
 	Warnings []string             `json:"warnings"`
+
+	Suggester run.Suggester `json:"-"`
 }
 
 // A HopSide describes one of the two tapes.
@@ -95,6 +97,7 @@ func Hops(ctx context.Context, outerSource, innerSource run.Source, percentiles 
 	if err != nil {
 		return nil, err
 	}
+	g.Suggester = outerSource.Suggester()
 	g.Outer.Paths = outerSource.Paths
 	g.Inner.Paths = innerSource.Paths
 	if outerLosses+innerLosses > 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -80,18 +81,13 @@ func (e *episode) showGroups(requests []*request) {
 }
 
 // command spells a lookup for a shell. The times are widened to whole milliseconds.
-func (e *episode) command(l lookup, paths []string) string {
+func (e *episode) command(l lookup, suggest run.Suggester) string {
 	t := e.fleet.timeline
-	words := []string{"tokentape", "requests"}
-	if l.groupBy != "" {
-		words[1] = "analyze"
-	}
-	words = append(words, printable.Paths(paths...))
 	const layout = "2006-01-02T15:04:05.000Z07:00"
 	// The run's clock is a float, which may be off by a fraction of a microsecond.
 	since := t.timeAt(l.starts.from).Add(-time.Microsecond).Truncate(time.Millisecond)
 	until := t.timeAt(l.starts.to).Add(time.Microsecond).Truncate(time.Millisecond).Add(time.Millisecond)
-	words = append(words, "--since", since.Format(layout), "--until", until.Format(layout))
+	words := []string{"--since", since.Format(layout), "--until", until.Format(layout)}
 	conditions := l.conditions
 	// A request that got no answer may name the model otherwise, and must not be left out.
 	isOfModel := func(r *request) bool { return r.route.model == e.fleet.model }
@@ -99,12 +95,12 @@ func (e *episode) command(l lookup, paths []string) string {
 		conditions = append(slices.Clip(conditions), equals("model", e.fleet.model))
 	}
 	for _, condition := range conditions {
-		words = append(words, "--where", printable.Argument(condition))
+		words = append(words, "--where", condition)
 	}
 	if l.groupBy != "" {
-		words = append(words, "--group-by", printable.Argument(l.groupBy))
+		return suggest.OnAll("analyze", append(words, "--group-by", l.groupBy)...)
 	}
-	return strings.Join(words, " ")
+	return suggest.OnAll("requests", words...)
 }
 
 func (t *Timeline) timeAt(at float64) time.Time { return time.Unix(0, t.unixNS(at)).UTC() }

@@ -56,8 +56,8 @@ type Episode struct {
 
 // Options adjust an explanation.
 type Options struct {
-	// Paths are what the printed commands read.
-	Paths []string
+	// Suggester spells the printed commands. [Run] sets it.
+	Suggester run.Suggester
 	// Stories asks for the story of each chosen request.
 	Stories bool
 	// Drawings is how many of the first episodes get a drawing.
@@ -68,6 +68,7 @@ type Options struct {
 func Run(ctx context.Context, source run.Source, options Options) (*Explanation, error) {
 	source.NeedsAll = true
 	source.NeedsConversations = true
+	options.Suggester = source.Suggester()
 	var timeline Timeline
 	for item, err := range run.Map(ctx, source, Observe) {
 		if err != nil {
@@ -97,7 +98,7 @@ func (t *Timeline) Explain(options Options) *Explanation {
 	}
 	var ranked []reported
 	for _, e := range episodes {
-		if report, concerns := e.report(options.Paths); concerns {
+		if report, concerns := e.report(options.Suggester); concerns {
 			ranked = append(ranked, reported{report, e})
 		}
 	}
@@ -125,7 +126,7 @@ func (t *Timeline) Explain(options Options) *Explanation {
 }
 
 // report words an episode for the chosen requests, and says whether any of them suffered from it or caused it.
-func (e *episode) report(paths []string) (Episode, bool) {
+func (e *episode) report(suggest run.Suggester) (Episode, bool) {
 	t := e.fleet.timeline
 	all := e.allHits()
 	hits := those(all, func(h hit) bool { return h.chosen })
@@ -158,7 +159,7 @@ func (e *episode) report(paths []string) (Episode, bool) {
 		report.Exchanges[i] = r.id
 	}
 	for _, l := range e.lookups {
-		report.Commands = append(report.Commands, e.command(l, paths))
+		report.Commands = append(report.Commands, e.command(l, suggest))
 	}
 	return report, true
 }

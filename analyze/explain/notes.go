@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 
+	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -10,16 +11,16 @@ import (
 func (t *Timeline) notes(chosen []*request, episodes []*episode, options Options) []string {
 	notes := []string{}
 	say := func(format string, values ...any) { notes = append(notes, fmt.Sprintf(format, values...)) }
-	paths := printable.Paths(options.Paths...)
+	suggest := options.Suggester
 
 	if !options.Stories {
-		notes = append(notes, t.delaysOutside(episodes, len(chosen), paths)...)
+		notes = append(notes, t.delaysOutside(episodes, len(chosen), suggest)...)
 		// A cache that is lost on every turn is this run's normal, and so makes no episode.
 		if breaks := describeBreaks(those(chosen, func(r *request) bool { return !r.missedCache })); breaks != "" {
-			say("%s See: tokentape requests %s --where 'cache_break!=null'", breaks, paths)
+			say("%s See: %s", breaks, suggest.OnAll("requests", "--where", "cache_break!=null"))
 		}
 		if unserved := unservedOf(chosen); unserved != "" {
-			say("Of %s, %s: tokentape requests %s --where 'result!=ok'", count(len(chosen), "request"), unserved, paths)
+			say("Of %s, %s: %s", count(len(chosen), "request"), unserved, suggest.OnAll("requests", "--where", "result!=ok"))
 		}
 	}
 	if unjudged := countOf(chosen, func(r *request) bool { return !r.server.normal.known }); unjudged > 0 {
@@ -62,7 +63,7 @@ func unservedOf(requests []*request) string {
 }
 
 // delaysOutside tells of the delays that are in no episode: those that go on all through the run, and the lone ones.
-func (t *Timeline) delaysOutside(episodes []*episode, chosen int, paths string) []string {
+func (t *Timeline) delaysOutside(episodes []*episode, chosen int, suggest run.Suggester) []string {
 	type claim struct {
 		request *request
 		cause   *cause
@@ -102,8 +103,8 @@ func (t *Timeline) delaysOutside(episodes []*episode, chosen int, paths string) 
 			worst = h
 		}
 	}
-	return append(notes, fmt.Sprintf("Outside any episode, %s late, by up to %s: tokentape explain %s --id=%s",
-		wasOrWere(len(requestsOf(lone))), seconds(worst.seconds), paths, printable.Argument(worst.id)))
+	return append(notes, fmt.Sprintf("Outside any episode, %s late, by up to %s: %s",
+		wasOrWere(len(requestsOf(lone))), seconds(worst.seconds), suggest.OnAll("explain", "--id", worst.id)))
 }
 
 // wasOrWere words a number of requests as the subject of a sentence.

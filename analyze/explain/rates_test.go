@@ -36,7 +36,7 @@ func timelineOf(t testing.TB, exchanges iter.Seq[*tape.Exchange]) *explain.Timel
 }
 
 func explainRun(t testing.TB, r *simulated.Run) *explain.Explanation {
-	return timelineOf(t, r.Exchanges()).Explain(explain.Options{Paths: []string{"tapes"}})
+	return timelineOf(t, r.Exchanges()).Explain(explain.Options{Suggester: run.Source{Paths: []string{"tapes"}}.Suggester()})
 }
 
 // mistakes lists what an explanation misses, and what it says that is not so.

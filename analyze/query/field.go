@@ -40,6 +40,8 @@ type Field struct {
 
 	index []int
 	label string
+	// derive is set for a field that rows do not have.
+	derive func(*analyze.Request) any
 }
 
 // BenchmarkField names the field that holds what a benchmark file says of the request's run.
@@ -112,9 +114,12 @@ func FieldNamed(name string) (Field, error) {
 	if (group == "labels" || group == "label") && label != "" {
 		return Field{Name: "labels." + label, Kind: Text, label: label}, nil
 	}
+	if name == failureField.Name {
+		return failureField, nil
+	}
 	for _, f := range Fields() {
 		// A name may lack its unit, and cache_break stands for its cause.
-		if f.Kind <= Texts && slices.Contains([]string{name, name + "_ms", name + "_usd", name + ".cause"}, f.Name) {
+		if f.Kind <= Texts && slices.Contains([]string{name, name + "_ms", name + "_usd", name + ".cause", name + "_unix_ns"}, f.Name) {
 			return f, nil
 		}
 	}
@@ -122,8 +127,40 @@ func FieldNamed(name string) (Field, error) {
 		"such as ttft_ms, result, server.queue_ms or labels.NAME", name)
 }
 
+// failureField is why a request failed, in words that cannot quote a prompt.
+var failureField = Field{Name: "failure", Kind: Text, derive: func(r *analyze.Request) any {
+	if r.Result != analyze.Failed {
+		return nil
+	}
+	return r.FailureCause()
+}}
+
+// ColumnNamed is [FieldNamed], and also takes "labels" for all of them.
+func ColumnNamed(name string) (Field, error) {
+	for _, f := range Fields() {
+		if f.Kind == Labels && f.Name == name {
+			return f, nil
+		}
+	}
+	return FieldNamed(name)
+}
+
+// FieldNames lists what [FieldNamed] takes, apart from labels.
+func FieldNames() []string {
+	names := []string{failureField.Name}
+	for _, f := range Fields() {
+		if f.Kind <= Texts {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
 // Of returns the field's value, or nil if that is unknown.
 func (f *Field) Of(r *analyze.Request) any {
+	if f.derive != nil {
+		return f.derive(r)
+	}
 	if f.label != "" {
 		if value, ok := r.Labels[f.label]; ok {
 			return value

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -17,6 +18,8 @@ import (
 type Outline struct {
 	// Start is that of the run's first request.
 	Start time.Time
+	// Models is learnt as the run goes by.
+	Models Models
 
 	// stages are those told apart by time, in order. One between listed boundaries is nil if it is empty.
 	stages []*Stage
@@ -41,6 +44,8 @@ type dimension struct {
 	boundaries  []time.Duration
 	// sortsByTime puts the values in the order of their first requests.
 	sortsByTime bool
+	// hidesValue means that the values only stand in for those of the field.
+	hidesValue bool
 }
 
 // A value is a request's place along one dimension. Values sort by order and then by text.
@@ -50,6 +55,10 @@ type value struct {
 	known bool
 	// stage is set for one that was surveyed.
 	stage *Stage
+}
+
+func (v value) compare(other value) int {
+	return cmp.Or(cmp.Compare(v.order, other.order), cmp.Compare(v.text, other.text))
 }
 
 func knownValue(text string, order float64) value {
@@ -99,6 +108,11 @@ func (by GroupBy) Fields() (fields []Field) {
 	return fields
 }
 
+const modelField = "model"
+
+// HasModel reports whether the outline's Models must be learnt.
+func (by GroupBy) HasModel() bool { return slices.Contains(by.Names(), modelField) }
+
 // NeedsOutline reports whether the run must be read once beforehand.
 func (by GroupBy) NeedsOutline() bool {
 	return slices.ContainsFunc(by, func(d dimension) bool { return d.needsOutline })
@@ -120,12 +134,22 @@ func newDimension(name, argument string) (dimension, error) {
 	if err != nil {
 		return dimension{}, fmt.Errorf("%w; or time:1h, elapsed:30s, stages or stages:60s,120s", err)
 	}
+	if f.Name == modelField {
+		return dimension{name: f.Name, field: &f, of: modelOf}, nil
+	}
 	return dimension{
 		name:        f.Name,
 		field:       &f,
 		of:          func(r *analyze.Request, _ *Outline) value { return valueOf(f.Of(r)) },
 		sortsByTime: f.Name == "labels."+measured.StageLabel,
 	}, nil
+}
+
+func modelOf(r *analyze.Request, run *Outline) value {
+	if run == nil {
+		run = &Outline{}
+	}
+	return valueOf(run.Models.Of(r))
 }
 
 // valueOf sorts numbers as such, so that a sweep's rates come in order.

@@ -25,9 +25,11 @@ type Groups[T any] struct {
 
 // A Group is the requests that agree along every dimension.
 type Group[T any] struct {
-	Value  T
-	by     GroupBy
-	values []value
+	Value   T
+	by      GroupBy
+	values  []value
+	starts  startSpan
+	outline *Outline
 }
 
 // Of returns a request's group, which may be new. The outline may be nil unless By needs it.
@@ -43,6 +45,7 @@ func (s *Groups[T]) Of(r *analyze.Request, run *Outline) (*Group[T], error) {
 	}
 	g := s.groups[id.String()]
 	if g != nil {
+		g.starts.add(r.StartUnixNS)
 		return g, nil
 	}
 	if len(s.groups) == maxGroups {
@@ -51,7 +54,8 @@ func (s *Groups[T]) Of(r *analyze.Request, run *Outline) (*Group[T], error) {
 	if s.groups == nil {
 		s.groups = map[string]*Group[T]{}
 	}
-	g = &Group[T]{by: s.By, values: values}
+	g = &Group[T]{by: s.By, values: values, outline: run}
+	g.starts.add(r.StartUnixNS)
 	s.groups[id.String()] = g
 	return g, nil
 }
@@ -95,7 +99,7 @@ func (s *Groups[T]) Sorted() []*Group[T] {
 			if x.known != y.known {
 				return cmp.Compare(x.text, y.text) // an unknown value has no text
 			}
-			return cmp.Or(cmp.Compare(x.order, y.order), cmp.Compare(x.text, y.text))
+			return x.compare(y)
 		})
 	})
 }

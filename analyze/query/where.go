@@ -24,6 +24,8 @@ type condition struct {
 	// test is given a value that is known, or nil.
 	test    func(value any) bool
 	negated bool
+	// text is the condition as it was written.
+	text string
 }
 
 var conditionSyntax = regexp.MustCompile(
@@ -42,6 +44,7 @@ func ParseExpression(text string) (Expression, error) {
 		if err != nil {
 			return nil, err
 		}
+		c.text = name + operator + value
 		e[len(e)-1] = append(e[len(e)-1], c)
 		text = text[len(m[0]):]
 		switch strings.ToLower(conjunction) {
@@ -92,7 +95,7 @@ func newTest(f Field, operator, value string) (func(any) bool, error) {
 		}
 		return func(v any) bool { return v == want }, nil
 	case operator == "=" && (f.Kind == Text || f.Kind == Texts):
-		if words := vocabulary(f.Name); words != nil && !slices.Contains(words, value) {
+		if words := Vocabulary(f.Name); words != nil && !slices.Contains(words, value) {
 			return nil, fmt.Errorf("%s is never %q; use one of %s", f.Name, value, strings.Join(words, ", "))
 		}
 		return func(v any) bool { return v == value }, nil
@@ -105,8 +108,8 @@ func newTest(f Field, operator, value string) (func(any) bool, error) {
 	}, err
 }
 
-// vocabulary lists all that a field can be, if that is known, to catch misspellings.
-func vocabulary(name string) (words []string) {
+// Vocabulary lists all that a field can be, if that is known, to catch misspellings and to complete them.
+func Vocabulary(name string) (words []string) {
 	switch name {
 	case "result":
 		return []string{string(analyze.OK), string(analyze.Failed), string(analyze.Cancelled), string(analyze.Interrupted), string(analyze.Open)}

@@ -14,8 +14,10 @@ func (by GroupBy) WithoutPrompts() GroupBy {
 		switch by[i].name {
 		case "error":
 			by[i].of = func(r *analyze.Request, _ *Outline) value { return valueOf(causeOrResult(r)) }
+			by[i].hidesValue = true
 		case "url":
 			by[i].of = func(r *analyze.Request, _ *Outline) value { return valueOf(urlWithoutQuery(r)) }
+			by[i].hidesValue = true
 		}
 	}
 	return by

@@ -39,14 +39,6 @@ func WriteCheckReference(w io.Writer) {
 
 // writeLabelled wraps a paragraph of our own words beside its label.
 func writeLabelled(w io.Writer, indent, label, text string) {
-	const width, labelWidth = 100, 7
-	line := fmt.Sprintf("%s%-*s", indent, labelWidth-1, label+":")
-	for word := range strings.FieldsSeq(text) {
-		if len(line)+1+len(word) > width {
-			fmt.Fprintln(w, line)
-			line = indent + strings.Repeat(" ", labelWidth-1)
-		}
-		line += " " + word
-	}
-	fmt.Fprintln(w, line)
+	lead := fmt.Sprintf("%s%-7s", indent, label+":")
+	writeWrapped(w, lead, len(lead), text)
 }

@@ -49,6 +49,21 @@ func writeComparison(out *sheet, result *compare.Result) {
 		notes = append(notes, printable.Line(fmt.Sprintf("%s %s: %s.", strings.ToUpper(o.Status), gate, o.Reason)))
 	}
 	out.notes(notes...)
+	writeNextAfterComparison(out, result)
+}
+
+func writeNextAfterComparison(out *sheet, result *compare.Result) {
+	isNewFault := func(f compare.Finding) bool { return f.Status == compare.Appeared && f.Level != noteLevel }
+	isWorse := func(c compare.Change) bool { return c.Verdict == compare.Worse }
+	switch suggest := result.Suggester; {
+	case !suggest.CanReread() || HasOnlySummaries(&result.B):
+	case slices.ContainsFunc(result.Findings, isNewFault) || result.B.Requests.Failed > result.A.Requests.Failed:
+		out.next("For B's faults, with their evidence", suggest.OnChosen("check"))
+	case slices.ContainsFunc(result.Changes, isWorse):
+		out.next("To see whether B had an incident", suggest.OnChosen("explain"))
+	default:
+		out.next("For all of B's figures", suggest.OnChosen("analyze"))
+	}
 }
 
 func writeChanges(out *sheet, result *compare.Result) {

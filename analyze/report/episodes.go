@@ -38,18 +38,8 @@ func EpisodesText(w io.Writer, style Style, x *explain.Explanation) {
 
 // writeSentences writes each one indented, and breaks a long one between words.
 func writeSentences(w io.Writer, sentences ...string) {
-	const width = 116
 	for _, sentence := range sentences {
-		words := strings.Split(printable.Line(sentence), " ")
-		line := "  " + words[0]
-		for _, word := range words[1:] {
-			if len(line)+len(word) >= width {
-				fmt.Fprintln(w, line)
-				line = "   "
-			}
-			line += " " + word
-		}
-		fmt.Fprintln(w, line)
+		writeWrapped(w, "  ", 4, printable.Line(sentence))
 	}
 }
 

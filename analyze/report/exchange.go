@@ -71,7 +71,7 @@ func findOne(ctx context.Context, source run.Source, id string) (*Exchange, erro
 		return nil, err
 	}
 	if len(matches) != 1 {
-		return nil, notOneMatch(source.Paths, id, matches)
+		return nil, notOneMatch(source, id, matches)
 	}
 	return matches[0], nil
 }
@@ -148,11 +148,11 @@ func addMatch(matches []*Exchange, g generation) []*Exchange {
 	return append(matches, &Exchange{exchange: g.stream.Exchange, generations: []generation{g}})
 }
 
-func notOneMatch(paths []string, id string, matches []*Exchange) error {
-	path := printable.Argument(paths[0])
+func notOneMatch(source run.Source, id string, matches []*Exchange) error {
+	path := printable.Argument(source.Paths[0])
 	if len(matches) == 0 {
 		return fmt.Errorf("%s: no exchange matches %s; tokentape requests %[1]s lists them", path, cmp.Or(id, "the filters"))
 	}
-	example := ShowCommand(matches[0].generations[0].Request)
+	example := source.Suggester().Show(matches[0].generations[0].Request)
 	return fmt.Errorf("%s: more than one exchange matches; pick one from tokentape requests %[1]s, as in: %s", path, example)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -62,15 +63,15 @@ func failuresLine(all []analyze.Failure) string {
 }
 
 // writeText shows each cause with its first request. Those that are findings are shown as such.
-func (all Failures) writeText(w io.Writer, style Style) {
+func (all Failures) writeText(w io.Writer, style Style, suggest run.Suggester) {
 	for _, f := range all {
 		if slices.Contains(f.first.Findings, f.Cause) {
 			continue
 		}
 		fmt.Fprintf(w, "%s (%s)\n\n", style.level("error", "failed: "+f.Cause), printable.Count(f.Count, "request"))
-		fmt.Fprintf(w, "  %s\n", style.bold(ShowCommand(f.first)))
+		fmt.Fprintf(w, "  %s\n", style.bold(suggest.Show(f.first)))
 		if f.first.Error != nil {
-			fmt.Fprintf(w, "    %s\n", printable.Line(printable.Head(*f.first.Error, 300)))
+			writeWrapped(w, "    ", 4, printable.Line(printable.Head(*f.first.Error, 300)))
 		}
 		fmt.Fprintln(w)
 	}

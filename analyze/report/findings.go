@@ -27,6 +27,8 @@ type Findings struct {
 
 	hasGenerations bool
 	causes         causeTally
+	ignored        []string
+	suggester      run.Suggester
 }
 
 // A FindingGroup is all that one check found.
@@ -50,12 +52,12 @@ type Example struct {
 	Inference *int   `json:"inference"`
 	analyze.Evidence
 
-	command string
+	name string
 }
 
 // Check reads a whole source. It keeps the first few examples of each check that is not ignored.
 func Check(ctx context.Context, source run.Source, ignored []string, examples int) (*Findings, error) {
-	findings := &Findings{Version: 1, Failures: Failures{}, causes: causeTally{}}
+	findings := &Findings{Version: 1, Failures: Failures{}, causes: causeTally{}, ignored: ignored, suggester: source.Suggester()}
 	for _, c := range analyze.Checks() {
 		if !slices.Contains(ignored, c.ID) {
 			findings.Groups = append(findings.Groups, &FindingGroup{Check: c, FollowsFrom: map[string]int64{}, Examples: []Example{}})
@@ -131,7 +133,7 @@ func (f *Findings) group(id string) *FindingGroup {
 }
 
 func (g *FindingGroup) add(r *analyze.Request, evidence analyze.Evidence, cause string, maxExamples int) {
-	example := func() Example { return Example{r.File, r.Index, r.Exchange, r.Inference, evidence, ShowCommand(r)} }
+	example := func() Example { return Example{r.File, r.Index, r.Exchange, r.Inference, evidence, r.Name()} }
 	g.Count++
 	if len(g.Examples) < maxExamples {
 		g.Examples = append(g.Examples, example())

@@ -13,7 +13,7 @@ import (
 // WriteText writes each cause with its examples and consequences, and a closing
 // count. A note gets one line, unless notesInFull is set.
 func (f *Findings) WriteText(w io.Writer, style Style, notesInFull bool) {
-	f.Failures.writeText(w, style)
+	f.Failures.writeText(w, style, f.suggester)
 	inFull, brief := f.causes.causes()
 	if notesInFull {
 		inFull, brief = slices.Concat(inFull, brief), nil
@@ -23,10 +23,27 @@ func (f *Findings) WriteText(w io.Writer, style Style, notesInFull bool) {
 	}
 	f.writeTotals(w, style)
 	if len(brief) > 0 {
-		fmt.Fprintln(w, style.dim("\nThese are legal, and trouble only careless clients; --notes shows where they are:"))
+		fmt.Fprintln(w, style.dim("\nThese are legal, and trouble only careless clients (--notes shows where):"))
 	}
 	for _, note := range brief {
-		fmt.Fprintln(w, "  "+style.headline(note.countedCheck))
+		writeWrapped(w, "  ", 4, style.headline(note.countedCheck))
+	}
+	f.writeNextStep(&sheet{w: w, style: style, begun: true}, inFull)
+}
+
+func (f *Findings) writeNextStep(out *sheet, faults []cause) {
+	switch suggest := f.suggester; {
+	case !suggest.CanReread() && len(faults) > 0:
+		out.next("For the rule, and what does not count", "tokentape check --explain "+faults[0].ID)
+	case !suggest.CanReread() || f.Requests == 0:
+	case len(faults) > 0 && faults[0].requests > int64(len(f.group(faults[0].ID).examplesAsCause)):
+		out.next("For every request with "+faults[0].ID, suggest.OnChosen("requests", "--where", "findings="+faults[0].ID))
+	case len(faults) > 0:
+		out.next("For a copy without its words, to attach to a bug report", suggest.OnChosen("scrub", "--where", "findings="+faults[0].ID, "-o", "bug.jsonl"))
+	case f.Results.Failed+f.Results.Cancelled > 0:
+		out.next("For the requests that went badly", suggest.OnChosen("requests", "--where", "result!=ok"))
+	default:
+		out.next("For latency and throughput", suggest.OnChosen("analyze"))
 	}
 }
 
@@ -35,12 +52,12 @@ func (s Style) headline(c countedCheck) string {
 }
 
 func (f *Findings) writeCause(w io.Writer, style Style, c cause) {
-	fmt.Fprintln(w, style.headline(c.countedCheck))
+	writeWrapped(w, "", 4, style.headline(c.countedCheck))
 	for _, consequence := range c.consequences {
-		fmt.Fprintln(w, "  and so "+style.headline(consequence))
+		writeWrapped(w, "  and so ", 4, style.headline(consequence))
 	}
 	for _, example := range f.group(c.ID).examplesAsCause {
-		fmt.Fprintf(w, "\n  %s\n", style.bold(example.command))
+		fmt.Fprintf(w, "\n  %s\n", style.bold(f.suggester.ShowNamed(example.File, example.name)))
 		writeEvidence(w, "    ", example.Evidence, true)
 	}
 	fmt.Fprintln(w)
@@ -53,12 +70,12 @@ func (f *Findings) writeTotals(w io.Writer, style Style) {
 	if f.Requests == 0 && len(f.Groups) == 0 {
 		fmt.Fprintln(w, "There are no requests to check.")
 	} else {
-		fmt.Fprintf(w, "Checked %s: %s.\n", printable.Count(f.Requests-f.Unchecked, "request"), f.kinds())
+		writeParagraph(w, fmt.Sprintf("Checked %s: %s.", printable.Count(f.Requests-f.Unchecked, "request"), f.kinds()))
 	}
 	switch {
 	case f.NoneSucceeded():
 		failures := f.Failures.counts()
-		fmt.Fprintf(w, "%s %s: %s.\n", style.level("error", "No request succeeded."), printable.Number(totalFailed(failures))+" failed", failuresLine(failures))
+		writeParagraph(w, style.level("error", "No request succeeded.")+" "+printable.Number(totalFailed(failures))+" failed: "+failuresLine(failures)+".")
 	case f.Results.Failed+f.Results.Cancelled > 0:
 		fmt.Fprintf(w, "Results: %s.\n", results(f.Results))
 	}
@@ -66,7 +83,7 @@ func (f *Findings) writeTotals(w io.Writer, style Style) {
 		fmt.Fprintf(w, "A fault in what was left out of %s would not show.\n", printable.Count(f.Excerpts, "excerpt"))
 	}
 	if f.Unchecked > 0 {
-		fmt.Fprintf(w, "Could not check %s in no known dialect or not recorded in full; tokentape requests lists them.\n", printable.Count(f.Unchecked, "exchange"))
+		writeParagraph(w, "Could not check "+printable.Count(f.Unchecked, "exchange")+" in no known dialect or not recorded in full; tokentape requests lists them.")
 	}
 }
 
@@ -100,7 +117,7 @@ func writeEvidence(w io.Writer, indent string, e analyze.Evidence, withPlace boo
 		}
 		place += ": "
 	}
-	fmt.Fprintln(w, indent+place+printable.Line(e.Message))
+	writeWrapped(w, indent, len(indent)+2, place+printable.Line(e.Message))
 	if e.Excerpt != nil {
 		fmt.Fprintln(w, indent+printable.Line(*e.Excerpt))
 	}

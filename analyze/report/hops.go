@@ -10,6 +10,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/compare"
+	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -37,7 +38,7 @@ func writeHops(out *sheet, g *compare.Gateway) {
 	out.facts(facts)
 	writeHopTimes(out, g)
 	writeHopChanges(out, g)
-	writeHopFindings(out, g.Findings)
+	writeHopFindings(out, g)
 	out.notes(g.Warnings...)
 }
 
@@ -72,7 +73,7 @@ func writeHopTimes(out *sheet, g *compare.Gateway) {
 }
 
 func writeHopChanges(out *sheet, g *compare.Gateway) {
-	changes := table{align: "ll"}
+	var lines []string
 	changed := []string{compare.Ending, compare.Text, compare.Reasoning, compare.ToolCalls, compare.FinishReason, compare.Usage, compare.Mode}
 	for _, name := range changed {
 		if g.Changed[name] == 0 {
@@ -81,35 +82,32 @@ func writeHopChanges(out *sheet, g *compare.Gateway) {
 		example := g.Examples[name][0]
 		line := "in " + printable.Count(g.Changed[name], "pair")
 		if example.Difference != "" {
-			line += ", such as " + printable.Line(example.Difference)
+			line += ", such as " + printable.Line(example.Difference) + " upstream"
 		}
-		changes.add(strings.ReplaceAll(name, "_", " "), line)
-		changes.add("", diffCommand(example))
+		lines = append(lines, "The gateway changed the "+strings.ReplaceAll(name, "_", " ")+" "+line+": "+diffCommand(g.Suggester, example))
 	}
-	if changes.rows == nil {
+	if lines == nil {
 		out.notes("The gateway changed no output, finish reason, usage or mode.")
 		return
 	}
-	out.notes(out.style.bold("The gateway changed (outer against inner)"))
-	out.begun = out.markdown // text has no gap under its heading
-	out.facts(changes)
+	out.notes(lines...)
 }
 
-func diffCommand(e compare.Example) string {
-	return showCommand(e.Outer.File, e.Outer.Exchange, "--diff", printable.Paths(e.Inner.File), "--diff-id", printable.Argument(e.Inner.Exchange))
+func diffCommand(suggest run.Suggester, e compare.Example) string {
+	return suggest.ShowNamed(e.Outer.File, e.Outer.Exchange, "--diff", e.Inner.File, "--diff-id", e.Inner.Exchange)
 }
 
-func writeHopFindings(out *sheet, findings []compare.HopFinding) {
+func writeHopFindings(out *sheet, g *compare.Gateway) {
 	rows := table{align: "llrrr"}
 	rows.add("Findings", "", "the gateway's", "the upstream's", "not passed on")
 	var notes []string
-	for _, f := range findings {
+	for _, f := range g.Findings {
 		if f.Level == "note" {
 			continue
 		}
 		rows.add(f.Level, f.ID, printable.Number(f.Gateway), printable.Number(f.Upstream), printable.Number(f.Hidden))
 		if f.Gateway > 0 {
-			notes = append(notes, f.ID+" is the gateway's doing: "+showCommand(f.Example.Outer.File, f.Example.Outer.Exchange))
+			notes = append(notes, f.ID+" is the gateway's doing: "+g.Suggester.ShowNamed(f.Example.Outer.File, f.Example.Outer.Exchange))
 		}
 	}
 	if len(rows.rows) == 1 {

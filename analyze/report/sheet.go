@@ -31,9 +31,14 @@ func (s *sheet) gap() {
 func (s *sheet) table(t table) {
 	s.gap()
 	if !s.markdown {
-		lines := t.lines()
-		lines[0] = s.style.bold(lines[0])
-		fmt.Fprintln(s.w, strings.Join(lines, "\n"))
+		for i, part := range t.fitted() {
+			if i > 0 {
+				s.gap()
+			}
+			lines := part.lines()
+			lines[0] = s.style.bold(lines[0])
+			fmt.Fprintln(s.w, strings.Join(lines, "\n"))
+		}
 		return
 	}
 	for i, row := range t.rows {
@@ -54,7 +59,7 @@ func (s *sheet) table(t table) {
 func (s *sheet) facts(t table) {
 	s.gap()
 	if !s.markdown {
-		t.write(s.w)
+		t.fitted()[0].write(s.w)
 		return
 	}
 	for _, row := range t.rows {
@@ -79,9 +84,21 @@ func (s *sheet) footnotes(lines ...string) {
 	for _, line := range lines {
 		if s.markdown {
 			s.gap()
-			line = markup.Replace(line)
+			fmt.Fprintln(s.w, markup.Replace(line))
+		} else {
+			writeParagraph(s.w, line)
 		}
-		fmt.Fprintln(s.w, line)
+	}
+}
+
+// next closes a report with the command that is most useful after it.
+func (s *sheet) next(reason, command string) {
+	s.notes(reason + ":")
+	if s.markdown {
+		// The command is one line that begins with a letter, so it cannot close the fence.
+		fmt.Fprintf(s.w, "\n```sh\n%s\n```\n", command)
+	} else {
+		fmt.Fprintln(s.w, "  "+s.style.bold(command))
 	}
 }
 
@@ -94,7 +111,7 @@ func (s *sheet) alerts(lines []string) {
 		if s.markdown {
 			fmt.Fprintf(s.w, "**%s**\n", markup.Replace(line))
 		} else {
-			fmt.Fprintln(s.w, s.style.level("error", line))
+			writeParagraph(s.w, s.style.level("error", line))
 		}
 	}
 }

@@ -22,14 +22,15 @@ type Summary struct {
 	choice  definitions.Choice
 	causes  causeTally
 	// examples has, for each check, the first request in which it is a cause.
-	examples map[string]*analyze.Request
-	// paths are what was read, for the commands that the summary suggests.
-	paths []string
+	examples  map[string]*analyze.Request
+	suggester run.Suggester
 }
 
 // A Group is the figures of the requests that share a key.
 type Group struct {
 	query.Identity
+	// Condition picks the group's requests with --where. It is "" if none can.
+	Condition string `json:"-"`
 	// ArrivalRate is the requests that started each second, whatever became of them, in a group that is a window of time.
 	ArrivalRate *float64 `json:"arrival_rate,omitzero"`
 	// Stage is set for a group that is a stage of a sweep.
@@ -57,9 +58,7 @@ func Summarize(ctx context.Context, source run.Source, options Options) (*Summar
 			return nil, err
 		}
 	}
-	summary := summarizer.Summary()
-	summary.paths = source.Paths
-	return summary, nil
+	return summarizer.Summary(), nil
 }
 
 // A Summarizer builds a Summary from the items of a run, for a consumer that wants more of them besides.
@@ -67,6 +66,7 @@ type Summarizer struct {
 	options   Options
 	choice    definitions.Choice
 	hasPrices bool
+	suggester run.Suggester
 
 	all        *definitions.Tally
 	sideBySide []*definitions.Tally
@@ -79,6 +79,7 @@ type Summarizer struct {
 func NewSummarizer(options Options, source run.Source) (*Summarizer, run.Source) {
 	choice := source.Definitions
 	s := &Summarizer{options: options, choice: choice, hasPrices: source.Prices != nil, causes: causeTally{}, examples: map[string]*analyze.Request{}}
+	s.suggester = source.Suggester()
 	s.all = s.newTally(choice.Replacing())
 	s.all.FindsDifferences = true
 	s.groups.By = options.GroupBy
@@ -154,8 +155,9 @@ func (s *Summarizer) addToGroup(item run.Item) error {
 // Summary describes what has been added.
 func (s *Summarizer) Summary() *Summary {
 	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, causes: s.causes, examples: s.examples}
+	out.suggester = s.suggester
 	for _, g := range s.groups.Sorted() {
-		group := Group{Identity: g.Identity(), Stage: g.Stage(), Figures: g.Value.Figures()}
+		group := Group{Identity: g.Identity(), Condition: g.Condition(), Stage: g.Stage(), Figures: g.Value.Figures()}
 		if width := g.Width(); width > 0 {
 			group.ArrivalRate = new(float64(group.Requests.Total) / width.Seconds())
 		}

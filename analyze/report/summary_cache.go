@@ -89,7 +89,7 @@ func (s *Summary) writeCacheBreaks(out *sheet) {
 		add(costCell(b.Cost), printable.Line(b.Cause), printable.Number(b.Requests), printable.Number(b.Tokens), worst)
 	}
 	out.table(t)
-	out.footnotes("See why: " + ShowCommand(requestOf(s.CacheBreaks[0].Worst)))
+	out.footnotes("See why: " + s.suggester.Show(requestOf(s.CacheBreaks[0].Worst)))
 }
 
 // requestOf returns just enough of a request to name it.

@@ -15,20 +15,20 @@ func (s *Summary) writeFindings(w io.Writer, style Style) {
 	faults, notes := s.causes.causes()
 	fmt.Fprintln(w)
 	if len(faults) == 0 {
-		fmt.Fprintln(w, s.noFaults())
+		writeParagraph(w, s.noFaults())
 	} else {
 		s.writeFaults(w, style, faults)
 	}
 	if len(notes) > 0 {
-		fmt.Fprintln(w, style.dim(notesLine(notes)))
+		writeParagraph(w, style.dim(notesLine(notes)))
 	}
 }
 
 func (s *Summary) writeFaults(w io.Writer, style Style, faults []cause) {
 	shown := faults[:min(len(faults), maxSummaryCauses)]
-	rows := table{align: "llrl"}
+	rows := table{align: "llr"}
 	for _, c := range shown {
-		rows.add(c.Level, c.ID, printable.Count(c.requests, "request"), ShowCommand(s.examples[c.ID]))
+		rows.add(c.Level, c.ID, printable.Count(c.requests, "request"))
 	}
 	fmt.Fprintln(w, style.bold("Findings"))
 	for i, line := range rows.lines() {
@@ -37,6 +37,7 @@ func (s *Summary) writeFaults(w io.Writer, style Style, faults []cause) {
 		for _, consequence := range c.consequences {
 			fmt.Fprintf(w, "  and so %s (%s)\n", style.title(consequence.Check), printable.Count(consequence.requests, "request"))
 		}
+		fmt.Fprintln(w, "  "+style.dim(s.suggester.Show(s.examples[c.ID])))
 	}
 	if more := len(faults) - len(shown); more > 0 {
 		fmt.Fprintf(w, "and %s; tokentape check lists them all\n", printable.Count(more, "more kind"))

@@ -11,10 +11,12 @@ import (
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
-// WriteText writes the summary to fit one screen.
+// WriteText writes the summary for a terminal.
 func (s *Summary) WriteText(w io.Writer, style Style) {
-	s.writeFigures(&sheet{w: w, style: style})
+	out := &sheet{w: w, style: style}
+	s.writeFigures(out)
 	s.writeFindings(w, style)
+	s.writeNextStep(out)
 }
 
 // WriteMarkdown writes the summary for a pull request.
@@ -22,6 +24,7 @@ func (s *Summary) WriteMarkdown(w io.Writer) {
 	out := &sheet{w: w, markdown: true}
 	s.writeFigures(out)
 	s.writeMarkdownFindings(out)
+	s.writeNextStep(out)
 }
 
 func (s *Summary) writeFigures(out *sheet) {
@@ -42,7 +45,6 @@ func (s *Summary) writeFigures(out *sheet) {
 		s.writeGroupTotals(out)
 	}
 	s.writeCacheBreaks(out)
-	s.writeTailAdvice(out)
 	s.writeStated(out)
 	s.writeSources(out)
 }

@@ -17,7 +17,6 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -142,18 +141,4 @@ func (c controlEscaper) Write(p []byte) (int, error) {
 		fmt.Fprintf(c.w, `%s\u%04x`, rest[:i], r)
 		rest = rest[i+size:]
 	}
-}
-
-// ShowCommand returns the command that shows a request.
-func ShowCommand(r *analyze.Request) string { return showCommand(r.File, r.Name()) }
-
-// showCommand takes flags that are already spelled for a shell.
-func showCommand(file, exchange string, flags ...string) string {
-	words := []string{"tokentape show", printable.Paths(file)}
-	if strings.HasPrefix(exchange, "-") {
-		words = append(append(words, flags...), "--", printable.Argument(exchange))
-	} else {
-		words = append(append(words, printable.Argument(exchange)), flags...)
-	}
-	return strings.Join(words, " ")
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/run"
 )
 
 func TestFiguresKeepAboutThreeDigits(t *testing.T) {
@@ -45,7 +46,7 @@ func TestJSONEscapesControlsThatTerminalsObey(t *testing.T) {
 }
 
 func TestAShowCommandTakesNoNameForAFlagOrAShellWord(t *testing.T) {
-	got := ShowCommand(&analyze.Request{File: "-a $(b)", Exchange: "--force"})
+	got := run.Suggester{}.Show(&analyze.Request{File: "-a $(b)", Exchange: "--force"})
 	if want := `tokentape show './-a $(b)' -- --force`; got != want {
 		t.Errorf("%s, want %s", got, want)
 	}

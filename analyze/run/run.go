@@ -2,7 +2,7 @@
 // between tokentape's folders and is not API.
 //
 //	on every core (worker.go)                             in input order
-//	read, decode, measure, label, link, price, keep  ─▶  tokenizer vote  ─▶  filter  ─▶  warm-up  ─▶  the consumer
+//	read, decode, measure, label, link, price, keep  ─▶  tokenizer vote ─▶ filter ─▶ warm-up ─▶ models ─▶ order
 //
 // Data goes one way. A stage in input order is a function from one sequence of
 // items to another, and [Map] is the list of them. What must be known of the whole
@@ -32,6 +32,13 @@ type Source struct {
 	Filter      query.Filter
 	// Skip applies to what the filter chooses.
 	Skip Skip
+	// Order and Limit apply after that. A limit of 0 is none.
+	Order query.Order
+	Limit int
+	// Columns are the fields to print, if they were named.
+	Columns []query.Field
+	// ReadingFlags are the words of the flags that a suggested command needs to understand the input in the same way.
+	ReadingFlags []string
 
 	// The rest is set by the consumer.
 
@@ -43,6 +50,8 @@ type Source struct {
 	NeedsAll bool
 	// NeedsConversations links the requests even if no filter or group asks for that.
 	NeedsConversations bool
+	// NeedsModels fills in the Models of each item's Outline. Requests that got no answer may then come late.
+	NeedsModels bool
 
 	// groupBy says what the outline must have.
 	groupBy query.GroupBy
@@ -62,7 +71,7 @@ func (s Source) Shared() (_ Source, release func()) {
 
 // withNamedFields sees to it that the fields which filters and groups name are filled in.
 func (s Source) withNamedFields() Source {
-	named := append(s.Filter.Fields(), s.groupBy.Fields()...)
+	named := slices.Concat(s.Filter.Fields(), s.groupBy.Fields(), s.Order.Fields(), s.Columns)
 	s.Labels = slices.Concat(s.Labels, impliedLabels(named))
 	s.NeedsConversations = s.NeedsConversations || slices.ContainsFunc(named, func(f query.Field) bool { return f.IsLinked })
 	return s
@@ -71,6 +80,7 @@ func (s Source) withNamedFields() Source {
 // GroupedBy returns the source as it must be read for its items to be grouped so.
 func (s Source) GroupedBy(by query.GroupBy) Source {
 	s.NeedsOutline = by.NeedsOutline()
+	s.NeedsModels = s.NeedsModels || by.HasModel()
 	s.groupBy = by
 	return s
 }
@@ -89,7 +99,7 @@ type Item struct {
 
 	// Chosen is false only if the source has NeedsAll.
 	Chosen bool
-	// Outline is nil unless the source has NeedsOutline.
+	// Outline is nil unless the source has NeedsOutline or NeedsModels.
 	Outline *query.Outline
 
 	// matchesExchange is the part of the filter's verdict that needed the exchange's bytes.
@@ -123,7 +133,10 @@ func Map[T any](ctx context.Context, s Source, keep func(analyze.Generation) T) 
 		items = voteOnTokenizers(items, s.Analyze.Evidence)
 		items = applyFilter(items, s)
 		items = applySurvey(items, surveyed)
-		items(yield)
+		if s.NeedsModels {
+			items = meetModels(items)
+		}
+		applyOrder(items, s)(yield)
 	}
 }
 

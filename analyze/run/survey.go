@@ -30,6 +30,13 @@ func ParseSkip(text string) (Skip, error) {
 	return Skip{}, errors.New("give a number of requests, like 10, or a duration, like 30s")
 }
 
+func (s Skip) String() string {
+	if s.Span > 0 {
+		return s.Span.String()
+	}
+	return strconv.Itoa(s.Requests)
+}
+
 // A startOrder sorts requests by start. Those with the same start, or none, keep their input order.
 type startOrder struct {
 	start int64
@@ -100,6 +107,9 @@ func (s Source) silentTwin() Source {
 	s.Skip = Skip{}
 	s.NeedsOutline = false
 	s.NeedsAll = false
+	s.NeedsModels = false
+	s.Order = nil
+	s.Limit = 0
 	s.Input.Notify = nil
 	s.Input.Progress = nil
 	return s

@@ -19,7 +19,7 @@ type csvEncoder struct {
 func newCSV(w io.Writer, all []column) *csvEncoder {
 	e := &csvEncoder{out: csv.NewWriter(w), columns: all}
 	for _, c := range all {
-		e.cells = append(e.cells, c.Name)
+		e.cells = append(e.cells, inert(c.Name))
 	}
 	_ = e.out.Write(e.cells) // flush reports the error
 	return e
@@ -27,12 +27,13 @@ func newCSV(w io.Writer, all []column) *csvEncoder {
 
 func (e *csvEncoder) write(row *Row) error {
 	for i := range e.columns {
-		e.cells[i] = cell(e.columns[i].of(row))
+		e.cells[i] = Cell(e.columns[i].of(row))
 	}
 	return e.out.Write(e.cells)
 }
 
-func cell(value any) string {
+// Cell returns a value as CSV has it: empty if it is unknown, and with text that no spreadsheet will run.
+func Cell(value any) string {
 	switch value := value.(type) {
 	case nil:
 		return ""

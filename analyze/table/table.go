@@ -126,6 +126,15 @@ func NewWriter(w io.Writer, format string, withContent bool) *Writer {
 	}
 }
 
+// NewCSVWriter returns a writer of just these fields.
+func NewCSVWriter(w io.Writer, fields []query.Field) *Writer {
+	chosen := make([]column, len(fields))
+	for i, f := range fields {
+		chosen[i] = column{Field: f}
+	}
+	return &Writer{encoder: newCSV(w, chosen)}
+}
+
 // Add writes a request.
 func (w *Writer) Add(r *analyze.Request) error {
 	if w.row.HasRequest() {

@@ -107,4 +107,4 @@ func formatFromExtension(cmd *cobra.Command, out output) {
 }
 
 // formatsByExtension has the extensions that are not the name of their format.
-var formatsByExtension = map[string]string{"md": "markdown", "arrows": "arrow"}
+var formatsByExtension = map[string]string{"md": "markdown", "arrows": "arrow", "xml": "junit"}

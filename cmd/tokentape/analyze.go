@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -35,8 +36,8 @@ func analyzeCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			formatFromExtension(cmd, s.out)
 			switch {
-			case s.format == "html" && (s.in.definitions.Tools != nil || s.options.Percentiles != nil):
-				return errors.New("the HTML report has no --percentiles or --definitions; use another --format")
+			case s.format == "csv" && s.in.definitions.SideBySide:
+				return errors.New("CSV holds one tool's --definitions; name one, or use --format json")
 			case s.format == "html" && s.out.onTerminal():
 				return errPageOnTerminal
 			case s.format == "vllm" && !cmd.Flags().Changed("definitions"):
@@ -45,7 +46,7 @@ func analyzeCommand() *cobra.Command {
 			return s.in.status(s.out.write(func(w io.Writer) error { return s.write(cmd.Context(), w, paths) }))
 		},
 	}
-	addChoiceFlag(cmd, &s.format, "format", "how to write the summary", "text", "json", "markdown", "vllm", "html")
+	addChoiceFlag(cmd, &s.format, "format", "how to write the summary", "text", "json", "markdown", "csv", "vllm", "html")
 	cmd.Flags().Func("definitions", "measure as this `tool` does: "+strings.Join(definitions.Names(), ", ")+"; several, or all, go side by side", func(list string) (err error) {
 		s.in.definitions, err = definitions.Parse(list)
 		return err
@@ -68,15 +69,17 @@ func (s *summarising) write(ctx context.Context, w io.Writer, paths []string) er
 	if err != nil {
 		return err
 	}
+	if (s.format == "vllm" || s.format == "csv") && report.HasOnlySummaries(&summary.Summary) {
+		return fmt.Errorf("--format %s needs requests, and the input has only a summary; use another --format", s.format)
+	}
 	switch s.format {
 	case "json":
 		return report.JSON(w, summary)
 	case "markdown":
 		summary.WriteMarkdown(w)
+	case "csv":
+		return summary.WriteCSV(w)
 	case "vllm":
-		if report.HasOnlySummaries(&summary.Summary) {
-			return errors.New("--format vllm needs requests, and the input has only a summary; use another --format")
-		}
 		summary.WriteVLLM(w)
 		if summary.DefinitionsCaveat() != "" {
 			warn(summary.DefinitionsCaveat())

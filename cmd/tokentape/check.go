@@ -18,7 +18,7 @@ type checking struct {
 	format, failOn string
 	ignored        []string
 	examples       int
-	notes          bool
+	notes, text    bool
 	list           bool
 	explained      string
 }
@@ -35,10 +35,12 @@ is 2 if the filters leave nothing to check. --fail-on never turns off all three.
 		Example: `  tokentape check tapes
   curl -sN "$URL" -d @request.json | tokentape check -
   tokentape check tapes --fail-on warning --ignore missing-usage
+  tokentape check tapes --format junit -o findings.xml
   tokentape check --explain cumulative-text`,
 		RunE: c.run,
 	}
-	addChoiceFlag(cmd, &c.format, "format", "how to write the findings", "text", "json")
+	addChoiceFlag(cmd, &c.format, "format", "how to write the findings", "text", "json", "junit", "github")
+	cmd.Flags().BoolVar(&c.text, "text", false, "quote the stream in junit and github output, as text and json always do")
 	addChoiceFlag(cmd, &c.failOn, "fail-on", "the least level that gives exit status 1", "error", "warning", "note", "never")
 	cmd.Flags().StringSliceVar(&c.ignored, "ignore", nil, "leave out the check with this `id` (repeatable)")
 	cmd.Flags().IntVar(&c.examples, "examples", 3, "show this `many` examples of each finding")
@@ -69,16 +71,26 @@ func (c *checking) run(cmd *cobra.Command, paths []string) error {
 		if err != nil {
 			return err
 		}
-		if c.format == "json" {
-			return report.JSON(w, findings)
-		}
-		findings.WriteText(w, c.out.style(), c.notes || c.failOn == "note")
-		return nil
+		return c.write(w, findings)
 	})
 	if err == nil && findings.HasNothingToCheck() && !c.in.filter.IsZero() && c.failOn != "never" {
 		return errors.New("the filters leave no request to check; see what the input holds with tokentape requests")
 	}
 	return c.in.verdict(err, err == nil && findings.Reach(c.failOn))
+}
+
+func (c *checking) write(w io.Writer, findings *report.Findings) error {
+	switch c.format {
+	case "json":
+		return report.JSON(w, findings)
+	case "junit":
+		return findings.WriteJUnit(w, c.failOn, c.text)
+	case "github":
+		findings.WriteGitHub(w, c.text)
+	default:
+		findings.WriteText(w, c.out.style(), c.notes || c.failOn == "note")
+	}
+	return nil
 }
 
 func (c *checking) describeChecks(w io.Writer) error {

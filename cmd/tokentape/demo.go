@@ -57,7 +57,7 @@ func writeDemo(ctx context.Context, w io.Writer, style report.Style, dir string,
 	if err != nil {
 		return err
 	}
-	explanation, err := explain.Run(ctx, source, explain.Options{Paths: source.Paths})
+	explanation, err := explain.Run(ctx, source, explain.Options{})
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ are the evidence. Episodes leave the exit status 0.`,
 		Args: needPaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			formatFromExtension(cmd, out)
-			options := explain.Options{Paths: paths, Stories: len(in.filter.IDs) > 0 && !in.filter.Invert}
+			options := explain.Options{Stories: len(in.filter.IDs) > 0 && !in.filter.Invert}
 			return in.status(out.write(func(w io.Writer) error {
 				explanation, err := explain.Run(cmd.Context(), in.source(paths), options)
 				if err != nil {

@@ -65,20 +65,10 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		demoCommand(),
-		recordCommand(),
-		analyzeCommand(),
-		explainCommand(),
-		requestsCommand(),
-		checkCommand(),
-		showCommand(),
-		compareCommand(),
-		convertCommand(),
-		replayCommand(),
-		reproCommand(),
-		scrubCommand(),
-		resendCommand(),
-	)
+	addJob(root, "Try it", demoCommand())
+	addJob(root, "Record traffic", recordCommand())
+	addJob(root, "Analyse a run", analyzeCommand(), explainCommand(), checkCommand(), requestsCommand(), showCommand(), compareCommand(), convertCommand())
+	addJob(root, "Reproduce a bug", replayCommand(), reproCommand(), scrubCommand(), resendCommand())
+	groupFlagsInHelp(root)
 	return root
 }

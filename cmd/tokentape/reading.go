@@ -28,6 +28,8 @@ type reading struct {
 	labels     []run.LabelRule
 	prices     *analyze.Prices
 	sharding   sharding
+	// repeated are the words of the flags that suggested commands need too.
+	repeated []string
 }
 
 // addFlags adds --dialect, --keylog, labels and the filters, which source and exchanges obey.
@@ -36,14 +38,14 @@ func (r *reading) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f := &r.filter
 	now := time.Now()
-	flags.Func("keylog", "decrypt TLS in packet captures with this SSLKEYLOGFILE `file`; repeat for several", func(path string) error {
+	r.addRepeatedFlag(cmd, "keylog", "decrypt TLS in packet captures with this SSLKEYLOGFILE `file`; repeat for several", func(path string) error {
 		log, err := packets.ReadKeyLog(path)
 		r.keyLog += log + "\n"
 		return err
 	})
-	flags.Func("label-body", "label requests by a `[name=]key` of their JSON body: tenant=metadata.user_id", appendParsed(&r.labels, run.ParseBodyLabel))
-	flags.Func("label-header", "label requests by a `[name=]header` that was recorded", appendParsed(&r.labels, run.ParseHeaderLabel))
-	flags.Func("label-upstream", "given `name=URL`, label the requests that went there upstream=name", appendParsed(&r.labels, run.ParseUpstreamLabel))
+	r.addRepeatedFlag(cmd, "label-body", "label requests by a `[name=]key` of their JSON body: tenant=metadata.user_id", appendParsed(&r.labels, run.ParseBodyLabel))
+	r.addRepeatedFlag(cmd, "label-header", "label requests by a `[name=]header` that was recorded", appendParsed(&r.labels, run.ParseHeaderLabel))
+	r.addRepeatedFlag(cmd, "label-upstream", "given `name=URL`, label the requests that went there upstream=name", appendParsed(&r.labels, run.ParseUpstreamLabel))
 	flags.Func("since", "only what started at this `time` or later: 2026-03-01T14:30Z, or an age like 2h", func(text string) (err error) {
 		f.Since, err = query.ParseTime(text, now)
 		return cmp.Or(err, f.CheckSpan())
@@ -58,6 +60,14 @@ func (r *reading) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.Invert, "invert", false, "take what the filters would leave out")
 }
 
+// addRepeatedFlag adds a flag that changes how the input is understood, so that suggested commands must repeat it.
+func (r *reading) addRepeatedFlag(cmd *cobra.Command, name, usage string, set func(string) error) {
+	cmd.Flags().Func(name, usage, func(text string) error {
+		r.repeated = append(r.repeated, "--"+name, text)
+		return set(text)
+	})
+}
+
 // appendParsed is the setter of a flag that may be repeated.
 func appendParsed[T any](list *[]T, parse func(string) (T, error)) func(string) error {
 	return func(text string) error {
@@ -68,7 +78,12 @@ func appendParsed[T any](list *[]T, parse func(string) (T, error)) func(string) 
 }
 
 func (r *reading) source(paths []string) run.Source {
-	return run.Source{Paths: paths, Input: r.inputOptions(), Analyze: r.options, Labels: r.labels, Prices: r.prices, Filter: r.filter}
+	source := run.Source{Paths: paths, Input: r.inputOptions(), Analyze: r.options, Labels: r.labels, Prices: r.prices, Filter: r.filter}
+	source.ReadingFlags = r.repeated
+	if r.options.Dialect != "" {
+		source.ReadingFlags = append([]string{"--dialect", r.options.Dialect}, r.repeated...)
+	}
+	return source
 }
 
 // exchanges yields the exchanges that the filters keep, each valid until the next.

@@ -4,6 +4,8 @@ package printable
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -35,8 +37,18 @@ func escape(s, keep string) string {
 		}
 		s = s[size:]
 	}
+	if inWorkflow {
+		return workflowCommand.ReplaceAllString(out.String(), `$1$3\$2$4`)
+	}
 	return out.String()
 }
+
+// inWorkflow means that GitHub's runner reads the output. It obeys a line that starts
+// with "::" or has "##[" in it, and any word may come to start a line, so both get a backslash.
+var (
+	inWorkflow      = os.Getenv("GITHUB_ACTIONS") == "true"
+	workflowCommand = regexp.MustCompile(`((?:^|\s):)(:)|(##)(\[)`)
+)
 
 func steersTerminal(r rune) bool {
 	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == '\ufeff'

@@ -16,13 +16,16 @@ type collector struct {
 	name string
 	runs int
 	text bool
+	// chosenBy are the filters and the warm-up, as flags.
+	chosenBy  string
+	suggester run.Suggester
 
 	ttft, tpot, itl, e2e histogram
 	// byPrompt holds TTFT by half-octave of prompt length.
 	byPrompt map[int]*promptBand
 	timeline timeline
 	causes   map[string]int64
-	models   map[string]int64
+	models   modelCounts
 	listing  listing
 }
 
@@ -40,10 +43,14 @@ func newCollector(sources []run.Source, text bool) *collector {
 	for _, source := range sources {
 		paths = append(paths, source.Paths...)
 	}
-	return &collector{
-		name: nameOf(paths), runs: len(sources), text: text,
-		byPrompt: map[int]*promptBand{}, causes: map[string]int64{}, models: map[string]int64{},
-	}
+	c := &collector{name: nameOf(paths), runs: len(sources), text: text, byPrompt: map[int]*promptBand{}, causes: map[string]int64{}}
+	c.describeSource(sources[0])
+	return c
+}
+
+func (c *collector) describeSource(source run.Source) {
+	c.chosenBy = passage(run.ShellWords(source.ChoosingFlags(c.text)...), textLength)
+	c.suggester = source.Suggester()
 }
 
 func nameOf(paths []string) string {
@@ -81,7 +88,7 @@ func (c *collector) add(item run.Mapped[*trace], source int) {
 		return
 	}
 	if claims := claimsOf(r); c.listing.wants(claims) {
-		c.listing.add(&entry{claims: claims, row: rowOf(r, c.text), trace: item.Kept})
+		c.listing.add(&entry{claims: claims, row: rowOf(r, c.text, c.suggester), trace: item.Kept})
 	}
 	if r.Dialect == analyze.UnknownDialect {
 		return
@@ -90,9 +97,7 @@ func (c *collector) add(item run.Mapped[*trace], source int) {
 	if source == 0 {
 		c.timeline.add(r)
 	}
-	if r.Model != nil {
-		countName(c.models, label(*r.Model))
-	}
+	c.models.add(r, &item.Outline.Models)
 	if r.Result == analyze.Failed {
 		countName(c.causes, r.FailureCause())
 	}
@@ -133,7 +138,8 @@ type runData struct {
 	Summary    figures              `json:"summary"`
 	Caveats    []string             `json:"caveats,omitempty"`
 	Stated     []statedRun          `json:"stated,omitempty"`
-	Models     map[string]int64     `json:"models"`
+	ChosenBy   string               `json:"chosen_by,omitempty"`
+	Models     []*modelData         `json:"models"`
 	Causes     map[string]int64     `json:"causes"`
 	Histograms map[string]histogram `json:"histograms"`
 	ByPrompt   []promptPoint        `json:"by_prompt"`
@@ -151,7 +157,7 @@ func (c *collector) data(summary *analyze.Summary, budget int) (runData, error) 
 	listed, err := c.listing.data(budget)
 	data := runData{
 		Name: c.name, Runs: c.runs, Summary: figuresOf(summary), Caveats: benchmarkCaveats(summary.Benchmarks),
-		Models: c.models, Causes: c.causes, Timeline: c.timeline.data(), listingData: listed, ByPrompt: []promptPoint{},
+		ChosenBy: c.chosenBy, Models: c.models.data(), Causes: c.causes, Timeline: c.timeline.data(), listingData: listed, ByPrompt: []promptPoint{},
 		Stated:     statedRuns(summary.Benchmarks),
 		Histograms: map[string]histogram{"ttft": c.ttft, "tpot": c.tpot, "itl": c.itl, "e2e": c.e2e},
 	}

@@ -35,6 +35,7 @@ func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options com
 	}
 	result := comparer.Result()
 	p := page{Text: text, GroupBy: result.GroupBy, Comparison: &comparison{result.Confidence, result.Alerts, result.Changes, result.Findings, []string{}, result.Gates}}
+	p.Percentiles = percentileNames(options.Percentiles)
 	for _, warning := range result.Warnings {
 		p.Comparison.Warnings = append(p.Comparison.Warnings, passage(warning, textLength))
 	}
@@ -45,7 +46,7 @@ func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options com
 				verdicts[c.Name] = c.Verdict
 			}
 		}
-		p.addGroup(groupData{Name: label(g.Name), Summaries: []figures{figuresOf(&g.A), figuresOf(&g.B)}, Verdicts: verdicts})
+		p.addGroup(groupData{Name: label(g.Name), Where: filterOf(g.Condition), Summaries: []figures{figuresOf(&g.A), figuresOf(&g.B)}, Verdicts: verdicts})
 	}
 	return result, p.write(w, collectors, &result.A, &result.B)
 }
@@ -53,6 +54,8 @@ func Comparison(ctx context.Context, w io.Writer, a, b []run.Source, options com
 // readRun gives each item of one run to both the comparer and the collector.
 func (c *collector) readRun(ctx context.Context, comparer *compare.Comparer, side compare.Side, source run.Source, position int) error {
 	source = comparer.BeginRun(side, source)
+	source.NeedsModels = true
+	c.describeSource(source)
 	for item, err := range run.Map(ctx, source, c.traceIfListed) {
 		if err != nil {
 			return err

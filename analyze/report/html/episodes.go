@@ -2,6 +2,7 @@ package html
 
 import (
 	"github.com/tokentape/tokentape/analyze/explain"
+	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -45,8 +46,8 @@ type laneData struct {
 	Unserved  bool       `json:"unserved,omitempty"`
 }
 
-func explanationOf(timeline *explain.Timeline, paths []string) *explanationData {
-	x := timeline.Explain(explain.Options{Paths: paths, Drawings: maxEpisodes})
+func explanationOf(timeline *explain.Timeline, suggester run.Suggester) *explanationData {
+	x := timeline.Explain(explain.Options{Suggester: suggester, Drawings: maxEpisodes})
 	data := &explanationData{Verdict: x.Verdict(), Episodes: []episodeData{}, EpisodeCount: len(x.Episodes), Notes: sentences(x.Notes)}
 	for _, e := range x.Episodes[:min(len(x.Episodes), maxEpisodes)] {
 		data.Episodes = append(data.Episodes, episodeOf(e))

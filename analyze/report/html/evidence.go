@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/analyze/internal/check"
+	"github.com/tokentape/tokentape/analyze/report"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/printable"
@@ -47,7 +48,7 @@ func evidenceOf(s *stream.Stream, text bool) []evidence {
 				e.Time = new(milliseconds(s.Events[found.Event].At))
 			}
 		}
-		if text || neverQuotes(c.ID) {
+		if text || report.NeverQuotes(c.ID) {
 			e.Message = passage(found.Message, messageLength)
 		}
 		if channel := found.Repeated; channel != nil {
@@ -58,18 +59,6 @@ func evidenceOf(s *stream.Stream, text bool) []evidence {
 		all = append(all, e)
 	})
 	return all
-}
-
-// neverQuotes names the checks whose messages have only numbers and words of
-// our own. Any other, and so any new one, is taken to quote the stream.
-func neverQuotes(id string) bool {
-	switch id {
-	case "buffered-stream", "coalesced-events", "data-after-end", "duplicate-event", "final-text-mismatch", "lost-spaces",
-		"missing-finish-reason", "missing-terminator", "prompt-echo", "replacement-character", "slow-client",
-		"split-character", "split-event", "stall", "timing-mismatch", "usage-mismatch":
-		return true
-	}
-	return false
 }
 
 func rawEvent(s *stream.Stream, event int) string {

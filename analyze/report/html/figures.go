@@ -31,13 +31,21 @@ type figures struct {
 	CancelledAfter analyze.Distribution `json:"cancelled_after_ms"`
 
 	Findings map[string]int64 `json:"findings"`
+	// Cost is set only for a group.
+	Cost *analyze.Cost `json:"cost,omitempty"`
+}
+
+func groupFigures(f *analyze.Figures) figures {
+	group := figuresOf(&f.Summary)
+	group.Cost = f.Cost
+	return group
 }
 
 func figuresOf(s *analyze.Summary) figures {
 	return figures{
 		s.Requests, s.Unknown, s.Lost, s.Losses, s.SampleRate, s.Duration,
 		s.InputTokens, s.OutputTokens, s.TokenSources, s.RequestThroughput, s.OutputThroughput,
-		s.TTFT, s.TPOT, s.ITL, s.E2E, s.FailedAfter, s.CancelledAfter, s.Findings,
+		s.TTFT, s.TPOT, s.ITL, s.E2E, s.FailedAfter, s.CancelledAfter, s.Findings, nil,
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/stats"
+	"github.com/tokentape/tokentape/analyze/run"
 )
 
 func TestHistogramPercentilesAreWithinTwoPercent(t *testing.T) {
@@ -63,7 +64,7 @@ func TestListingKeepsToItsBudgetAndKeepsTheRareFault(t *testing.T) {
 			r.Findings = []string{"stall"}
 		}
 		if claims := claimsOf(r); list.wants(claims) {
-			list.add(&entry{claims: claims, row: rowOf(r, false), trace: long})
+			list.add(&entry{claims: claims, row: rowOf(r, false, run.Suggester{}), trace: long})
 		}
 	}
 	const budget = 200_000

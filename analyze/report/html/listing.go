@@ -38,19 +38,38 @@ func claimsOf(r *analyze.Request) []claim {
 	for _, id := range r.Findings {
 		claims = append(claims, claim{id, examples, hash})
 	}
-	switch r.Result {
-	case analyze.OK:
-		for i, latency := range [...]*float64{r.TTFT, r.TPOT, r.E2E} {
-			if latency != nil {
-				claims = append(claims, claim{[...]string{"TTFT", "TPOT", "E2E"}[i], slowest, -*latency})
-			}
+	// Those that went badly have places of their own among the slowest, so that neither kind crowds out the other.
+	kind := ""
+	if r.Result != analyze.OK {
+		kind = "unfinished "
+		claims = append(claims, claim{endingOf(r), examples, hash}, claim{"unfinished for model " + modelBucket(r), examples, hash})
+	}
+	for i, latency := range [...]*float64{r.TTFT, r.TPOT, r.E2E} {
+		if latency != nil {
+			claims = append(claims, claim{kind + [...]string{"TTFT", "TPOT", "E2E"}[i], slowest, -*latency})
 		}
-	case analyze.Failed:
-		claims = append(claims, claim{"failed: " + r.FailureCause(), examples, hash})
-	default:
-		claims = append(claims, claim{string(r.Result), examples, hash})
+	}
+	if r.CacheBreak != nil {
+		claims = append(claims, claim{"cache: " + r.CacheBreak.Cause, examples, -float64(r.CacheBreak.Tokens)})
+	}
+	if r.Cost != nil {
+		claims = append(claims, claim{"cost", examples, -*r.Cost})
 	}
 	return claims
+}
+
+func endingOf(r *analyze.Request) string {
+	if r.Result == analyze.Failed {
+		return "failed: " + r.FailureCause()
+	}
+	return string(r.Result)
+}
+
+// modelBucket gives a rare model's failures places of their own, and keeps the number of reasons bounded.
+func modelBucket(r *analyze.Request) string {
+	const buckets = 32
+	sum := sha256.Sum256([]byte(optional(r.Model)))
+	return fmt.Sprint(sum[0] % buckets)
 }
 
 type entry struct {

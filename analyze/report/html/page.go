@@ -19,7 +19,9 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/compare"
+	"github.com/tokentape/tokentape/analyze/internal/stats"
 	"github.com/tokentape/tokentape/analyze/query"
+	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -42,7 +44,13 @@ type page struct {
 	Explanation *explanationData       `json:"explanation,omitempty"`
 	Goodput     *analyze.Goodput       `json:"goodput,omitempty"`
 	Server      *analyze.ServerFigures `json:"server,omitempty"`
-	GroupBy     []string               `json:"group_by,omitempty"`
+	Caching     *cachingData           `json:"caching,omitempty"`
+	// Percentiles are names like "p99.9", if some were asked for.
+	Percentiles []string `json:"percentiles,omitempty"`
+	// Tool is the one whose figures replace tokentape's, and Tools are those that stand beside them.
+	Tool    *toolData  `json:"tool,omitempty"`
+	Tools   []toolData `json:"tools,omitempty"`
+	GroupBy []string   `json:"group_by,omitempty"`
 	// Saturation is a sentence, if the groups are stages.
 	Saturation string `json:"saturation,omitempty"`
 	// Groups are the first of GroupCount.
@@ -51,7 +59,9 @@ type page struct {
 }
 
 type groupData struct {
-	Name        string   `json:"name"`
+	Name string `json:"name"`
+	// Where picks the group's requests.
+	Where       string   `json:"where,omitempty"`
 	ArrivalRate *float64 `json:"arrival_rate,omitempty"`
 	// Stage has numbers and our own words, and no text from a tape.
 	Stage *query.Stage `json:"stage,omitempty"`
@@ -59,6 +69,21 @@ type groupData struct {
 	Summaries []figures `json:"summaries"`
 	// Verdicts has the figures that are clearly better or worse in a comparison.
 	Verdicts map[string]compare.Verdict `json:"verdicts,omitempty"`
+}
+
+func percentileNames(percents []float64) (names []string) {
+	for _, percent := range percents {
+		names = append(names, stats.PercentileName(percent))
+	}
+	return names
+}
+
+// filterOf leaves out a condition on a value that the page has only shortened or escaped.
+func filterOf(condition string) string {
+	if len(condition) > messageLength || printable.Line(condition) != condition {
+		return ""
+	}
+	return condition
 }
 
 func (p *page) addGroup(g groupData) {

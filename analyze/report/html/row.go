@@ -2,10 +2,9 @@ package html
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/report"
+	"github.com/tokentape/tokentape/analyze/run"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -18,15 +17,28 @@ const (
 type row struct {
 	ID string `json:"id"`
 	// Show is the command that shows all of it, if the input can be read again.
-	Show        string   `json:"show,omitempty"`
-	StartUnixMS *float64 `json:"start,omitempty"`
-	Dialect     string   `json:"dialect"`
-	Model       string   `json:"model,omitempty"`
-	RequestID   string   `json:"request_id,omitempty"`
-	ResponseID  string   `json:"response_id,omitempty"`
-	Labels      []string `json:"labels,omitempty"`
+	Show           string   `json:"show,omitempty"`
+	StartUnixMS    *float64 `json:"start,omitempty"`
+	Dialect        string   `json:"dialect"`
+	Model          string   `json:"model,omitempty"`
+	RequestID      string   `json:"request_id,omitempty"`
+	ResponseID     string   `json:"response_id,omitempty"`
+	Labels         []string `json:"labels,omitempty"`
+	File           string   `json:"file"`
+	Path           string   `json:"path,omitempty"`
+	RequestedModel string   `json:"requested_model,omitempty"`
+
+	Conversation string   `json:"conversation,omitempty"`
+	Turn         *int     `json:"turn,omitempty"`
+	CacheBreak   string   `json:"cache_break,omitempty"`
+	CacheBreakAt string   `json:"cache_break_at,omitempty"`
+	LostTokens   int64    `json:"lost_tokens,omitempty"`
+	Cost         *float64 `json:"cost,omitempty"`
 
 	Result       analyze.Result `json:"result"`
+	Status       *int           `json:"status,omitempty"`
+	Streamed     bool           `json:"streamed,omitempty"`
+	Mode         string         `json:"mode"`
 	Cause        string         `json:"cause,omitempty"`
 	Error        string         `json:"error,omitempty"`
 	FinishReason string         `json:"finish,omitempty"`
@@ -34,31 +46,43 @@ type row struct {
 
 	Input       *int64   `json:"input,omitempty"`
 	Output      *int64   `json:"output,omitempty"`
+	Cached      *int64   `json:"cached,omitempty"`
 	TokenSource *string  `json:"token_source,omitempty"`
 	TTFB        *float64 `json:"ttfb,omitempty"`
 	TTFT        *float64 `json:"ttft,omitempty"`
 	TPOT        *float64 `json:"tpot,omitempty"`
 	E2E         *float64 `json:"e2e,omitempty"`
+	TTFA        *float64 `json:"ttfa,omitempty"`
+	Dry         *float64 `json:"dry,omitempty"`
 	// Prefill and Total are what the server claims.
 	Prefill *float64 `json:"prefill,omitempty"`
 	Total   *float64 `json:"total,omitempty"`
 }
 
-func rowOf(r *analyze.Request, text bool) row {
+func rowOf(r *analyze.Request, text bool, suggest run.Suggester) row {
 	out := row{
-		ID: label(r.Exchange), Dialect: r.Dialect, Model: optional(r.Model), RequestID: optional(r.RequestID), ResponseID: optional(r.ResponseID),
-		Result: r.Result, FinishReason: optional(r.FinishReason), Findings: r.Findings,
-		Input: r.InputTokens, Output: r.OutputTokens, TokenSource: r.TokenSource,
+		ID: label(r.Name()), File: printable.Tail(printable.Line(r.File), labelLength), Dialect: r.Dialect,
+		Model: optional(r.Model), RequestedModel: optional(r.RequestedModel), Path: optional(r.Path),
+		RequestID: optional(r.RequestID), ResponseID: optional(r.ResponseID),
+		Result: r.Result, Status: r.Status, Streamed: r.Streamed, Mode: r.Mode, FinishReason: optional(r.FinishReason), Findings: r.Findings,
+		Input: r.InputTokens, Output: r.OutputTokens, Cached: r.CachedTokens, TokenSource: r.TokenSource, Cost: r.Cost,
 		TTFB: roundedKnown(r.TTFB), TTFT: roundedKnown(r.TTFT), TPOT: roundedKnown(r.TPOT), E2E: roundedKnown(r.E2E),
-	}
-	if r.Inference != nil {
-		out.ID += fmt.Sprint("#", *r.Inference)
+		Conversation: optional(r.Conversation), Turn: r.Turn,
 	}
 	if r.File != "-" && len(r.Exchange) <= labelLength {
-		out.Show = report.ShowCommand(r)
+		out.Show = suggest.Show(r)
+	}
+	if b := r.CacheBreak; b != nil {
+		out.CacheBreak = label(b.Cause)
+		out.CacheBreakAt = optional(b.At)
+		out.LostTokens = b.Tokens
+	}
+	if r.Audio != nil {
+		out.TTFA = roundedKnown(r.Audio.TTFA)
+		out.Dry = roundedKnown(r.Audio.Dry)
 	}
 	if r.StartUnixNS != nil {
-		out.StartUnixMS = new(rounded(float64(*r.StartUnixNS) / 1e6))
+		out.StartUnixMS = new(float64(*r.StartUnixNS/1e3) / 1e3)
 	}
 	for _, name := range sortedKeys(r.Labels)[:min(len(r.Labels), maxLabels)] {
 		out.Labels = append(out.Labels, label(name+"="+r.Labels[name]))

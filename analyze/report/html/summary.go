@@ -19,6 +19,7 @@ func Summary(ctx context.Context, w io.Writer, source run.Source, options report
 	summarizer, source := report.NewSummarizer(options, source)
 	// The requests that the filters leave out are evidence for the episodes.
 	source.NeedsAll = true
+	source.NeedsModels = true
 	c := newCollector([]run.Source{source}, text)
 	type kept struct {
 		trace *trace
@@ -38,10 +39,13 @@ func Summary(ctx context.Context, w io.Writer, source run.Source, options report
 	}
 	summary := summarizer.Summary()
 	p := page{Text: text, GroupBy: summary.GroupBy, Goodput: summary.Goodput, Server: summary.Server}
-	p.Explanation = explanationOf(&streams, source.Paths)
+	p.Explanation = explanationOf(&streams, source.Suggester())
+	p.Caching = cachingOf(&summary.Figures.Figures)
+	p.Percentiles = percentileNames(options.Percentiles)
+	p.Tool, p.Tools = toolsOf(summary, source.Definitions)
 	p.Saturation = passage(summary.Saturation(), messageLength)
 	for _, g := range summary.Groups {
-		p.addGroup(groupData{Name: label(g.Name), ArrivalRate: g.ArrivalRate, Stage: g.Stage, Summaries: []figures{figuresOf(&g.Summary)}})
+		p.addGroup(groupData{Name: label(g.Name), Where: filterOf(g.Condition), ArrivalRate: g.ArrivalRate, Stage: g.Stage, Summaries: []figures{groupFigures(&g.Figures.Figures)}})
 	}
 	return p.write(w, []*collector{c}, &summary.Summary)
 }

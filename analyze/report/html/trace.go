@@ -1,7 +1,6 @@
 package html
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 
 const (
 	maxMarks      = 400
-	maxPauses     = 5
 	textLength    = 2000
 	messageLength = 400
 )
@@ -24,7 +22,7 @@ type trace struct {
 	Gaps  []int64 `json:"gaps,omitempty"`
 	Bytes []int   `json:"bytes,omitempty"`
 	Kinds string  `json:"kinds"`
-	// Pauses are the longest silences after the first output, from and to in milliseconds.
+	// Pauses are the silences after the first output, from and to in milliseconds.
 	Pauses   [][2]float64 `json:"pauses,omitempty"`
 	Evidence []evidence   `json:"evidence,omitempty"`
 	Passages []namedText  `json:"passages,omitempty"`
@@ -117,30 +115,9 @@ func thinned(marks []mark) []mark {
 	return out
 }
 
-// pausesOf finds gaps of at least a quarter of a second and twenty times the
-// median. A reader notices those, though a stall takes ten seconds.
-func pausesOf(s *stream.Stream) [][2]float64 {
-	if !s.Timed || len(s.Outputs) == 0 {
-		return nil
-	}
-	type gap struct{ from, length time.Duration }
-	var gaps []gap
-	before := s.Events[s.Outputs[0].Event].At
-	for _, e := range s.Events[s.Outputs[0].Event:] {
-		if e.At > before {
-			gaps = append(gaps, gap{before, e.At - before})
-			before = e.At
-		}
-	}
-	if s.End.Duration > before {
-		gaps = append(gaps, gap{before, s.End.Duration - before})
-	}
-	slices.SortStableFunc(gaps, func(a, b gap) int { return cmp.Compare(b.length, a.length) })
-	var pauses [][2]float64
-	for _, g := range gaps[:min(len(gaps), maxPauses)] {
-		if g.length >= max(time.Second/4, 20*gaps[len(gaps)/2].length) {
-			pauses = append(pauses, [2]float64{milliseconds(g.from), milliseconds(g.from + g.length)})
-		}
+func pausesOf(s *stream.Stream) (pauses [][2]float64) {
+	for _, silence := range s.Silences() {
+		pauses = append(pauses, [2]float64{milliseconds(silence.From), milliseconds(silence.To)})
 	}
 	return pauses
 }

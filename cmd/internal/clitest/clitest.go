@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -138,8 +139,11 @@ func WriteFile(t testing.TB, name, content string) string {
 func Contains(t testing.TB, text string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
-		if !strings.Contains(text, want) {
+		// A sentence may be wrapped anywhere.
+		if !strings.Contains(text, want) && !strings.Contains(continuation.ReplaceAllString(text, " "), want) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}
 	}
 }
+
+var continuation = regexp.MustCompile(`\n +`)

@@ -74,9 +74,9 @@ function clockAxis(start, max) {
   /** @param {number} v */
   const label = v => {
     const text = timestamp(Math.round(start + v));
-    return text.slice(11, 16) !== '00:00' ? text.slice(11, 16) : max > 365 * 864e5 ? text.slice(0, 10) : text.slice(5, 10);
+    return text.slice(11, 16) !== '00:00' ? text.slice(11, 16) : text.slice(0, 10);
   };
-  return {min: 0, max, title: 'time (UTC)', label, ticks: most => multiples(start, start + max, timeStep(max / most)).map(t => t - start)};
+  return {min: 0, max, title: `time from ${timestamp(start).slice(0, 10)} (UTC)`, label, ticks: most => multiples(start, start + max, timeStep(max / most)).map(t => t - start)};
 }
 
 /** Maps an axis to pixels. What lies beyond it goes to its edge. @param {Axis} axis @param {number} from @param {number} to */

@@ -37,20 +37,39 @@ function drawChart({x, y, height, margin = 50, draw}, width) {
   };
   if (y) {
     plot.add('text', {class: 'title', x: 0, y: 11}, y.title);
+    let lastLabel = Infinity;
     for (const tick of y.ticks(Math.max(4, (bottom - top) / 24))) {
       plot.add('line', {class: 'grid', x1: left, x2: right, y1: plot.y(tick), y2: plot.y(tick)});
-      plot.add('text', {class: 'end', x: left - 7, y: plot.y(tick) + 4}, tick ? y.label(tick) : '0');
+      if (lastLabel - plot.y(tick) < labelHeight) continue;
+      lastLabel = plot.y(tick);
+      plot.add('text', {class: 'end tick-label', x: left - 7, y: plot.y(tick) + 4}, tick ? y.label(tick) : '0');
     }
   }
-  for (const tick of x.ticks(Math.max(4, (right - left) / 76))) {
-    const at = plot.x(tick), anchor = at < 20 ? '' : at > width - 24 ? 'end' : 'middle';
-    plot.add('line', {class: 'axis', x1: at, x2: at, y1: bottom, y2: bottom + 4});
-    plot.add('text', {class: anchor, x: at, y: bottom + 17}, tick || x.title.includes('UTC') ? x.label(tick) : '0');
-  }
+  drawXLabels(plot, x, width);
   plot.add('line', {class: 'axis', x1: left, x2: right, y1: bottom, y2: bottom});
   plot.add('text', {class: 'title end', x: right, y: height - 3}, x.title);
   draw(plot);
   return [picture, plot];
+}
+
+const labelHeight = 14;
+const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d'));
+
+/** Each label stays inside the picture, and one that would touch the last is left out. @param {Plot} plot @param {Axis} axis @param {number} width */
+function drawXLabels(plot, axis, width) {
+  const gap = 6;
+  ruler.font = '11px Inter, system-ui, -apple-system, "Segoe UI", sans-serif';
+  let free = 0;
+  for (const tick of axis.ticks(Math.max(4, (plot.right - plot.left) / 76))) {
+    const at = plot.x(tick);
+    plot.add('line', {class: 'axis', x1: at, x2: at, y1: plot.bottom, y2: plot.bottom + 4});
+    const text = tick || axis.title.includes('UTC') ? axis.label(tick) : '0';
+    const length = ruler.measureText(text).width;
+    const from = Math.min(Math.max(at - length / 2, 0), width - length);
+    if (from < free) continue;
+    plot.add('text', {class: 'tick-label', x: from, y: plot.bottom + 17}, text);
+    free = from + length + gap;
+  }
 }
 
 /** @param {HTMLElement} box */

@@ -23,17 +23,36 @@ function changeName({name}) {
   return total ?? (statistic ? `${metric.toUpperCase()} ${name.slice(metric.length + 1)}` : name);
 }
 
+/** Names the figure that moved most in one direction, and the others that did. @param {Change[]} changes @param {string} verdict */
+function largestChange(changes, verdict) {
+  const amountOf = (/** @type {Change} */ c) => c.with_unfinished ?? c;
+  const size = (/** @type {Change} */ c) => Math.abs(amountOf(c).percent?.value ?? Infinity);
+  const [largest, ...others] = changes.filter(c => c.verdict === verdict).sort((a, b) => size(b) - size(a));
+  if (!largest) return '';
+  const {a, b} = amountOf(largest);
+  const atLeast = largest.with_unfinished?.b_at_least ? 'at least ' : '';
+  const kinds = [...new Set(others.map(c => changeName(c).replace(/ (mean|p[\d.]+)$/, '')))].filter(kind => !changeName(largest).startsWith(kind));
+  return `B is ${verdict}: ${changeName(largest)} went from ${changeValue(largest, a)} to ${atLeast}${changeValue(largest, b)}.`
+    + (kinds.length ? ` Also ${verdict}: ${kinds.map(kind => kind.replace(/^[A-Z](?=[a-z])/, first => first.toLowerCase())).join(', ')}.` : '');
+}
+
+/** @param {Change} change @param {Maybe} value */
+function changeValue({unit}, value) {
+  if (value == null) return unknown;
+  return unit === 'ms' ? duration(value) : `${figure(value)}${unit === '%' ? '' : '\u00a0'}${unit}`;
+}
+
 /** @param {Comparison} c */
 function comparisonVerdict({alerts, changes, findings, warnings, gates = []}) {
   const [worse, better] = ['worse', 'better'].map(verdict => changes.filter(c => c.verdict === verdict).length);
   const [appeared, went] = ['appeared', 'went'].map(status => findings.filter(f => f.status === status && f.level !== 'note').map(f => f.id));
-  const moved = [worse && `worse than A in ${counted(worse, 'figure')}`, better && `better ${worse ? '' : 'than A '}in ${worse ? better : counted(better, 'figure')}`].filter(Boolean);
+  const moved = ['worse', 'better'].map(verdict => largestChange(changes, verdict)).filter(Boolean);
   const inGroups = ['worse', 'better'].flatMap(verdict => {
     const n = page.groups?.filter(g => Object.values(g.verdicts ?? {}).includes(verdict)).length;
     return n ? [`${verdict} at something in ${n}`] : [];
   });
   const judged = changes.some(c => c.verdict !== 'unknown');
-  const text = [...alerts, moved.length ? `B is ${moved.join(', and ')}.` : alerts.length ? '' : judged ? 'Over all requests, no figure differs by more than noise.' : 'There are too few requests to tell the runs apart.',
+  const text = [...alerts, moved.length ? moved.join(' ') : alerts.length ? '' : judged ? 'Over all requests, no figure differs by more than noise.' : 'There are too few requests to tell the runs apart.',
     inGroups.length && `B is ${inGroups.join(' and ')} of ${counted(page.groups?.length ?? 0, 'group')}.`,
     appeared.length && `New in B: ${appeared.join(', ')}.`, went.length && `Gone in B: ${went.join(', ')}.`];
   const level = alerts.length || worse || appeared.length || gates.some(g => g.status === 'failed') ? 'error' : !judged || warnings.length ? 'warning' : better ? 'ok' : 'note';
@@ -57,7 +76,7 @@ function changesCard({alerts, changes, confidence}) {
   };
   const sharesFirst = [...changes.filter(c => c.unit === '%'), ...changes.filter(c => c.unit !== '%')];
   const rows = (alerts.length ? sharesFirst : changes).flatMap(c => {
-    const value = (/** @type {Maybe} */ v) => v == null ? unknown : c.unit === 'ms' ? duration(v) : `${figure(v)}${c.unit === '%' ? '' : '\u00a0'}${c.unit}`;
+    const value = (/** @type {Maybe} */ v) => changeValue(c, v);
     const bound = (/** @type {number} */ v, /** @type {boolean} */ atLeast) => (atLeast ? '≥\u00a0' : '') + value(v);
     /** @type {Key} */
     const verdict = c.caveat ? ['warning', c.caveat] : verdicts[c.verdict];
@@ -65,8 +84,8 @@ function changesCard({alerts, changes, confidence}) {
     const ofOK = [[changeName(c), c.thin && ' *'], value(c.a), value(c.b), ...amountCells(c, c, all ? ['note', 'ok requests only'] : verdict)];
     return all ? [ofOK, ['↳ with unfinished', bound(all.a, all.a_at_least), bound(all.b, all.b_at_least), ...amountCells(c, all, verdict)]] : [ofOK];
   });
-  return card('From A to B', [], figuresTable('Changes', ['Figure', ...page.runs.map(badge), 'Change', `${100 * confidence}% interval`,
-    el('span', 'reach', `−${figure(reach)}%`, el('span', '', '0'), `+${figure(reach)}%`), 'Verdict'], rows),
+  return card('From A to B', [], el('div', 'changes', figuresTable('Changes', ['Figure', ...page.runs.map(badge), 'Change', `${100 * confidence}% interval`,
+    el('span', 'reach', `−${figure(reach)}%`, el('span', '', '0'), `+${figure(reach)}%`), 'Verdict'], rows)),
   ['A change counts only if its interval leaves out zero. Load that varies within a run widens the intervals; --group-by narrows them.',
     changes.some(c => c.with_unfinished) && ' With unfinished: a failed or cancelled request counts as taking at least as long as it waited.',
     changes.some(c => c.thin) && ' * Too few samples lie beyond this percentile to place it well.']);

@@ -1,7 +1,7 @@
 // The data that the Go code writes into the page. Times are in milliseconds.
 
 /**
- * @typedef {{n: number, p50: ?number, p90: ?number, p99: ?number, max: ?number}} Distribution
+ * @typedef {{n: number, p50: ?number, p99: ?number, max: ?number} & Record<string, ?number>} Distribution
  * @typedef {'ttft' | 'tpot' | 'itl' | 'e2e'} Latency
  * @typedef {'ok' | 'failed' | 'cancelled' | 'interrupted' | 'open'} Result
  * @typedef {{id: string, level: string, summary: string, explanation: string, blame: string, remedy: string}} Check
@@ -19,6 +19,7 @@
  * @property {?number} request_throughput
  * @property {?number} output_throughput
  * @property {Record<string, number>} findings
+ * @property {Cost} [cost]
  * @typedef {Figures & Record<`${Latency | 'failed_after' | 'cancelled_after'}_ms`, Distribution>} Summary
  *
  * @typedef {{n: number, zeros: number, first: number, counts?: number[]}} Histogram
@@ -26,15 +27,18 @@
  *   & Record<'ttft' | 'tpot' | 'e2e' | 'unfinished', [?number, ?number]>} Step
  * @typedef {{start_unix_ms: number, duration: number, width: number, steps: Step[]}} Timeline
  *
- * @typedef {{id: string, dialect: string, result: Result, labels?: string[], findings?: string[]}
- *   & Partial<Record<'show' | 'model' | 'request_id' | 'response_id' | 'cause' | 'error' | 'finish' | 'token_source', string>>
- *   & Partial<Record<'start' | 'input' | 'output' | 'ttfb' | 'ttft' | 'tpot' | 'e2e' | 'prefill' | 'total', number>>} Row
+ * @typedef {{id: string, dialect: string, result: Result, labels?: string[], findings?: string[], streamed?: boolean}
+ *   & Partial<Record<'show' | 'file' | 'model' | 'requested_model' | 'path' | 'request_id' | 'response_id', string>>
+ *   & Partial<Record<'cause' | 'error' | 'finish' | 'mode' | 'token_source' | 'conversation' | 'cache_break' | 'cache_break_at', string>>
+ *   & Partial<Record<'start' | 'status' | 'input' | 'output' | 'cached' | 'turn' | 'lost_tokens' | 'cost', number>>
+ *   & Partial<Record<'ttfb' | 'ttft' | 'ttfa' | 'dry' | 'tpot' | 'e2e' | 'prefill' | 'total', number>>} Row
  * @typedef {{number: number, repeated: number, fresh: number, repeated_text?: string, fresh_text?: string}} Piece
  * @typedef {{check: string, event?: number, time?: number, message?: string, excerpt?: string,
  *   pieces?: Piece[], piece_count?: number}} Evidence
  * @typedef {{chunks: number, gaps?: number[], bytes?: number[], kinds: string, pauses?: [number, number][],
  *   evidence?: Evidence[], passages?: {name: string, text: string}[]}} Trace
- * @typedef {Row & {sampled?: boolean, trace?: Trace, run: Run}} Listed
+ * @typedef {Row & {sampled?: boolean, trace?: Trace, run: Run, key: string}} Listed
+ * @typedef {{name: string, where?: string, failed: number}} Model
  *
  * @typedef {object} Run
  * @property {string} name
@@ -44,7 +48,8 @@
  * @property {Summary} summary
  * @property {string[]} [caveats]
  * @property {Stated[]} [stated]
- * @property {Record<string, number>} models
+ * @property {string} [chosen_by] the filters and --skip, as flags
+ * @property {Model[]} models those with the most failures first
  * @property {Record<string, number>} causes
  * @property {Record<Latency, Histogram>} histograms
  * @property {{n: number, tokens: number, ttft: number}[]} by_prompt
@@ -55,7 +60,8 @@
  * @typedef {Record<'prefill_ms' | 'wait_ms' | 'decode_ms', Distribution>
  *   & Record<'ttft_ms' | 'tpot_ms' | 'e2e_ms', {claimed: Distribution, observed: Distribution}>} Server
  * @typedef {{version: string, text: boolean, checks: Check[], runs: Run[], comparison?: Comparison, goodput?: Goodput, server?: Server,
- *   explanation?: Explanation, groups?: Group[], saturation?: string, group_by: string[], group_count: number}} Page
+ *   explanation?: Explanation, groups?: Group[], saturation?: string, group_by: string[], group_count: number,
+ *   percentiles?: string[], tool?: Tool, tools?: Tool[], caching?: Caching}} Page
  */
 
 /** @type {Page} */
@@ -67,6 +73,14 @@ page.runs.forEach((run, i) => {
   run.colour = ['first', 'second'][i];
   run.requests = run.requests.map((/** @type {any} */ {row, ...rest}) => ({...row, ...rest, run}));
 });
+
+// A request's key names it in the address. It is its id, and a number too if an earlier request has the same.
+const timesSeen = new Map();
+for (const r of page.runs.flatMap(run => run.requests)) {
+  const earlier = timesSeen.get(r.id) ?? 0;
+  r.key = earlier ? `${r.id} ${earlier + 1}` : r.id;
+  timesSeen.set(r.id, earlier + 1);
+}
 
 /** @type {Record<Latency, {name: string, title: string, definition: string}>} */
 const latencies = {

@@ -3,41 +3,54 @@
 /** By the kinds of trace.go. @type {Key[]} */
 const chunkKinds = [['cancelled', 'no output'], ['reasoning', 'reasoning'], ['tool', 'tool call'], ['first', 'text']];
 
-/** @param {Listed} r @param {Listed[]} among those that Previous and Next go through */
-function openDetail(r, among) {
-  const dialog = /** @type {HTMLDialogElement} */ (addTo('detail'));
-  const at = among.indexOf(r);
-  const turns = among.length < 2 ? [] : [-1, 1].map((step, i) => el('button', {type: 'button', 'aria-disabled': String(!among[at + step]), click() {
-    if (!among[at + step]) return;
-    openDetail(among[at + step], among);
-    dialog.querySelectorAll('button')[i].focus();
-  }}, step < 0 ? 'Previous' : 'Next'));
+/** @param {Listed} r */
+function detailOf(r) {
   const {trace} = r;
-  dialog.replaceChildren(el('div', '',
-    el('header', '', el('h2', {id: 'detail-title'}, badge(r.run), r.id),
-      el('span', 'pager', turns, el('button', {type: 'button', autofocus: 'autofocus', click: () => dialog.close()}, 'Close'))),
+  return [
     facts(r),
     r.error && el('pre', '', r.error),
     trace?.bytes ? chunksCard(r, trace) : el('p', 'empty', trace ? 'The input has no chunks for this request.' : 'Its chunks are left out, to keep this file small.'),
     (r.findings ?? []).map(id => findingDetail(checkNamed(id), trace?.evidence?.find(e => e.check === id))),
     trace?.passages?.map(({name, text}) => el('div', '', el('h3', '', name), el('pre', '', text))),
-    el('p', 'note', !page.text && 'Prompts, output and messages that may quote them are left out; --text puts them in. ',
-      r.show && ['For every byte: ', el('code', '', r.show)])));
-  dialog.onclick = event => event.target === dialog && dialog.close();
-  if (!dialog.open) dialog.showModal();
+    el('p', 'note', !page.text && 'Prompts, output and messages that may quote them are left out; --text puts them in. ', r.show && 'For every byte:'),
+    r.show && copyable(r.show),
+  ];
 }
 
 /** @param {Listed} r */
 function facts(r) {
-  const figures = {TTFB: duration(r.ttfb), TTFT: duration(r.ttft), TPOT: duration(r.tpot), E2E: duration(r.e2e), 'Tokens in': figure(r.input), 'Tokens out': figure(r.output)};
+  const figures = {
+    Result: el('span', `state ${r.result}`, r.cause ?? r.result),
+    TTFB: duration(r.ttfb),
+    TTFT: duration(r.ttft),
+    'First audio': r.ttfa != null && duration(r.ttfa),
+    'Ran dry': r.dry != null && duration(r.dry),
+    TPOT: duration(r.tpot),
+    E2E: duration(r.e2e),
+    'Tokens in': figure(r.input),
+    'Tokens out': figure(r.output),
+    Cost: r.cost != null && dollars(r.cost),
+  };
   const others = {
-    started: r.start != null && `${timestamp(r.start)} UTC`, model: r.model, dialect: r.dialect, 'finish reason': r.finish,
-    'tokens from': r.token_source, 'claimed prefill': r.prefill != null && duration(r.prefill), 'claimed total': r.total != null && duration(r.total),
-    'request id': r.request_id, 'response id': r.response_id, labels: r.labels?.join(', '),
+    file: r.file === '-' ? 'standard input' : r.file,
+    started: r.start != null && `${timestamp(r.start)} UTC`,
+    model: r.model,
+    'asked for': r.requested_model !== r.model && r.requested_model,
+    dialect: r.dialect,
+    'finish reason': r.finish,
+    'tokens from': r.token_source,
+    'cached tokens': r.cached != null && figure(r.cached),
+    conversation: r.conversation && listLink(`${r.conversation}, turn ${r.turn}`, equals('conversation', r.conversation), r.run),
+    'cache break': r.cache_break && `${r.cache_break}${r.cache_break_at ? ` at ${r.cache_break_at}` : ''}, ${counted(r.lost_tokens ?? 0, 'token')} lost`,
+    'claimed prefill': r.prefill != null && duration(r.prefill),
+    'claimed total': r.total != null && duration(r.total),
+    'request id': r.request_id,
+    'response id': r.response_id,
+    labels: r.labels?.join(', '),
   };
   /** @param {Record<string, Child>} values */
   const pairs = values => Object.entries(values).map(([name, value]) => value && el('div', '', el('dt', '', name), el('dd', '', value)));
-  return [el('dl', 'stats', pairs({Result: el('span', `state ${r.result}`, r.cause ?? r.result), ...figures})), el('dl', 'facts', pairs(others))];
+  return [el('dl', 'stats', pairs(figures)), el('dl', 'facts', pairs(others))];
 }
 
 /** @param {Listed} r @param {Trace} trace */
@@ -51,6 +64,7 @@ function chunksCard(r, trace) {
   y.min = -0.14 * y.max; // a strip for the chunks' ticks
   const picture = chart({name: 'Chunks over time', x, y, height: 240, draw(plot) {
     if (r.ttft != null) drawSpan(plot, 0, r.ttft, 'waiting', `TTFT ${duration(r.ttft)}`);
+    else if (gaps && r.e2e && r.result !== 'ok') drawSpan(plot, 0, r.e2e, 'waiting', `no output in ${duration(r.e2e)}`);
     for (const [from, to] of pauses) drawSpan(plot, from, to, 'warning', `silent for ${duration(to - from)}`);
     plot.add('path', {class: 'line ink', d: `M${plot.left},${plot.y(0)}${marks.map(m => `H${plot.x(m.at)}V${plot.y(m.total)}`).join('')}`});
     marks.forEach((m, i) => {

@@ -26,7 +26,7 @@ function showEpisodes() {
   const {explanation} = page;
   const notes = (explanation?.notes ?? []).map(text => el('p', 'caveat', text));
   if (!explanation?.episodes.length) {
-    document.querySelectorAll('#episodes, nav a[href="#episodes"]').forEach(element => element.remove());
+    removeSection('episodes');
     addTo('time', explanation && el('div', 'card calm', el('h3', '', explanation.verdict), notes));
     return;
   }
@@ -42,10 +42,10 @@ function episodeCard(episode) {
     el('h3', '', episode.harm),
     el('span', 'soft', `${episode.when} UTC`));
   const account = el('div', 'account',
-    episode.culprit && el('p', 'culprit', el('b', '', 'Culprit: '), el('code', '', episode.culprit)),
+    episode.culprit && el('p', 'culprit', el('b', '', 'Culprit: '), listLink(el('code', '', episode.culprit), episode.culprit)),
     el('ul', '', episode.evidence.map(text => el('li', '', text))),
     el('p', '', el('b', '', 'What to do: '), episode.remedy),
-    el('details', '', el('summary', 'soft', 'Check it yourself'), episode.commands.map(command => el('pre', '', command))));
+    el('details', '', el('summary', 'soft', 'Check it yourself'), episode.commands.map(copyable)));
   return el('article', {class: 'card episode', 'data-cause': episode.cause}, heading, account, episodeFigure(episode));
 }
 
@@ -66,7 +66,7 @@ function episodeFigure(episode) {
 /** @param {Episode} episode */
 function lanesChart({cause, lanes, length, during, start_unix_ms: start}) {
   const pitch = Math.min(12, Math.max(3, Math.floor(280 / lanes.length)));
-  const x = elapsedAxis(length, `time since ${timestamp(start).slice(11, 21)}`);
+  const x = elapsedAxis(length, `time since ${timestamp(start).slice(0, 21)}`);
   const listed = new Map(page.runs[0].requests.map(r => [r.id, r]));
   return chart({name: `Streams around the ${cause} episode`, x, height: lanes.length * pitch + 56, draw(plot) {
     const from = plot.x(during[0]);

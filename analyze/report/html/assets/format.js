@@ -40,6 +40,13 @@ function counted(n, noun) {
   return `${whole.format(n)}\u00a0${noun}${n === 1 ? '' : 's'}`;
 }
 
+/** @param {Maybe} usd */
+function dollars(usd) {
+  if (usd == null) return unknown;
+  const digits = usd >= 0.1 || usd === 0 ? {minimumFractionDigits: 2, maximumFractionDigits: 2} : {maximumSignificantDigits: 2};
+  return `$${usd.toLocaleString('en-US', digits)}`;
+}
+
 /** Never rounds to none or all. @param {number} part @param {number} total */
 function share(part, total) {
   const percent = 100 * part / total;

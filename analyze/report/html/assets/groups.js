@@ -2,7 +2,7 @@
 
 const mostGroupLabels = 12;
 
-/** @typedef {{name: string, arrival_rate?: number, stage?: Stage, summaries: Summary[], verdicts?: Record<string, string>}} Group one summary for each run */
+/** @typedef {{name: string, where?: string, arrival_rate?: number, stage?: Stage, summaries: Summary[], verdicts?: Record<string, string>}} Group one summary for each run */
 
 function groupsSection() {
   const {groups, group_by: by} = page;
@@ -48,6 +48,8 @@ function sweepCard(key, groups, inOrder) {
 
 /** @param {Group[]} groups */
 function groupsTable(groups) {
+  /** @type {Record<string, string>} */
+  const listed = {Failed: 'result=failed', Cancelled: 'result=cancelled'};
   /** Each has a heading, and the name of its figure in a comparison. @type {[string, string, (s: Summary, g: Group) => Maybe][]} */
   const columns = [['Requests', '', s => s.requests.total]];
   if (groups.some(g => g.arrival_rate)) columns.push(['Arrived/s', '', (_, g) => g.arrival_rate]);
@@ -61,14 +63,22 @@ function groupsTable(groups) {
   if (!hasStages) columns.push(['Requests/s', 'request_throughput', s => s.request_throughput]);
   columns.push(['Output tokens/s', 'output_throughput', s => s.output_throughput]);
   for (const key of /** @type {const} */ (['ttft', 'tpot', 'e2e'])) {
-    columns.push([`${latencies[key].name} p50 ms`, `${key}.p50`, s => s[`${key}_ms`].p50], ['p99 ms', `${key}.p99`, s => s[`${key}_ms`].p99]);
+    (page.percentiles ?? ['p50', 'p99']).forEach((p, i) => {
+      columns.push([i ? `${p} ms` : `${latencies[key].name} ${p} ms`, `${key}.${p}`, s => s[`${key}_ms`][p]]);
+    });
+  }
+  if (page.caching?.cost) {
+    columns.push(['Cost $', '', s => s.cost?.usd]);
+    if (page.caching.cost.coverage < 1) columns.push(['covers %', '', s => 100 * (s.cost?.coverage ?? 0)]);
   }
   const formats = columns.map(([, , value]) => columnFormat(groups.flatMap(g => g.summaries.map(s => value(s, g)))));
   /** @param {Group} g @param {number} r */
-  const cells = (g, r) => columns.map(([, name, value], c) => {
-    const text = formats[c](value(g.summaries[r], g)), verdict = r > 0 && g.verdicts?.[name];
+  const cells = (g, r) => columns.map(([heading, name, value], c) => {
+    const amount = value(g.summaries[r], g);
+    const text = listed[heading] && amount ? listLink(formats[c](amount), both(g.where, listed[heading]), page.runs[r]) : formats[c](amount);
+    const verdict = r > 0 && g.verdicts?.[name];
     return verdict ? el('span', {class: `pill ${verdicts[verdict][0]}`, title: verdict}, verdict === 'better' ? '✓ ' : '✗ ', text) : text;
   });
   return figuresTable('Groups', [hasStages ? 'Stage' : 'Group', ...columns.map(([heading]) => heading)],
-    groups.flatMap(g => page.runs.map((run, r) => [[badge(run), el('span', 'clip', g.name), ...stageTags(g.stage)], ...cells(g, r)])));
+    groups.flatMap(g => page.runs.map((run, r) => [[badge(run), listLink(el('span', 'clip', g.name), g.where, run), ...stageTags(g.stage)], ...cells(g, r)])));
 }

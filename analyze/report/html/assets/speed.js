@@ -17,7 +17,7 @@ function unfinishedNote(run) {
   const sentences = /** @type {const} */ ([['failed', 'failed'], ['cancelled', 'got cancelled']]).map(([result, verb]) => {
     const n = run.summary.requests[result], wait = run.summary[`${result}_after_ms`];
     const after = wait.n ? ` after ${duration(wait.p50)} at the median, and up to ${duration(wait.max)}` : '';
-    return n ? `${counted(n, 'request')} ${verb}${after}. ` : '';
+    return n > 0 && el('span', '', listLink(counted(n, 'request'), `result=${result}`, run), ` ${verb}${after}. `);
   });
   return sentences.some(Boolean) && el('p', 'caveat unfinished', badge(run), 'Not in these latencies: ', sentences);
 }
@@ -29,7 +29,7 @@ function latencyCard(key) {
     const d = run.summary[`${key}_ms`];
     return el('div', 'headline',
       el('p', 'big', badge(run), duration(d.p50), el('small', '', 'median')),
-      el('dl', '', /** @type {const} */ (['p90', 'p99', 'max']).map(p => el('div', '', el('dt', '', p), el('dd', '', duration(d[p]))))));
+      el('dl', '', [...page.percentiles?.filter(p => p !== 'p50') ?? ['p90', 'p99'], 'max'].map(p => el('div', '', el('dt', '', p), el('dd', '', duration(d[p]))))));
   });
   const counts = page.runs.map(run => whole.format(run.summary[`${key}_ms`].n)).join(' and ');
   const zeros = page.runs.map(run => run.histograms[key]);

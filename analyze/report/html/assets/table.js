@@ -5,44 +5,53 @@ const rowsPerPage = 20;
 /** What a request can be chosen by. @param {Listed} r */
 function tagsOf(r) {
   const findings = r.findings ?? [];
-  return ['all', `result:${r.result}`, ...findings.map(id => `finding:${id}`), ...r.cause ? [`cause:${r.cause}`] : [],
-    ...findings.some(id => checkNamed(id).level !== 'note') ? ['faulty'] : []];
+  const tags = ['all', `result:${r.result}`, ...findings.map(id => `finding:${id}`)];
+  if (r.cause) tags.push(`cause:${r.cause}`);
+  if (findings.some(id => checkNamed(id).level !== 'note')) tags.push('faulty');
+  return tags;
 }
 
-/** @typedef {{name: string, value: (r: Listed) => string | number | undefined, cell: (r: Listed) => Child, numeric?: boolean}} Column */
+/** A column is sorted by its field, which where.js knows. @typedef {{name: string, field: string, cell: (r: Listed) => Child, numeric?: boolean}} Column */
 
 /** The columns that have something to tell. @param {Listed[]} all @param {(r: Listed) => void} open */
 function columnsFor(all, open) {
-  /** @param {string} name @param {'input' | 'output' | 'ttft' | 'tpot' | 'e2e'} key @returns {Column} */
-  const numeric = (name, key) => {
-    const format = columnFormat(all.map(r => r[key]));
-    return {name, numeric: true, value: r => r[key], cell: r => format(r[key])};
+  /** @param {string} name @param {string} field @returns {Column} */
+  const numeric = (name, field) => {
+    const valueOf = (/** @type {Listed} */ r) => /** @type {Maybe} */ (fields[field](r));
+    const format = columnFormat(all.map(valueOf));
+    return {name, field, numeric: true, cell: r => format(valueOf(r))};
   };
-  const starts = known(all.map(r => r.start));
-  const days = Math.max(...starts) - Math.min(...starts) > 864e5;
+  const days = new Set(known(all.map(r => r.start)).map(start => Math.floor(start / 864e5)));
   /** @type {(Column | false)[]} */
   const columns = [
-    {name: 'Request', value: r => r.id, cell: r => [badge(r.run), link(r.id, () => open(r))]},
-    starts.length > 0 && {name: 'Start (UTC)', value: r => r.start, cell: r => r.start == null ? unknown : timestamp(r.start).slice(days ? 5 : 11)},
-    all.some(r => r.model !== all[0].model) && {name: 'Model', value: r => r.model, cell: r => el('span', 'clip', r.model ?? unknown)},
-    {name: 'Result', value: r => r.cause ?? r.result, cell: r => el('span', {class: `state ${r.result}`, title: r.cause}, r.result)},
-    numeric('Tokens in', 'input'), numeric('Tokens out', 'output'), numeric('TTFT ms', 'ttft'), numeric('TPOT ms', 'tpot'), numeric('E2E ms', 'e2e'),
-    {name: 'Findings', value: r => r.findings?.[0], cell: r => (r.findings ?? []).map(id => el('span', `pill ${checkNamed(id).level}`, id))},
+    {name: 'Request', field: 'exchange', cell: r => [badge(r.run), link(r.id, () => open(r))]},
+    days.size > 0 && {name: 'Start (UTC)', field: 'start_unix_ns', cell: r => r.start == null ? unknown : timestamp(r.start).slice(days.size > 1 ? 0 : 11)},
+    all.some(r => r.model !== all[0].model) && {name: 'Model', field: 'model', cell: r => el('span', 'clip', r.model ?? unknown)},
+    {name: 'Result', field: 'result', cell: r => el('span', {class: `state ${r.result}`, title: r.cause}, r.result, r.cause && (r.status ?? 0) >= 300 && ` ${r.status}`)},
+    numeric('Tokens in', 'input_tokens'),
+    numeric('Tokens out', 'output_tokens'),
+    numeric('TTFT ms', 'ttft_ms'),
+    numeric('TPOT ms', 'tpot_ms'),
+    numeric('E2E ms', 'e2e_ms'),
+    all.some(r => (r.turn ?? 0) > 1) && numeric('Turn', 'turn'),
+    all.some(r => r.cost != null) && {name: 'Cost', field: 'cost_usd', numeric: true, cell: r => dollars(r.cost)},
+    {name: 'Findings', field: 'findings', cell: r => [
+      (r.findings ?? []).map(id => el('span', `pill ${checkNamed(id).level}`, id)),
+      r.cache_break && el('span', 'pill warning', `cache: ${r.cache_break}`)]},
   ];
   return columns.filter(column => column !== false);
 }
 
-/** @param {Listed} r */
-function searchable(r) {
-  const passages = r.trace?.passages?.map(p => p.text);
-  return [r.id, r.model, r.dialect, r.request_id, r.response_id, r.result, r.cause, r.error, r.labels, r.findings, passages].flat().join(' ').toLowerCase();
-}
-
-/** Unknown values come last in either direction. @param {Column} column @param {number} direction */
-function byColumn(column, direction) {
+/** Unknown values come last in either direction. @param {string} sort as in a View */
+function byField(sort) {
+  const direction = sort.startsWith('-') ? -1 : 1;
+  const name = sort.replace(/^-/, '');
+  const valueOf = (/** @type {Listed} */ r) => Object.hasOwn(fields, name) ? [fields[name](r)].flat()[0] : null;
   return (/** @type {Listed} */ a, /** @type {Listed} */ b) => {
-    const x = column.value(a), y = column.value(b);
-    return x == null || y == null ? Number(x == null) - Number(y == null) : direction * (x < y ? -1 : Number(x > y));
+    const x = valueOf(a);
+    const y = valueOf(b);
+    if (x == null || y == null) return Number(x == null) - Number(y == null);
+    return direction * (x < y ? -1 : Number(x > y));
   };
 }
 
@@ -63,38 +72,72 @@ function listingNote(run) {
     `the slowest, examples of each failure and finding, and a random ${whole.format(sampled)}. For all of them, use tokentape requests.`);
 }
 
+/** The filter's box and lists, which write to the view. @param {Listed[]} all */
+function newFilterControls(all) {
+  // All that is typed in one go is one step for Back.
+  let isTyping = false;
+  const search = el('input', {
+    type: 'search', placeholder: 'ttft_ms>5000 and result!=ok, or any name', 'aria-label': 'Filter requests', 'aria-describedby': 'filter-problem', spellcheck: 'false',
+    input() {
+      changeView({where: search.value}, isTyping);
+      isTyping = true;
+    },
+    change() { isTyping = false; },
+    blur() { isTyping = false; },
+  });
+  const kind = el('select', {'aria-label': 'Kind of request', change: () => changeView({kind: kind.value === 'all' ? '' : kind.value})}, tagOptions(all));
+  const side = el('select', {'aria-label': 'Run', change: () => changeView({run: side.value === 'both' ? '' : side.value})},
+    el('option', {value: 'both'}, 'Both runs'), page.runs.map(run => el('option', '', run.letter)));
+  const problem = el('p', {id: 'filter-problem', class: 'problem', role: 'alert'});
+  return {
+    search, problem, elements: [search, kind, comparing && side],
+    /** Sets the controls, and returns the requests that the view chooses. @param {View} view */
+    apply(view) {
+      if (search.value !== view.where) {
+        search.value = view.where;
+        isTyping = false;
+      }
+      kind.value = view.kind || 'all';
+      side.value = view.run || 'both';
+      problem.textContent = '';
+      search.ariaInvalid = null;
+      try {
+        const test = parseFilter(view.where);
+        return all.filter(r => (!view.run || r.run.letter === view.run) && tagsOf(r).includes(view.kind || 'all') && test(r));
+      } catch (error) {
+        problem.textContent = /** @type {Error} */ (error).message;
+        search.ariaInvalid = 'true';
+        return [];
+      }
+    },
+  };
+}
+
 function newRequestTable() {
   const all = page.runs.flatMap(run => run.requests);
-  let matching = all, first = 0, direction = 1;
-  /** @type {Column | undefined} */
-  let sorted;
+  let matching = all;
+  let first = 0;
+  /** The view that the rows were chosen by. */
+  let shownView = '';
   const columns = columnsFor(all, r => openDetail(r, matching));
-  const search = el('input', {type: 'search', placeholder: 'Filter by id, model or label', 'aria-label': 'Filter requests', input: refresh});
-  const tag = el('select', {'aria-label': 'Kind of request', change: refresh}, tagOptions(all));
-  const side = el('select', {'aria-label': 'Run', change: refresh}, el('option', {value: 'AB'}, 'Both runs'), page.runs.map(run => el('option', '', run.letter)));
+  const controls = newFilterControls(all);
   const heads = columns.map(column => el('th', {scope: 'col', class: column.numeric && 'number'}, link(column.name, () => sortBy(column))));
-  const body = el('tbody'), status = el('span', {class: 'soft', role: 'status'});
-  const [previous, next] = [-1, 1].map(step => el('button', {type: 'button', click: () => turnTo(first + step * rowsPerPage)}, step < 0 ? 'Previous' : 'Next'));
+  const body = el('tbody');
+  const status = el('span', {class: 'soft', role: 'status'});
+  const previous = el('button', {type: 'button', click: () => turnTo(first - rowsPerPage)}, 'Previous');
+  const next = el('button', {type: 'button', click: () => turnTo(first + rowsPerPage)}, 'Next');
 
   /** @param {Column} column */
-  function sortBy(column) {
-    direction = column === sorted ? -direction : column.numeric ? -1 : 1;
-    sorted = column;
-    heads.forEach((head, i) => { head.ariaSort = columns[i] !== column ? null : direction < 0 ? 'descending' : 'ascending'; });
-    refresh();
-  }
-
-  function refresh() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    matching = all.filter(r => side.value.includes(r.run.letter) && tagsOf(r).includes(tag.value) && words.every(word => searchable(r).includes(word)));
-    if (sorted) matching.sort(byColumn(sorted, direction));
-    turnTo(0);
+  function sortBy({field, numeric}) {
+    const [usual, reversed] = numeric ? [`-${field}`, field] : [field, `-${field}`];
+    changeView({sort: currentView().sort === usual ? reversed : usual});
   }
 
   /** @param {number} row */
   function turnTo(row) {
     if (row < 0 || row > 0 && row >= matching.length) return;
-    const shown = matching.slice(first = row, row + rowsPerPage);
+    first = row;
+    const shown = matching.slice(row, row + rowsPerPage);
     body.replaceChildren(...shown.map(r => el('tr', {click: () => String(getSelection()) || openDetail(r, matching)},
       columns.map(column => el('td', column.numeric ? 'number' : '', column.cell(r))))));
     status.textContent = shown.length ? `${whole.format(row + 1)}–${whole.format(row + shown.length)} of ${whole.format(matching.length)}` : 'No request matches';
@@ -102,17 +145,28 @@ function newRequestTable() {
     next.ariaDisabled = String(row + rowsPerPage >= matching.length);
   }
 
-  refresh();
   return {
     elements: [page.runs.map(listingNote), el('div', 'card',
-      el('div', 'controls', search, tag, comparing && side, el('span', 'pager', status, previous, next)),
+      el('div', 'controls', controls.elements, el('span', 'pager', status, previous, next)), controls.problem,
       el('div', 'scroll', el('table', 'requests', el('thead', '', el('tr', '', heads)), body)))],
-    /** @param {string} wanted a tag @param {Run} run */
-    show(wanted, run) {
-      [search.value, tag.value, side.value] = ['', wanted, run.letter || 'AB'];
-      refresh();
-      document.getElementById('requests')?.scrollIntoView();
-      tag.focus({preventScroll: true});
+    matching: () => matching,
+    focus: () => controls.search.focus({preventScroll: true}),
+    /** @param {View} view */
+    show(view) {
+      const address = addressOf({...view, open: ''});
+      if (address === shownView) return;
+      shownView = address;
+      matching = controls.apply(view).sort(byField(view.sort));
+      columns.forEach(({field}, i) => { heads[i].ariaSort = {[field]: 'ascending', [`-${field}`]: 'descending'}[view.sort] ?? null; });
+      turnTo(0);
+    },
+    /** Turns to a request's row, and puts the keyboard there. @param {Listed} r */
+    focusRow(r) {
+      const position = matching.indexOf(r);
+      if (position < 0) return;
+      const row = position % rowsPerPage;
+      if (position - row !== first) turnTo(position - row);
+      body.rows[row].querySelector('button')?.focus();
     },
   };
 }

@@ -67,7 +67,7 @@ function timeCard(title, unit, measures, runs, choose) {
         const step = s.steps.find(step => step.from <= middle && middle < step.to);
         return `${s.name}: ${(isRate ? figure : duration)(step && s.value(step))}`;
       });
-      const when = () => comparing || longest.duration < 6e4 ? elapsed(from) : `${timestamp(longest.start_unix_ms + from).slice(5, 19)} UTC`;
+      const when = () => comparing || longest.duration < 6e4 ? elapsed(from) : `${timestamp(longest.start_unix_ms + from).slice(0, 19)} UTC`;
       plot.spots.push({x: plot.x(middle), describe: () => [when(), ...lines()], open: () => choose(from)});
     }
   }});

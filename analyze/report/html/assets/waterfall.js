@@ -30,7 +30,9 @@ function waterfall(run) {
   }
 
   if (!rows.length) return {card: null, moveTo() {}};
-  const worst = rows.reduce((best, r, i) => (r.ttft ?? 0) > (rows[best].ttft ?? 0) ? i : best, 0);
+  // One that ended badly without a token has waited all its life.
+  const waitOf = (/** @type {Placed} */ r) => r.ttft ?? (r.result === 'ok' ? 0 : r.e2e);
+  const worst = rows.reduce((best, r, i) => waitOf(r) > waitOf(rows[best]) ? i : best, 0);
   slider.valueAsNumber = Math.max(0, worst - waterfallRows / 2);
   // Where requests are far apart for their length, a common clock leaves only slivers.
   const opening = rows.slice(slider.valueAsNumber, slider.valueAsNumber + waterfallRows);
@@ -39,7 +41,7 @@ function waterfall(run) {
   return {moveTo, card: card(`Waterfall${run.letter && ` of ${run.letter}`}`,
     [['waiting', 'before the first output'], [run.colour, 'output'], ['failed', 'failed'], ['cancelled', 'unfinished'], ['warning round', 'finding']],
     [el('div', 'controls', last > 0 && [slider, place], el('label', '', aligned, 'Align starts')), body],
-    last > 0 && `It opens around the slowest first token${listsAll(run) ? '' : ', and has only the requests that this page lists'}.`)};
+    last > 0 && `It opens around the longest wait${listsAll(run) ? '' : ', and has only the requests that this page lists'}.`)};
 }
 
 /** @param {Placed[]} rows @param {boolean} aligned */
@@ -50,7 +52,7 @@ function waterfallChart(rows, aligned) {
   return chart({name: 'Waterfall of requests', x, height: rows.length * pitch + 56, draw(plot) {
     rows.forEach((r, i) => {
       const y = plot.top + i * pitch, height = pitch - 2, start = startOf(r), end = plot.x(start + r.e2e);
-      const output = plot.x(start + (r.ttft ?? (r.result === 'ok' ? r.e2e : 0)));
+      const output = plot.x(start + (r.ttft ?? r.e2e));
       const style = r.result === 'ok' ? r.run.colour : r.result === 'failed' ? 'failed' : 'cancelled';
       plot.add('rect', {class: 'waiting', x: plot.x(start), width: Math.max(output - plot.x(start), 0), y, height});
       plot.add('rect', {class: style, x: output, width: Math.max(end - output, 2), y, height});

@@ -6,13 +6,38 @@ import (
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
-// writeTailAdvice points to explain if some requests fared far worse than the rest.
-func (s *Summary) writeTailAdvice(out *sheet) {
-	symptom := s.badTail()
-	if symptom == "" || len(s.paths) == 0 {
-		return
+// nextStep returns what is most worth looking at after the summary, and the command for it.
+func (s *Summary) nextStep() (reason, command string) {
+	suggest := s.suggester
+	faults, _ := s.causes.causes()
+	hasError := len(faults) > 0 && faults[0].Level == "error"
+	switch symptom := s.badTail(); {
+	case s.Requests.Total == 0 && s.Unknown == 0:
+		return "", ""
+	case s.Requests.Total == 0:
+		return "To see what the input holds", suggest.OnChosen("requests")
+	case symptom != "" && s.Requests.OK > 0:
+		return symptom + ". To see why", suggest.OnChosen("explain")
+	case hasError || s.Requests.Failed > 0:
+		return "For each fault with its evidence", suggest.OnChosen("check")
+	case s.Requests.Cancelled > 0:
+		return "To see who gave up, and when", suggest.OnChosen("requests", "--where", "result=cancelled", "--sort", "-e2e_ms")
+	case len(faults) > 0:
+		return "For each fault with its evidence", suggest.OnChosen("check")
+	case s.Requests.Total == 1:
+		return "To see it event by event", suggest.OnChosen("show")
+	case s.TTFT.N > 0:
+		return "For the slowest requests", suggest.OnChosen("requests", "--sort", "-ttft_ms", "--limit", "10")
+	default:
+		return "To list the requests", suggest.OnChosen("requests")
 	}
-	out.notes(symptom + ". To see why: tokentape explain " + printable.Paths(s.paths...))
+}
+
+func (s *Summary) writeNextStep(out *sheet) {
+	reason, command := s.nextStep()
+	if s.suggester.CanReread() && reason != "" {
+		out.next(reason, command)
+	}
 }
 
 // badTail words the first sign of a bad tail, or returns "".

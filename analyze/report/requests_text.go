@@ -1,0 +1,192 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/query"
+	"github.com/tokentape/tokentape/analyze/run"
+	"github.com/tokentape/tokentape/formats/printable"
+)
+
+// RequestsText writes one line per request: the source's columns, or else those that have something to tell.
+func RequestsText(ctx context.Context, w io.Writer, source run.Source) error {
+	const linesAlignedAtOnce = 1000
+	var held []*analyze.Request
+	var columns []textColumn
+	var rows table
+	flush := func() {
+		if columns == nil && len(held) > 0 {
+			columns = textColumns(source, held)
+			rows = headerOf(columns)
+		}
+		for _, r := range held {
+			rows.add(cellsOf(columns, r)...)
+		}
+		rows.write(w)
+		held = held[:0]
+	}
+	defer flush()
+	for r, err := range run.Requests(ctx, source) {
+		if err != nil {
+			return err
+		}
+		held = append(held, r)
+		if len(held) == linesAlignedAtOnce {
+			flush()
+		}
+	}
+	return nil
+}
+
+type textColumn struct {
+	heading  string
+	isNumber bool
+	cell     func(*analyze.Request) string
+}
+
+func headerOf(columns []textColumn) (t table) {
+	var headings []string
+	for _, c := range columns {
+		headings = append(headings, c.heading)
+		if c.isNumber {
+			t.align += "r"
+		} else {
+			t.align += "l"
+		}
+	}
+	t.add(headings...)
+	return t
+}
+
+func cellsOf(columns []textColumn, r *analyze.Request) []string {
+	cells := make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = c.cell(r)
+	}
+	return cells
+}
+
+// usualColumns are shown unless --columns names others. Those that are optional need a value among the first requests.
+var usualColumns = []struct {
+	field    string
+	optional bool
+}{
+	{"exchange", false}, {"start_unix_ns", true}, {"dialect", false}, {"model", false}, {"result", false}, {"status", true},
+	{"input_tokens", false}, {"output_tokens", false}, {"ttft_ms", false}, {"wait_ms", true}, {"tpot_ms", false}, {"e2e_ms", false},
+	{"cost_usd", true}, {"labels", true}, {"findings", false}, {"text", true},
+}
+
+func textColumns(source run.Source, first []*analyze.Request) (columns []textColumn) {
+	fields := source.Columns
+	if fields == nil {
+		for _, usual := range usualColumns {
+			field, _ := query.ColumnNamed(usual.field) // a test has seen that they exist
+			if !usual.optional || slices.ContainsFunc(first, func(r *analyze.Request) bool { return textOf(field, r) != unknown }) {
+				fields = append(fields, field)
+			}
+		}
+		// What the rows are sorted by should be there to see.
+		for _, field := range source.Order.Fields() {
+			if !slices.ContainsFunc(fields, func(shown query.Field) bool { return shown.Name == field.Name }) {
+				fields = slices.Insert(fields, 1, field)
+			}
+		}
+	}
+	for _, field := range fields {
+		columns = append(columns, textColumnOf(field, source.Paths))
+	}
+	return columns
+}
+
+var headings = map[string]string{"start_unix_ns": "START (UTC)", "input_tokens": "IN", "output_tokens": "OUT", "cost_usd": "COST"}
+
+func textColumnOf(field query.Field, paths []string) textColumn {
+	c := textColumn{
+		heading:  headings[field.Name],
+		isNumber: (field.Kind == query.Integer || field.Kind == query.Number) && field.Name != "start_unix_ns",
+		cell:     func(r *analyze.Request) string { return textOf(field, r) },
+	}
+	if c.heading == "" {
+		c.heading = strings.Replace(strings.ToUpper(printable.Line(field.Name)), "_MS", " ms", 1)
+	}
+	if field.Name == "exchange" {
+		c.cell = func(r *analyze.Request) string { return nameAmong(paths, r) }
+	}
+	return c
+}
+
+// nameAmong puts the file in front of a request's name, unless that is clear without it.
+func nameAmong(paths []string, r *analyze.Request) string {
+	// This is the length of the recorder's ids. Shorter ones mean little without their file.
+	const uniqueIDLength = 21
+	if len(paths) > 1 || r.File != paths[0] && len(r.Exchange) < uniqueIDLength {
+		return printable.Line(r.File + " " + r.Name())
+	}
+	return printable.Line(r.Name())
+}
+
+func textOf(field query.Field, r *analyze.Request) string {
+	switch value := field.Of(r).(type) {
+	case nil:
+		return unknown
+	case float64:
+		if strings.HasSuffix(field.Name, "cost_usd") {
+			return dollars(value)
+		}
+		return figure(&value)
+	case int64:
+		return integerText(field.Name, value)
+	case []string:
+		return strings.Join(value, ",")
+	case map[string]string:
+		return labelsText(value)
+	case string:
+		return wordsText(field, value)
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+func integerText(field string, value int64) string {
+	switch field {
+	case "start_unix_ns":
+		return time.Unix(0, value).UTC().Format("2006-01-02T15:04:05.000")
+	case "status", "index":
+		return strconv.FormatInt(value, 10)
+	default:
+		return printable.Number(value)
+	}
+}
+
+func wordsText(field query.Field, value string) string {
+	switch {
+	case field.IsContent:
+		return printable.Quote(printable.Head(value, 60))
+	case strings.HasSuffix(field.Name, "model"):
+		return printable.Tail(printable.Line(value), 30)
+	default:
+		return printable.Line(printable.Head(value, 200))
+	}
+}
+
+func labelsText(labels map[string]string) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		// Tokentape's own say how an exchange was read, and are no news in a list.
+		if !strings.HasPrefix(name, "tokentape.") {
+			pairs = append(pairs, name+"="+labels[name])
+		}
+	}
+	if pairs == nil {
+		return unknown
+	}
+	return printable.Line(printable.Head(strings.Join(pairs, ","), 60))
+}
