@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -70,24 +69,36 @@ func writeChanges(out *sheet, result *compare.Result) {
 	changes := slices.Clone(result.Changes)
 	if len(result.Alerts) > 0 {
 		isShare := func(c compare.Change) bool { return c.Unit == "%" }
-		first := slices.DeleteFunc(slices.Clone(changes), func(c compare.Change) bool { return !isShare(c) })
-		changes = append(first, slices.DeleteFunc(changes, isShare)...)
+		shares := slices.DeleteFunc(slices.Clone(changes), func(c compare.Change) bool { return !isShare(c) })
+		changes = slices.Concat(shares, slices.DeleteFunc(changes, isShare))
 	}
-	rows := table{align: "llrrrrl"}
-	rows.add("Figure", "", "A", "B", "change", fmt.Sprintf("%.0f%% interval", 100*result.Confidence), "")
-	var notes []string
+	rows := table{align: "lrrrrl"}
+	rows.add("Figure", "A", "B", "change", fmt.Sprintf("%.0f%% interval", 100*result.Confidence), "")
+	notes := []string{"Latencies are in ms, throughputs per second, and rates in % of requests."}
+	note := func(text string) {
+		if !slices.Contains(notes, text) {
+			notes = append(notes, text)
+		}
+	}
 	for _, c := range changes {
-		verdict := cmp.Or(c.Caveat, verdictWords[c.Verdict])
+		verdict := verdictWords[c.Verdict]
+		if c.Caveat != "" {
+			verdict += "*"
+			note("* " + strings.ToUpper(c.Caveat[:1]) + c.Caveat[1:] + ".")
+		}
 		amount, interval := changeCells(c.Percent, c.Difference)
 		all := c.WithUnfinished
 		if all == nil {
-			rows.add(c.Name, c.Unit, figure(c.A), figure(c.B), amount, interval, verdict)
+			rows.add(c.Name, figure(c.A), figure(c.B), amount, interval, verdict)
 			continue
 		}
-		rows.add(c.Name, c.Unit, figure(c.A), figure(c.B), amount, interval, "of ok requests only")
+		rows.add(c.Name, figure(c.A), figure(c.B), amount, interval, "ok only")
+		note("With unfinished: a failed or cancelled request counts as taking at least as long as it waited.")
+		if low := valueOrZero(all.Difference).Low; c.Verdict == compare.Worse && low != nil && *low <= 0 {
+			note("That is worse whatever the interval if clearly more of B's requests ended badly after waiting longer than A's figure.")
+		}
 		amount, interval = changeCells(all.Percent, all.Difference)
-		rows.add(out.indent("with unfinished"), c.Unit, atLeast(all.A, all.AAtLeast), atLeast(all.B, all.BAtLeast), amount, interval, verdict)
-		notes = []string{"With unfinished: a failed or cancelled request counts as taking at least as long as it waited."}
+		rows.add(out.indent("with unfinished"), atLeast(all.A, all.AAtLeast), atLeast(all.B, all.BAtLeast), amount, interval, verdict)
 	}
 	out.table(rows)
 	out.footnotes(notes...)
@@ -100,7 +111,7 @@ func atLeast(value float64, isBound bool) string {
 	return figure(&value)
 }
 
-var verdictWords = map[compare.Verdict]string{compare.Better: "better", compare.Worse: "worse", compare.Unproven: "no clear change"}
+var verdictWords = map[compare.Verdict]string{compare.Better: "better", compare.Worse: "worse", compare.Unproven: "unclear"}
 
 func sideLine(runs []string, s *analyze.Summary) string {
 	name := printable.Line(printable.Tail(runs[0], 50))
@@ -140,6 +151,8 @@ func changeCells(percent, difference *compare.Amount) (amount, interval string) 
 		return unknown, unknown
 	case a.Low == nil:
 		return signed(a.Value), unknown
+	case unit == "%" && *a.High >= 10_000:
+		return signed(a.Value), signed(*a.Low) + " or more"
 	default:
 		return signed(a.Value), signed(*a.Low) + " to " + signed(*a.High)
 	}

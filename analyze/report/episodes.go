@@ -23,7 +23,13 @@ func EpisodesText(w io.Writer, style Style, x *explain.Explanation) {
 		out.notes(x.Verdict())
 	}
 	for _, e := range x.Episodes[:min(len(x.Episodes), mostEpisodes)] {
-		out.notes(style.bold(e.When()) + "  " + style.level("warning", e.Cause) + ": " + e.Harm())
+		heading := style.bold(e.When()) + "  " + style.level("warning", e.Cause) + ":"
+		if visibleWidth(heading+" "+e.Harm()) <= pageWidth {
+			out.notes(heading + " " + e.Harm())
+		} else {
+			out.notes(heading)
+			writeSentences(w, e.Harm()+".")
+		}
 		writeSentences(w, e.Evidence...)
 		if e.Culprit != nil {
 			fmt.Fprintln(w, "  "+style.bold("Culprit: "+printable.Line(*e.Culprit)))

@@ -30,15 +30,15 @@ func (s *Summary) outcomeMeasures() []measure {
 func (s *Summary) groupMeasures() []measure {
 	return s.withGoodput(slices.Concat(
 		s.outcomeMeasures(),
+		statistics("TTFT", false, s.percentiles(50, 99)),
+		statistics("TPOT", false, s.percentiles(50)),
+		statistics("E2E", false, s.percentiles(50)),
+		rates,
 		[]measure{
 			duration,
 			{"in", func(f *definitions.Figures) string { return figure(f.InputLength.Mean) }},
 			{"out", func(f *definitions.Figures) string { return figure(f.OutputLength.Mean) }},
 		},
-		statistics("TTFT", false, s.percentiles(50, 99)),
-		statistics("TPOT", false, s.percentiles(50)),
-		statistics("E2E", false, s.percentiles(50)),
-		rates,
 	))
 }
 

@@ -101,10 +101,28 @@ func textColumns(source run.Source, first []*analyze.Request) (columns []textCol
 		}
 	}
 	for _, field := range fields {
-		columns = append(columns, textColumnOf(field, source.Paths))
+		c := textColumnOf(field, source.Paths)
+		if field.Name == "findings" && source.Columns == nil {
+			c.cell = faultsText
+		}
+		columns = append(columns, c)
 	}
 	return columns
 }
+
+// faultsText leaves out notes, which nearly every healthy stream has.
+func faultsText(r *analyze.Request) string {
+	isNote := func(id string) bool { return checkLevels[id] == noteLevel }
+	return strings.Join(slices.DeleteFunc(slices.Clone(r.Findings), isNote), ",")
+}
+
+var checkLevels = func() map[string]string {
+	levels := map[string]string{}
+	for _, c := range analyze.Checks() {
+		levels[c.ID] = c.Level
+	}
+	return levels
+}()
 
 var headings = map[string]string{"start_unix_ns": "START (UTC)", "input_tokens": "IN", "output_tokens": "OUT", "cost_usd": "COST"}
 

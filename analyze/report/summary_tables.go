@@ -39,39 +39,39 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 	}
 	addClaim := func(name string, all analyze.Distribution, claim analyze.Claim) {
 		if all.N == 0 {
-			add(name+" claimed", "by the server's clock", claim.Claimed)
+			add(name+" claimed", "by the server", claim.Claimed)
 			return
 		}
-		add("  claimed", "by the server's clock", claim.Claimed)
+		add("  claimed", "by the server", claim.Claimed)
 		if claim.Observed.N != all.N {
-			add("  observed", "for the same requests", claim.Observed)
+			add("  observed", "the same requests", claim.Observed)
 		}
 	}
 	var server analyze.ServerFigures
 	if s.Server != nil {
 		server = *s.Server
 	}
-	add("TTFB", "to the response's head", s.TTFB)
+	add("TTFB", "to the headers", s.TTFB)
 	add("TTFT", "to the first token", s.TTFT)
 	if server.Prefill.N < server.TTFT.Claimed.N || s.TTFT.N == 0 {
 		addClaim("TTFT", s.TTFT, server.TTFT)
 	}
-	add("  prefill", "as the server claims", server.Prefill)
+	add("  prefill", "as claimed", server.Prefill)
 	add("  the rest", "queue and network", server.Wait)
-	add("  queue", "as the server claims", server.Queue)
-	add("  model load", "as the server claims", server.Load)
-	add("  grammar", "set-up, as the server claims", server.GrammarInit)
+	add("  queue", "as claimed", server.Queue)
+	add("  model load", "as claimed", server.Load)
+	add("  grammar", "set-up, as claimed", server.GrammarInit)
 	if s.TTFO.N > 0 && (s.TTFO.N != s.TTFT.N || *s.TTFO.Mean != *s.TTFT.Mean) && s.choice.Tools == nil {
-		add("TTFO", "to the first after reasoning", s.TTFO)
+		add("TTFO", "after reasoning", s.TTFO)
 	}
 	if s.Audio != nil {
 		add("TTFA", "to the first audio", s.Audio.TTFA)
-		add("Dry", "playback with nothing to play", s.Audio.Dry)
+		add("Dry", "gaps in playback", s.Audio.Dry)
 	}
-	add("TPOT", "per token after the first", s.TPOT)
+	add("TPOT", "per later token", s.TPOT)
 	addClaim("TPOT", s.TPOT, server.TPOT)
-	add("  grammar", "as the server claims", server.GrammarPerToken)
-	add("ITL", "between events with output", s.ITL)
+	add("  grammar", "as claimed", server.GrammarPerToken)
+	add("ITL", "between outputs", s.ITL)
 	add("E2E", "to the end", s.E2E)
 	addClaim("E2E", s.E2E, server.E2E)
 	return rows
@@ -80,8 +80,8 @@ func (s *Summary) distributions() (rows []namedDistribution) {
 // unfinished are the waits of the requests that the latencies leave out.
 func (s *Summary) unfinished() []namedDistribution {
 	rows := []namedDistribution{
-		{"Failed", "to the failure; not in the above", s.FailedAfter},
-		{"Cancelled", "until the client left; not in the above", s.CancelledAfter},
+		{"Failed", "wait, not in above", s.FailedAfter},
+		{"Cancelled", "wait, not in above", s.CancelledAfter},
 	}
 	return slices.DeleteFunc(rows, func(row namedDistribution) bool { return row.N == 0 })
 }

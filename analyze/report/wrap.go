@@ -79,14 +79,14 @@ func totalWidth(widths []int) int {
 
 // fitted returns the table as one or more that fit the page.
 func (t *table) fitted() []table {
-	const narrowestProse = 22
+	const narrowestProse = 12
 	widths := t.columnWidths()
 	last := len(widths) - 1
 	room := pageWidth - totalWidth(widths[:last]) - columnGap
 	switch {
 	case totalWidth(widths) <= pageWidth:
 		return []table{*t}
-	case t.align[last] == 'l' && (room >= narrowestProse || last == 1):
+	case t.align[last] == 'l' && (room >= max(narrowestProse, widths[last]/4) || last == 1):
 		return []table{t.withLastColumnWrapped(max(room, narrowestProse))}
 	default:
 		return t.bands(widths)

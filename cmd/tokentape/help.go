@@ -23,7 +23,7 @@ func addJob(root *cobra.Command, heading string, commands ...*cobra.Command) {
 var flagPurposes = []struct{ heading, flags string }{
 	{"Without a base URL", "interface capture-port intercept"},
 	{"TLS", "tls-cert tls-key ca"},
-	{"Choosing requests", "since until id grep where invert skip shard"},
+	{"Choosing requests", "since until id grep where invert skip shard shard-by"},
 	{"Reading the input", "dialect keylog"},
 	{"Labels", "label label-body label-header label-upstream"},
 	{"What is recorded", "scrub redact-header sample include exclude max-body max-memory"},
