@@ -108,6 +108,9 @@ func (r *request) pace() float64 { return (r.last - r.first) / float64(max(r.ste
 
 func (r *request) isUnserved() bool { return r.outcome == failed || r.outcome == gaveUp }
 
+// lastsAfterOutput reports whether the server had not finished when the request's last output came.
+func (r *request) lastsAfterOutput() bool { return r.isUnserved() || r.outcome == stillOpen }
+
 func (r *request) has(a attribute) bool { return slices.Contains(r.attributes, a) }
 
 // Observe takes the facts of a generation. It is a keep function for [run.Map].
@@ -252,8 +255,8 @@ func (r *request) observeOutput(row *analyze.Request, s *stream.Stream) {
 		r.steps = int32((r.last-r.first)*1000/tpot + 0.5)
 	}
 	r.blocks, r.firstBlock = countBlocks(times)
-	if r.isUnserved() {
-		// A stream that broke off was silent from its last output until then.
+	if r.lastsAfterOutput() {
+		// A stream that broke off, or is still open, was silent from its last output until then.
 		times = append(times, r.end)
 	}
 	r.stalls = findStalls(times)

@@ -192,7 +192,7 @@ func (f *fleet) nameServers() {
 
 // occupancy is when a request that has output held a place in its server's batch.
 func (r *request) occupancy() span {
-	if r.isUnserved() {
+	if r.lastsAfterOutput() {
 		return span{r.began, r.end}
 	}
 	return span{r.began, r.last}

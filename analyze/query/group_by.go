@@ -98,6 +98,14 @@ func (by GroupBy) Names() (names []string) {
 	return names
 }
 
+// ValuesOf returns a request's value along each dimension, or "" where it has none.
+func (by GroupBy) ValuesOf(r *analyze.Request, run *Outline) (values []string) {
+	for _, d := range by {
+		values = append(values, d.of(r, run).text)
+	}
+	return values
+}
+
 // Fields returns those of the request's fields that are dimensions.
 func (by GroupBy) Fields() (fields []Field) {
 	for _, d := range by {

@@ -4,37 +4,24 @@ import (
 	"context"
 	"io"
 
-	"github.com/tokentape/tokentape/analyze"
-	"github.com/tokentape/tokentape/analyze/query"
 	"github.com/tokentape/tokentape/analyze/run"
 	tables "github.com/tokentape/tokentape/analyze/table"
 )
 
-// RequestsJSONL writes one JSON object per request.
-func RequestsJSONL(ctx context.Context, w io.Writer, source run.Source) error {
-	source.NeedsConversations = source.Columns == nil
-	encoder := newEncoder(w)
+// RequestLines writes a line for each request, as text or else as JSON.
+func RequestLines(ctx context.Context, w io.Writer, source run.Source, asText bool) error {
+	source.NeedsConversations = !asText && source.Columns == nil
+	rows := NewRowWriter(w, source, asText)
+	defer rows.Flush()
 	for r, err := range run.Requests(ctx, source) {
 		if err != nil {
 			return err
 		}
-		if err := encoder.Encode(rowOf(r, source.Columns)); err != nil {
+		if err := rows.Add(r); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// rowOf returns the request, or only those of its fields that are named.
-func rowOf(r *analyze.Request, columns []query.Field) any {
-	if columns == nil {
-		return r
-	}
-	row := map[string]any{}
-	for _, field := range columns {
-		row[field.Name] = field.Of(r)
-	}
-	return row
 }
 
 // RequestsTable writes one row per request, in one of the table package's formats. With columns, that is CSV.

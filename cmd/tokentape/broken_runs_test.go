@@ -80,7 +80,7 @@ func TestGatesCountTheRequestsThatGaveUp(t *testing.T) {
 		"a cure":                {halfTimeOut, noisyRun(t, 4, 200, slowOddTenant), "ttft.p99>+10%", "PASSED", 0},
 		"refusals take no time": {healthy, noisyRun(t, 3, 200, where(every(4), getsA502)), "ttft.p99>+10%", "Failed requests rose", 0},
 	} {
-		if got := clitest.Run(t, "compare", c.a, c.b, "--fail-if", c.gate); got.Status != c.status || !strings.Contains(got.Stdout, c.says) {
+		if got := clitest.Run(t, "compare", c.a, c.b, "--fail-if", c.gate); got.Status != c.status || !clitest.Says(got.Stdout, c.says) {
 			t.Errorf("%s: status %d, want %d and %q in\n%s", name, got.Status, c.status, c.says, got.Stdout)
 		}
 	}

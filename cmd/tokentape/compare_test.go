@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -44,7 +43,7 @@ func TestGatesNeedBothTheLimitAndTheInterval(t *testing.T) {
 		{slower, "new-findings", "PASSED", 0},
 		{noisyRun(t, 3, 4, slowOddTenant), "ttft.p90>+1%", "too few requests", 0},
 	} {
-		if got := clitest.Run(t, "compare", before, c.after, "--fail-if", c.gate); got.Status != c.status || !strings.Contains(got.Stdout, c.says) {
+		if got := clitest.Run(t, "compare", before, c.after, "--fail-if", c.gate); got.Status != c.status || !clitest.Says(got.Stdout, c.says) {
 			t.Errorf("%s: status %d, want %d and %q in\n%s", c.gate, got.Status, c.status, c.says, got.Stdout)
 		}
 	}

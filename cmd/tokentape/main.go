@@ -66,7 +66,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	addJob(root, "Try it", demoCommand())
-	addJob(root, "Record traffic", recordCommand())
+	addJob(root, "Record traffic", recordCommand(), watchCommand())
 	addJob(root, "Analyse a run", analyzeCommand(), explainCommand(), checkCommand(), requestsCommand(), showCommand(), compareCommand(), convertCommand())
 	addJob(root, "Reproduce a bug", replayCommand(), reproCommand(), scrubCommand(), resendCommand())
 	groupFlagsInHelp(root)

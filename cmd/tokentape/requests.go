@@ -92,10 +92,8 @@ func (l *listing) run(cmd *cobra.Command, paths []string) error {
 
 func (l *listing) write(ctx context.Context, w io.Writer, source run.Source) error {
 	switch l.format {
-	case "text":
-		return report.RequestsText(ctx, w, source)
-	case "jsonl":
-		return report.RequestsJSONL(ctx, w, source)
+	case "text", "jsonl":
+		return report.RequestLines(ctx, w, source, l.format == "text")
 	case "otlp":
 		return report.RequestsOTLP(ctx, w, source)
 	case "perfetto":

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -41,11 +42,10 @@ func TestDiffLooksAtEveryChoice(t *testing.T) {
 
 func TestEveryFindingInTheSummaryComesWithACommandThatShowsIt(t *testing.T) {
 	shown := 0
-	for line := range strings.Lines(clitest.OK(t, "analyze", clitest.Fixture("metrics/run.jsonl"))) {
-		if _, command, found := strings.Cut(line, "  tokentape "); found {
-			clitest.Contains(t, clitest.OK(t, strings.Fields(command)...), strings.Fields(line)[1])
-			shown++
-		}
+	withCommand := regexp.MustCompile(`(?m)^(?:error|warning) +(\S+).*\n(?:  and so.*\n)*  tokentape (.*)`)
+	for _, match := range withCommand.FindAllStringSubmatch(clitest.OK(t, "analyze", clitest.Fixture("metrics/run.jsonl")), -1) {
+		clitest.Contains(t, clitest.OK(t, strings.Fields(match[2])...), match[1])
+		shown++
 	}
 	if shown < 2 {
 		t.Errorf("the summary has %d commands", shown)

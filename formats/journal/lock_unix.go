@@ -15,7 +15,8 @@ func Lock(file *os.File) error { return flock(file, unix.LOCK_EX) }
 // TryLock is [Lock], unless somebody else holds the journal.
 func TryLock(file *os.File) bool { return flock(file, unix.LOCK_EX|unix.LOCK_NB) == nil }
 
-func isLocked(file *os.File) bool {
+// IsLocked reports whether a recorder holds the journal.
+func IsLocked(file *os.File) bool {
 	err := flock(file, unix.LOCK_SH|unix.LOCK_NB)
 	if err == nil {
 		_ = flock(file, unix.LOCK_UN)

@@ -15,7 +15,8 @@ func TryLock(file *os.File) bool {
 	return lock(file, windows.LOCKFILE_EXCLUSIVE_LOCK|windows.LOCKFILE_FAIL_IMMEDIATELY) == nil
 }
 
-func isLocked(file *os.File) bool {
+// IsLocked reports whether a recorder holds the journal.
+func IsLocked(file *os.File) bool {
 	err := lock(file, windows.LOCKFILE_FAIL_IMMEDIATELY)
 	if err == nil {
 		_ = windows.UnlockFileEx(windows.Handle(file.Fd()), 0, 1, 0, lockedByte())

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 )
 
 const (
@@ -53,6 +54,17 @@ type Reader struct {
 type openExchange struct {
 	blocks [][]byte
 	inFile []extent
+	Progress
+}
+
+// Progress is how far an exchange that has not ended has come.
+type Progress struct {
+	ID      string
+	Records int
+	// LastChunk is the offset of the response's latest chunk.
+	LastChunk time.Duration
+	// OnlyLoss means that it is a note of lost traffic, which never ends.
+	OnlyLoss bool
 }
 
 type extent struct {
@@ -81,7 +93,7 @@ func (r *Reader) Ended(size int64) iter.Seq2[[]Record, error] {
 				continue
 			}
 			r.add(frame)
-			if frame.Kind == End && !yield(r.take(string(frame.Exchange))) {
+			if frame.Kind == End && !yield(r.Take(string(frame.Exchange))) {
 				return
 			}
 		}
@@ -117,8 +129,13 @@ func (r *Reader) add(frame Frame) {
 	}
 	x := r.open[string(frame.Exchange)]
 	if x == nil {
-		x = new(openExchange)
-		r.open[string(frame.Exchange)] = x
+		x = &openExchange{Progress: Progress{ID: string(frame.Exchange), OnlyLoss: true}}
+		r.open[x.ID] = x
+	}
+	x.Records++
+	x.OnlyLoss = x.OnlyLoss && frame.Kind == Loss
+	if frame.Kind == Chunk {
+		x.LastChunk = frame.Offset
 	}
 	if x.inFile == nil && r.makeRoom(x, len(frame.Raw)) {
 		last := &x.blocks[len(x.blocks)-1]
@@ -147,8 +164,22 @@ func (r *Reader) makeRoom(x *openExchange, size int) bool {
 	return true
 }
 
-// take returns an exchange's records and forgets it.
-func (r *Reader) take(id string) ([]Record, error) {
+// Progress yields that of each open exchange, in no order, and at little cost.
+func (r *Reader) Progress() iter.Seq[Progress] {
+	return func(yield func(Progress) bool) {
+		for _, x := range r.open {
+			if !yield(x.Progress) {
+				return
+			}
+		}
+	}
+}
+
+// Peek returns the records so far of an open exchange, valid until the reader's next use.
+func (r *Reader) Peek(id string) ([]Record, error) { return r.recordsOf(r.open[id]) }
+
+// Take is like [Reader.Peek], and forgets the exchange.
+func (r *Reader) Take(id string) ([]Record, error) {
 	x := r.open[id]
 	delete(r.open, id)
 	for _, block := range x.blocks {

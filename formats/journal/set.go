@@ -100,7 +100,7 @@ func (s *Set) snapshot(dir, segment string) error {
 	if err != nil {
 		return err
 	}
-	live := isLocked(file)
+	live := IsLocked(file)
 	info, err := file.Stat()
 	if err != nil {
 		return errors.Join(err, file.Close())

@@ -139,11 +139,15 @@ func WriteFile(t testing.TB, name, content string) string {
 func Contains(t testing.TB, text string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
-		// A sentence may be wrapped anywhere.
-		if !strings.Contains(text, want) && !strings.Contains(continuation.ReplaceAllString(text, " "), want) {
+		if !Says(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}
 	}
+}
+
+// Says reports whether text has a phrase, which may be wrapped anywhere.
+func Says(text, phrase string) bool {
+	return strings.Contains(text, phrase) || strings.Contains(continuation.ReplaceAllString(text, " "), phrase)
 }
 
 var continuation = regexp.MustCompile(`\n +`)

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -16,34 +16,64 @@ import (
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
-// RequestsText writes one line per request: the source's columns, or else those that have something to tell.
-func RequestsText(ctx context.Context, w io.Writer, source run.Source) error {
-	const linesAlignedAtOnce = 1000
-	var held []*analyze.Request
-	var columns []textColumn
-	var rows table
-	flush := func() {
-		if columns == nil && len(held) > 0 {
-			columns = textColumns(source, held)
-			rows = headerOf(columns)
-		}
-		for _, r := range held {
-			rows.add(cellsOf(columns, r)...)
-		}
-		rows.write(w)
-		held = held[:0]
+// A RowWriter writes a line for each request: JSON, or text with the source's columns or else those that have something to tell.
+type RowWriter struct {
+	w      io.Writer
+	source run.Source
+	// encoder is nil for text, whose requests are held so that their cells can be aligned.
+	encoder *json.Encoder
+	held    []*analyze.Request
+	columns []textColumn
+	rows    table
+}
+
+// NewRowWriter returns a writer of text or of JSON lines.
+func NewRowWriter(w io.Writer, source run.Source, asText bool) *RowWriter {
+	rows := &RowWriter{w: w, source: source}
+	if !asText {
+		rows.encoder = newEncoder(w)
 	}
-	defer flush()
-	for r, err := range run.Requests(ctx, source) {
-		if err != nil {
-			return err
-		}
-		held = append(held, r)
-		if len(held) == linesAlignedAtOnce {
-			flush()
-		}
+	return rows
+}
+
+// Add writes a request, at the latest on the next Flush.
+func (w *RowWriter) Add(r *analyze.Request) error {
+	const linesAlignedAtOnce = 1000
+	if w.encoder != nil {
+		return w.encoder.Encode(rowOf(r, w.source.Columns))
+	}
+	w.held = append(w.held, r)
+	if len(w.held) == linesAlignedAtOnce {
+		w.Flush()
 	}
 	return nil
+}
+
+// Flush writes the requests that are held. The first of them decide the columns.
+func (w *RowWriter) Flush() {
+	if w.columns == nil && len(w.held) > 0 {
+		w.columns = textColumns(w.source, w.held)
+		w.rows = headerOf(w.columns)
+	}
+	for _, r := range w.held {
+		w.rows.add(cellsOf(w.columns, r)...)
+	}
+	if len(w.held) > 0 {
+		w.rows.write(w.w)
+	}
+	w.held = nil
+}
+
+// rowOf returns the request, or only those of its fields that are named.
+func rowOf(r *analyze.Request, columns []query.Field) any {
+	if columns == nil {
+		return r
+	}
+	row := map[string]any{}
+	for _, field := range columns {
+		row[field.Name] = field.Of(r)
+	}
+	return row
 }
 
 type textColumn struct {
