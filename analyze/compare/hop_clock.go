@@ -10,7 +10,11 @@ import (
 
 // A clockShift is how much later an inner request starts and ends than its outer one,
 // by their two clocks. It has the gateway's usual delays in it as well as the clocks' difference.
-type clockShift struct{ start, end time.Duration }
+type clockShift struct {
+	start, end time.Duration
+	// slack is how far off that may be.
+	slack time.Duration
+}
 
 // A clock tells the shift at any time of the run, from pairs that are beyond doubt.
 type clock struct {
@@ -24,7 +28,7 @@ type anchor struct {
 }
 
 func anchorOf(outer, inner *hop) anchor {
-	return anchor{outer.start, clockShift{inner.start - outer.start, inner.end - outer.end}}
+	return anchor{outer.start, clockShift{start: inner.start - outer.start, end: inner.end - outer.end}}
 }
 
 // newClock learns from the requests that are paired so far. If there are none, as
@@ -38,7 +42,7 @@ func newClock(outer, inner []*hop) *clock {
 	}
 	if c.anchors == nil {
 		shift := shiftByRhythm(outer, inner)
-		c.anchors = []anchor{{clockShift: clockShift{shift, shift}}}
+		c.anchors = []anchor{{clockShift: clockShift{start: shift, end: shift}}}
 	}
 	return c
 }
@@ -60,7 +64,12 @@ func medianShift(anchors []anchor) clockShift {
 	}
 	slices.Sort(starts)
 	slices.Sort(ends)
-	return clockShift{starts[len(starts)/4], ends[len(ends)/2]}
+	shift := clockShift{start: starts[len(starts)/4], end: ends[len(ends)/2], slack: clockSlack}
+	const enoughToTellTheSpread, leastSlack = 8, 10 * time.Millisecond
+	if len(anchors) >= enoughToTellTheSpread {
+		shift.slack = min(leastSlack+4*(starts[len(starts)/2]-starts[0]), clockSlack)
+	}
+	return shift
 }
 
 // around returns up to n entries of a list that lie around a position.

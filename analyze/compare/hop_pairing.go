@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// clockSlack is how far outside its outer request an inner one may seem to start.
+	// clockSlack is the furthest outside its outer request that an inner one may seem to start.
 	clockSlack = time.Second
 	// endSlack is how long an inner request may go on after the gateway has ended the outer one.
 	endSlack = 50 * time.Millisecond
@@ -42,13 +42,18 @@ func pairHops(outer, inner []*hop) {
 	// An inner request that failed is more likely a first attempt than a request of its own, so it waits its turn.
 	succeeded := slices.DeleteFunc(slices.Clone(inner), func(h *hop) bool { return h.result != analyze.OK })
 	failed := slices.DeleteFunc(slices.Clone(inner), func(h *hop) bool { return h.result == analyze.OK })
-	for _, candidates := range [...][]*hop{succeeded, failed} {
-		for _, key := range [...]likeness{samePrompt, sameLastMessage, sameOutput} {
-			pairByTime(outer, candidates, key, c)
-		}
-		addAttempts(outer, failed)
+	likenesses := [...]likeness{samePrompt, sameLastMessage, sameOutput}
+	for _, key := range likenesses {
+		pairByTime(outer, succeeded, key, c)
 	}
-	addAttempts(outer, succeeded)
+	addAttempts(outer, failed, (*hop).beginsWith)
+	c = newClock(outer, inner) // it has more to go by now
+	for _, key := range likenesses {
+		pairByTime(outer, failed, key, c)
+	}
+	addAttempts(outer, failed, (*hop).beginsWith)
+	addAttempts(outer, failed, (*hop).hasRoomFor)
+	addAttempts(outer, succeeded, (*hop).hasRoomFor)
 }
 
 func (h *hop) take(inner *hop) {
@@ -146,7 +151,7 @@ func (h *hop) couldHaveSent(inner *hop, shift clockShift) bool {
 		return true
 	}
 	sent := inner.start - shift.start
-	return h.start-clockSlack <= sent && sent <= h.end+clockSlack
+	return h.start-shift.slack <= sent && sent <= h.end+shift.slack
 }
 
 func (h *hop) misfit(inner *hop, shift clockShift) time.Duration {
@@ -164,7 +169,7 @@ func (h *hop) misfit(inner *hop, shift clockShift) time.Duration {
 
 // addAttempts finds the retries of requests that are paired. It needs no clock, since
 // all attempts are on one, and together they must fit into the outer request's length.
-func addAttempts(outer, inner []*hop) {
+func addAttempts(outer, inner []*hop, fits func(outer, attempt *hop) bool) {
 	others := freeBy(inner, samePrompt)
 	var matches []match
 	for _, o := range outer {
@@ -173,17 +178,25 @@ func addAttempts(outer, inner []*hop) {
 		}
 		known := o.attempts[0]
 		alike := others[samePrompt(known)]
-		// A first attempt starts about as long before the pair's end as the outer request lasted.
-		expected := o.pair().end - (o.end - o.start)
+		expected := o.expectedFirstAttempt()
 		nearFirst := around(alike, positionOf(alike, startOf, expected), mostCandidates)
 		nearKnown := around(alike, positionOf(alike, startOf, known.start), mostCandidates)
 		for _, i := range slices.Concat(nearFirst, nearKnown) {
-			if o.hasRoomFor(i) {
+			if fits(o, i) {
 				matches = append(matches, match{o, i, (i.start - expected).Abs()})
 			}
 		}
 	}
-	takeBest(matches, func(m match) bool { return m.outer.hasRoomFor(m.inner) })
+	takeBest(matches, func(m match) bool { return fits(m.outer, m.inner) })
+}
+
+// expectedFirstAttempt is about as long before the pair's end as the outer request lasted.
+func (h *hop) expectedFirstAttempt() time.Duration { return h.pair().end - (h.end - h.start) }
+
+// beginsWith reports whether an attempt accounts for the time that the known ones leave unexplained.
+func (h *hop) beginsWith(attempt *hop) bool {
+	expected := h.expectedFirstAttempt()
+	return h.attempts[0].start-expected > endSlack && (attempt.start-expected).Abs() <= endSlack && h.hasRoomFor(attempt)
 }
 
 func (h *hop) hasRoomFor(attempt *hop) bool {

@@ -27,9 +27,11 @@ func RequestLines(ctx context.Context, w io.Writer, source run.Source, asText bo
 // RequestsTable writes one row per request, in one of the table package's formats. With columns, that is CSV.
 func RequestsTable(ctx context.Context, w io.Writer, source run.Source, format string) error {
 	source.NeedsConversations = source.Columns == nil
-	writer := tables.NewWriter(w, format, source.Analyze.Text)
+	var writer *tables.Writer
 	if source.Columns != nil {
 		writer = tables.NewCSVWriter(w, source.Columns)
+	} else {
+		writer = tables.NewWriter(w, format, source.Analyze.Text)
 	}
 	for item, err := range run.Items(ctx, source) {
 		if err != nil {

@@ -4,6 +4,7 @@ package peers
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,12 +38,64 @@ func TestPeerChromiumShowsReports(t *testing.T) {
 		"untimed":  {"analyze", clitest.Fixture("faults/chat-cumulative.sse")},
 		"sweep":    {"analyze", before, "--group-by", "stages"},
 		"stated":   {"analyze", clitest.WriteFile(t, "summary.json", `{"num_prompts":10,"completed":8,"duration":2,"total_output_tokens":9,"median_ttft_ms":321}`)},
+		"agents":   {"analyze", clitest.Fixture("conversations/anthropic.parquet"), "--prices", clitest.Fixture("conversations/prices.json"), "--group-by", "model"},
+		"aliases":  {"analyze", aliasTape(t), "--group-by", "model", "--dialect", "openai-chat", "--skip", "1", "--grep", "secret|.", "--percentiles", "50,99.9"},
+		"tools":    {"analyze", before, "--definitions", "all"},
+		"tool":     {"analyze", before, "--definitions", "vllm"},
+		"broken":   {"compare", clitest.Fixture("metrics/run.jsonl"), aliasTape(t), "--fail-if", "ttft.p99>+10%"},
 		"empty":    {"analyze", before, "--where", "ttft_ms<0"},
 	} {
 		clitest.OK(t, append(args, "--format", "html", "-o", filepath.Join(dir, name+".html"))...)
 	}
 	clitest.OK(t, "analyze", before, "--format", "json", "-o", filepath.Join(dir, "run.json"))
-	t.Log(node(t, "report.test.mjs", dir, markup))
+	counts := map[string]int{}
+	for _, condition := range conditions {
+		counts[condition] = strings.Count(clitest.OK(t, "requests", before, "--format", "jsonl", "--where", condition), "\n")
+	}
+	encoded, _ := json.Marshal(counts)
+	t.Log(node(t, "report.test.mjs", dir, markup, string(encoded)))
+}
+
+// conditions must choose as many requests in a page as on the command line.
+var conditions = []string{
+	"ttft_ms>300", "ttft >= 0.25s and result=ok", "result!=ok or findings=stall", "findings=null", "findings!~^(split|coal)", "labels.rate>2",
+	"labels.none=null && e2e<1m2s", "status=200 AND tpot=null || input_tokens<=100", `model="made-up-7b"`, "model~(?i)MADE", "streamed=true", "failure!=null",
+}
+
+// aliasTape has two models, which clients know by other names. One of them fails in many ways, and one of its streams stalls often.
+func aliasTape(t *testing.T) string {
+	var rows strings.Builder
+	for n := range 120 {
+		row := func(kind string, ms int, more string) {
+			fmt.Fprintf(&rows, `{"exchange":"e%d","kind":%q,"offset_ns":%d,%s}`+"\n", n, kind, ms*1e6, more)
+		}
+		alias := [...]string{"small", "large"}[n%2]
+		row("request", 0, fmt.Sprintf(`"start_unix_ns":%d,"method":"POST","target":"/v1/chat/completions","data":%q`,
+			1_772_323_200_000_000_000+n*3_600_000_000_000, `{"stream":true,"messages":[{"role":"user","content":"Hi"}],"model":"`+alias+`"}`))
+		switch {
+		case n == 3:
+			row("end", 30_000, `"outcome":"upstream_error","error":"no answer"`)
+			continue
+		case n%2 == 1 && n < 20:
+			row("response", 1, fmt.Sprintf(`"status":%d`, 500+n))
+			row("end", 2, `"outcome":"complete"`)
+			continue
+		}
+		row("response", 1, `"status":200`)
+		at := 0
+		for i := range 40 {
+			at += 10
+			if n == 21 && i%5 == 4 {
+				at += 900
+			}
+			row("chunk", at, fmt.Sprintf(`"data":%q`, fmt.Sprintf(`data: {"model":"%s-v2","choices":[{"index":0,"delta":{"role":"assistant","content":" w%d"}}]}`+"\n\n", alias, i)))
+		}
+		if n%2 == 0 || n > 100 {
+			row("chunk", at, fmt.Sprintf(`"data":%q`, `data: {"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n"))
+		}
+		row("end", at+2000*(n%2), `"outcome":"complete"`)
+	}
+	return clitest.WriteFile(t, "aliases.jsonl", rows.String())
 }
 
 // BenchmarkReportOfAMillionRequests gives the figures in docs/report.md.

@@ -23,7 +23,8 @@ function waterfall(run) {
 
   /** @param {number} time since the run's start */
   function moveTo(time) {
-    const first = rows.findIndex(r => r.start - origin >= time);
+    // The two times were rounded differently.
+    const first = rows.findIndex(r => r.start - origin >= time - 0.01);
     slider.valueAsNumber = first < 0 ? last : first;
     draw();
     if (run === page.runs[0]) body.scrollIntoView({block: 'nearest'});
