@@ -36,8 +36,9 @@ function columnsFor(all, open) {
     all.some(r => (r.turn ?? 0) > 1) && numeric('Turn', 'turn'),
     all.some(r => r.cost != null) && {name: 'Cost', field: 'cost_usd', numeric: true, cell: r => dollars(r.cost)},
     {name: 'Findings', field: 'findings', cell: r => [
-      (r.findings ?? []).map(id => el('span', `pill ${checkNamed(id).level}`, id)),
-      r.cache_break && el('span', 'pill warning', `cache: ${r.cache_break}`)]},
+      r.cache_break && el('span', 'pill warning', `cache: ${r.cache_break}`),
+      // Nearly every healthy stream has a note, so those are left to the request's own view.
+      (r.findings ?? []).filter(id => checkNamed(id).level !== 'note').map(id => el('span', `pill ${checkNamed(id).level}`, id))]},
   ];
   return columns.filter(column => column !== false);
 }
