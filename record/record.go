@@ -1,5 +1,5 @@
-// Package record writes tapes: through a reverse proxy ([Proxy]), or inside a
-// Go program ([Transport]).
+// Package record writes tapes: through a reverse proxy ([Proxy]), from packets
+// ([Capture]), or inside a Go program ([Transport]).
 //
 // Trouble with recording never harms the traffic. Nothing on its path waits for
 // the disk or a filter; what cannot be recorded is counted, logged and noted on the tape.

@@ -22,9 +22,9 @@ func addJob(root *cobra.Command, heading string, commands ...*cobra.Command) {
 // flagPurposes are the headings of a command's flags. One that is not here is the command's own, and comes first.
 var flagPurposes = []struct{ heading, flags string }{
 	{"Without a base URL", "interface capture-port intercept"},
-	{"TLS", "tls-cert tls-key ca"},
+	{"TLS", "tls-cert tls-key ca keylog"},
 	{"Choosing requests", "since until id grep where invert skip shard shard-by"},
-	{"Reading the input", "dialect keylog"},
+	{"Reading the input", "dialect"},
 	{"Labels", "label label-body label-header label-upstream"},
 	{"What is recorded", "scrub redact-header sample include exclude max-body max-memory"},
 	{"Tokens and cost", "tokenizer tokens prices"},

@@ -23,10 +23,16 @@ It finds the proxy in the base-URL variable of the provider NAME, and in place
 of {url} in its arguments. The providers are
 ` + child.ProviderNames() + `.
 
+Two ways need no base URL. --interface records from copies of the packets, with
+nothing in the path; it needs Linux and CAP_NET_RAW. --intercept runs COMMAND
+with a proxy and a certificate that are made for it alone.
+
 Every flag can also be set by a variable: --keep-size by TOKENTAPE_KEEP_SIZE.
 Commas separate the values of a flag that repeats.`,
 		Example: `  tokentape record --upstream http://127.0.0.1:8000
   tokentape record --upstream openai=https://api.openai.com -- python app.py
+  tokentape record --interface any --capture-port 8000
+  tokentape record --intercept api.anthropic.com -- ./agent
   tokentape record --upstream http://127.0.0.1:8000 --out /var/lib/tokentape \
       --keep-size 50GB --exclude /health --admin 127.0.0.1:9787`,
 		RunE: func(cmd *cobra.Command, args []string) error {

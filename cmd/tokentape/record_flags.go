@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,11 +21,11 @@ import (
 type recordFlags struct {
 	config service.Config
 
-	upstreams            []string
-	cert, key, ca        string
-	labels, labelHeaders []string
-	scrub                bool
-	logFormat            string
+	upstreams, hosts, ports []string
+	cert, key, ca           string
+	labels, labelHeaders    []string
+	scrub                   bool
+	logFormat               string
 }
 
 func (f *recordFlags) add(cmd *cobra.Command) {
@@ -35,6 +36,11 @@ func (f *recordFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.upstreams, "upstream", nil, "the server, as `[NAME=]URL`; repeat it for several, with a port each")
 	flags.StringArrayVar(&c.Listen, "listen", nil, "`address` to serve on; further upstreams take the next ports, or repeat it (default "+service.DefaultListen+")")
 	flags.StringVar(&c.Out, "out", "tapes", "`folder` for the tape")
+
+	flags.StringVar(&c.Capture.Interface, "interface", "", "record from the packets on this network `device`, or any, with no proxy (Linux)")
+	flags.StringSliceVar(&f.ports, "capture-port", nil, "the server's `port`, for --interface; repeat it for several")
+	flags.StringVar(&c.Capture.KeyLog, "keylog", "", "decrypt captured TLS with the secrets that clients add to this SSLKEYLOGFILE `file`")
+	flags.StringSliceVar(&f.hosts, "intercept", nil, "record what COMMAND sends to this `host`, on any port, as its HTTPS_PROXY")
 
 	flags.StringVar(&f.cert, "tls-cert", "", "serve HTTPS with this PEM certificate `file`")
 	flags.StringVar(&f.key, "tls-key", "", "the certificate's PEM key `file`")
@@ -85,8 +91,7 @@ func (f *recordFlags) complete(cmd *cobra.Command, command []string) (err error)
 	if f.scrub {
 		c.Recorder.Scrub = scrub.New(scrub.Options{KeepLabels: true}).Filter
 	}
-	c.Upstreams, err = service.ParseUpstreams(f.upstreams, len(command) > 0)
-	if err != nil {
+	if err := f.chooseWay(); err != nil {
 		return err
 	}
 	c.Recorder.Labels, err = parseLabels(f.labels)
@@ -103,6 +108,48 @@ func (f *recordFlags) complete(cmd *cobra.Command, command []string) (err error)
 	}
 	c.Proxy.UpstreamTLS, err = service.UpstreamTLS(f.ca)
 	return err
+}
+
+// chooseWay checks the flags that say how traffic is recorded.
+func (f *recordFlags) chooseWay() (err error) {
+	c := &f.config
+	captures := c.Capture.Interface != "" || len(f.ports) > 0
+	intercepts := len(f.hosts) > 0
+	switch {
+	case captures && intercepts || (captures || intercepts) && len(f.upstreams) > 0:
+		return errors.New("--upstream, --interface and --intercept are three ways to record; choose one")
+	case c.Capture.KeyLog != "" && !captures:
+		return errors.New("--keylog is for --interface; a proxy sees the traffic unencrypted")
+	case (captures || intercepts) && f.cert+f.key != "":
+		return errors.New("--tls-cert and --tls-key are for --upstream; leave them out")
+	case captures:
+		return f.completeCapture()
+	case intercepts && len(c.Command) == 0:
+		return errors.New("--intercept needs a program to run; write it like --intercept api.openai.com -- python app.py")
+	case intercepts:
+		c.Intercept, err = service.ParseHosts(f.hosts)
+	default:
+		c.Upstreams, err = service.ParseUpstreams(f.upstreams, len(c.Command) > 0)
+	}
+	return err
+}
+
+func (f *recordFlags) completeCapture() error {
+	capture := &f.config.Capture
+	if capture.Interface == "" || len(f.ports) == 0 {
+		return errors.New("--interface and --capture-port go together; write them like --interface any --capture-port 8000")
+	}
+	if len(f.config.Listen) > 0 {
+		return errors.New("--interface listens on no port; leave out --listen")
+	}
+	for _, text := range f.ports {
+		port, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
+		if err != nil || port == 0 {
+			return fmt.Errorf("--capture-port %q is not a number from 1 to 65535", text)
+		}
+		capture.Ports = append(capture.Ports, uint16(port))
+	}
+	return nil
 }
 
 func setFromEnvironment(flags *pflag.FlagSet) (first error) {

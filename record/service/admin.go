@@ -22,6 +22,10 @@ func (s *service) serveAdmin(listener net.Listener) {
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
+	if c, isCapturing := s.way.(*capturing); isCapturing {
+		drops := prometheus.CounterOpts{Name: "tokentape_dropped_packets_total", Help: "Packets that the kernel had no room for in the capture's ring."}
+		registry.MustRegister(prometheus.NewCounterFunc(drops, func() float64 { return float64(c.capture.DroppedPackets()) }))
+	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", s.serveHealth)

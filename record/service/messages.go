@@ -20,7 +20,7 @@ func (s *service) tellOfOpenExchanges() {
 	s.console.tell(text, "draining", "open", open)
 }
 
-func (s *service) tellOfGuessedBase(r *route) {
+func (s *proxying) tellOfGuessedBase(r *route) {
 	path := strings.TrimSuffix(r.upstream.parsed.EscapedPath(), "/")
 	text := fmt.Sprintf("Requests will go to %s/v1. If %[1]s is the whole base, also set OPENAI_BASE_URL to the upstream's URL.", path)
 	s.console.tell(text, "base path", "path", path+"/v1")
@@ -53,7 +53,7 @@ func statusLine(stats record.Stats) string {
 }
 
 // farewell says where the tape is and what to run next.
-func farewell(stats record.Stats, config Config) string {
+func farewell(stats record.Stats, config Config, whyNothing string) string {
 	options := config.Recorder
 	selective := len(options.Include)+len(options.Exclude) > 0 || options.SampleRate < 1
 	folder := printable.Argument(config.Out)
@@ -65,14 +65,14 @@ func farewell(stats record.Stats, config Config) string {
 	case stats.Exchanges > 0:
 		fmt.Fprintf(&text, "Recorded %s in %s.", printable.Count(stats.Exchanges, "exchange"), folder)
 	case stats.LostExchanges == 0 && selective:
-		return "Nothing was recorded. Was the client pointed at the proxy, and do --include, --exclude and --sample let its requests in?"
+		return "Nothing was recorded. " + whyNothing + " Do --include, --exclude and --sample let the requests in?"
 	case stats.LostExchanges == 0:
-		return "Nothing was recorded. Was the client pointed at the proxy?"
+		return "Nothing was recorded. " + whyNothing
 	default:
 		text.WriteString("Nothing was recorded.")
 	}
 	if cut := stats.Outcomes[tape.Interrupted]; cut > 0 {
-		fmt.Fprintf(&text, " Stopping cut %s short.", printable.Number(cut))
+		fmt.Fprintf(&text, " The recording of %s stops short.", printable.Number(cut))
 	}
 	if stats.LostExchanges > 0 {
 		fmt.Fprintf(&text, " %s passed unrecorded.", printable.Count(stats.LostExchanges, "exchange"))

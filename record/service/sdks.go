@@ -12,7 +12,7 @@ import (
 )
 
 // allowingForSDKs returns a route's handler for a command whose SDKs do not agree on what a base URL means.
-func (s *service) allowingForSDKs(r *route) http.Handler {
+func (s *proxying) allowingForSDKs(r *route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		switch provider := r.upstream.Provider.Name; {
 		case provider == "anthropic" && lacksVersion(request, r.upstream.parsed):
@@ -58,7 +58,7 @@ func isAzure(upstream *url.URL) bool {
 	return azureHost.MatchString(upstream.Hostname()) || strings.Contains(upstream.Path, "/deployments/")
 }
 
-func (s *service) passToAzure(w http.ResponseWriter, request *http.Request) {
+func (s *proxying) passToAzure(w http.ResponseWriter, request *http.Request) {
 	i := slices.IndexFunc(s.routes, func(r *route) bool { return r.upstream.Provider.Name == "azure" })
 	if i >= 0 {
 		s.routes[i].handler.ServeHTTP(w, askingFor(request, "/openai"+strings.TrimPrefix(request.RequestURI, "/v1")))

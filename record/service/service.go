@@ -6,14 +6,10 @@ package service
 import (
 	"context"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -25,7 +21,11 @@ import (
 
 // Config mirrors the flags of the record command, by whose names errors speak.
 type Config struct {
+	// One of these three says how traffic is recorded. Intercept has hosts, and needs a Command.
 	Upstreams []Upstream
+	Capture   record.CaptureOptions
+	Intercept []string
+
 	// Listen holds the address of the first upstream's port, or one for each. Empty means the default.
 	Listen    []string
 	ReusePort bool
@@ -55,30 +55,32 @@ type Result struct {
 // sealTimeout is how long a stop waits for the disk and the bucket.
 const sealTimeout = time.Minute
 
+// A way is how traffic comes to the recorder: [proxying], [capturing] or [intercepting].
+type way interface {
+	// open takes ports, and start begins once there is a recorder.
+	open() error
+	start() error
+	// invitation tells the user what to do with clients.
+	invitation() string
+	// aim returns a command as it must be run to be recorded, and additions to its environment.
+	aim(command []string) (aimed, environment []string)
+	// stop waits for the open exchanges until ctx ends.
+	stop(ctx context.Context)
+	// whyNothing guesses why no exchange was recorded.
+	whyNothing() string
+}
+
 // A service is a recorder and what stands around it while it runs.
 type service struct {
 	config   Config
 	console  *console
 	recorder *record.Recorder
-	routes   []*route
+	way      way
 	draining atomic.Bool
-	// refusedAzure logs the first refusal.
-	refusedAzure sync.Once
 	// stops carries requests to stop. Each one after the first ends a wait.
 	stops chan os.Signal
 	// failures tells of a listener that has failed.
 	failures chan error
-}
-
-// A route is one upstream and the port that leads to it.
-type route struct {
-	upstream Upstream
-	listener net.Listener
-	// origin is the proxy's URL for a client on this machine.
-	origin string
-	proxy  *record.Proxy
-	// handler is the proxy's own, for requests that came to another route's port.
-	handler http.Handler
 }
 
 // Run records until a signal comes or the command ends, and then drains and seals.
@@ -87,7 +89,7 @@ func Run(ctx context.Context, config Config) (Result, error) {
 		config:   config,
 		console:  newConsole(os.Stderr, config.JSONLog, config.Verbose),
 		stops:    make(chan os.Signal, 4),
-		failures: make(chan error, len(config.Upstreams)),
+		failures: make(chan error, 1),
 	}
 	defer s.console.flush()
 	signal.Notify(s.stops, os.Interrupt, syscall.SIGTERM)
@@ -113,10 +115,21 @@ func Run(ctx context.Context, config Config) (Result, error) {
 	return result, err
 }
 
+func (s *service) chooseWay() way {
+	switch {
+	case s.config.Capture.Interface != "":
+		return &capturing{service: s}
+	case len(s.config.Intercept) > 0:
+		return &intercepting{service: s}
+	default:
+		return &proxying{service: s}
+	}
+}
+
 // start opens the ports and the recorder, and begins to serve.
-func (s *service) start() (err error) {
-	s.routes, err = s.config.openRoutes()
-	if err != nil {
+func (s *service) start() error {
+	s.way = s.chooseWay()
+	if err := s.way.open(); err != nil {
 		return err
 	}
 	admin, err := s.config.listenAdmin()
@@ -128,16 +141,8 @@ func (s *service) start() (err error) {
 	if err != nil {
 		return err
 	}
-	for _, r := range s.routes {
-		r.proxy, err = record.NewProxy(s.recorder, r.upstream.URL, s.proxyOptions(r))
-		if err != nil {
-			return err
-		}
-	}
-	for _, r := range s.routes {
-		go func() { s.failures <- r.proxy.Serve(r.listener) }()
-		shown := r.upstream.String()
-		s.console.tell(fmt.Sprintf("Recording %s -> %s", r.origin, shown), "recording", "listen", r.origin, "upstream", shown, "out", s.config.Out)
+	if err := s.way.start(); err != nil {
+		return err
 	}
 	if admin != nil {
 		go s.serveAdmin(admin)
@@ -147,48 +152,16 @@ func (s *service) start() (err error) {
 	return nil
 }
 
-func (s *service) proxyOptions(r *route) record.ProxyOptions {
-	options := s.config.Proxy
-	if r.upstream.Name != "" {
-		options.Labels = map[string]string{"upstream": r.upstream.Name}
-	}
-	if r.upstream.Provider.Name != "" {
-		options.Middleware = func(proxy http.Handler) http.Handler {
-			r.handler = proxy
-			return s.allowingForSDKs(r)
-		}
-	}
-	return options
-}
-
-func (s *service) waitForStop() error {
-	folder := printable.Argument(s.config.Out)
-	s.console.tell(fmt.Sprintf("Point your client at the address on the left. The tape goes to %s; Ctrl-C seals it.", folder), "ready")
-	s.console.showStatus(s.recorder.Stats)
+// fail tells of a listener or a capture that has ended. Only the first matters.
+func (s *service) fail(err error) {
 	select {
-	case <-s.stops:
-		return nil
-	case err := <-s.failures:
-		return err
+	case s.failures <- err:
+	default:
 	}
 }
 
 func (s *service) runCommand(ctx context.Context) (status int, err error) {
-	var servers []child.Server
-	named := false
-	for _, r := range s.routes {
-		server := child.Server{Origin: r.origin, Provider: r.upstream.Provider, Upstream: *r.upstream.parsed}
-		servers = append(servers, server)
-		if server.GuessesBasePath() {
-			s.tellOfGuessedBase(r)
-		}
-		named = named || r.upstream.Provider.Name != ""
-	}
-	command, environment := child.Aim(s.config.Command, servers)
-	if !named && slices.Equal(command, s.config.Command) {
-		s.console.tell("The upstream has no name, so only TOKENTAPE_URL leads the command to the proxy. "+
-			"For an SDK, write --upstream openai=URL or the like.", "unnamed upstream")
-	}
+	command, environment := s.way.aim(s.config.Command)
 	s.console.flush()
 	status, err = child.Run(ctx, command, environment)
 	// The signals so far were meant for the command, and must not cut the drain short.
@@ -196,6 +169,18 @@ func (s *service) runCommand(ctx context.Context) (status int, err error) {
 		<-s.stops
 	}
 	return status, err
+}
+
+func (s *service) waitForStop() error {
+	folder := printable.Argument(s.config.Out)
+	s.console.tell(fmt.Sprintf("%s The tape goes to %s; Ctrl-C seals it.", s.way.invitation(), folder), "ready")
+	s.console.showStatus(s.recorder.Stats)
+	select {
+	case <-s.stops:
+		return nil
+	case err := <-s.failures:
+		return err
+	}
 }
 
 // releaseMemoryAfterBursts is needed because a Go program that falls idle keeps
@@ -237,11 +222,7 @@ func (s *service) drain(ctx context.Context) {
 	}
 	notice := time.AfterFunc(100*time.Millisecond, s.tellOfOpenExchanges)
 	defer notice.Stop()
-	var proxies sync.WaitGroup
-	for _, r := range s.routes {
-		proxies.Go(func() { _ = r.proxy.Shutdown(ctx) }) // what was cut shows as interrupted
-	}
-	proxies.Wait()
+	s.way.stop(ctx)
 }
 
 // seal closes the recorder, says what came of it, and reports whether the disk and the bucket did their part.
@@ -254,7 +235,7 @@ func (s *service) seal(ctx context.Context) bool {
 	}
 	stats := s.recorder.Stats()
 	s.tellOfUploads(stats)
-	s.console.tell(farewell(stats, s.config), "stopped", "out", s.config.Out,
+	s.console.tell(farewell(stats, s.config, s.way.whyNothing()), "stopped", "out", s.config.Out,
 		"exchanges", stats.Exchanges, "lost_exchanges", stats.LostExchanges, "lost_bytes", stats.LostBytes)
 	return err == nil && stats.WaitingFiles == 0
 }

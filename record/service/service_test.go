@@ -44,13 +44,13 @@ func TestFarewellTellsOfEveryLossAndWhereTheTapeIs(t *testing.T) {
 		options record.Options
 		want    string
 	}{
-		{record.Stats{}, all, "Was the client pointed at the proxy?"},
+		{record.Stats{}, all, "Nothing was recorded. Why not?"},
 		{record.Stats{}, record.Options{SampleRate: 0.1}, "--sample"},
 		{record.Stats{LostExchanges: 2, LostBytes: 3000}, all, "Nothing was recorded. 2 exchanges passed unrecorded. The tape lacks 3.0 kB"},
-		{record.Stats{Exchanges: 5, Outcomes: map[tape.Outcome]int64{tape.Interrupted: 1}}, all, "Recorded 5 exchanges in 'my tapes'. Stopping cut 1 short."},
+		{record.Stats{Exchanges: 5, Outcomes: map[tape.Outcome]int64{tape.Interrupted: 1}}, all, "Recorded 5 exchanges in 'my tapes'. The recording of 1 stops short."},
 		{record.Stats{Exchanges: 1, UploadedFiles: 1}, record.Options{Upload: "s3://b/p", DeleteUploaded: true}, "tokentape analyze s3://b/p"},
 	} {
-		if got := farewell(c.stats, Config{Out: "my tapes", Recorder: c.options}); !strings.Contains(got, c.want) {
+		if got := farewell(c.stats, Config{Out: "my tapes", Recorder: c.options}, "Why not?"); !strings.Contains(got, c.want) {
 			t.Errorf("no %q in %q", c.want, got)
 		}
 	}

@@ -38,7 +38,7 @@ var (
 // only a label, so it may be anything.
 func ParseUpstreams(flags []string, forCommand bool) ([]Upstream, error) {
 	if len(flags) == 0 {
-		return nil, errors.New("record needs a server to record; name it like --upstream http://127.0.0.1:8000")
+		return nil, errors.New("record needs a server to record; name it like --upstream http://127.0.0.1:8000, or see --interface and --intercept in tokentape record --help")
 	}
 	var upstreams []Upstream
 	for _, flag := range flags {

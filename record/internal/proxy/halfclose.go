@@ -23,7 +23,7 @@ const (
 
 // What is known of a client's presence.
 const (
-	connected int32 = iota
+	_ int32 = iota // connected
 	// inDoubt has closed its side, and passedOn means that the upstream has been told.
 	inDoubt
 	passedOn

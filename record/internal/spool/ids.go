@@ -23,6 +23,17 @@ func (g *ids) next() (id []byte, start time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	start = time.Now()
+	return g.idAt(start), start
+}
+
+// IDAt returns the id for an exchange that started a moment ago.
+func (s *Spool) IDAt(start time.Time) []byte {
+	s.ids.mu.Lock()
+	defer s.ids.mu.Unlock()
+	return s.ids.idAt(start)
+}
+
+func (g *ids) idAt(start time.Time) []byte {
 	g.latest = max(start.UnixNano(), g.latest+1) // the wall clock can repeat itself, or step back
-	return journal.ExchangeID(g.latest, g.recorder), start
+	return journal.ExchangeID(g.latest, g.recorder)
 }

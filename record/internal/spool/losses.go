@@ -36,6 +36,18 @@ func (s *Spool) CountOmitted(n int) {
 	s.stats.LostBytes += int64(n)
 }
 
+// NoteLoss puts on the tape that traffic of unknown size was missed. Without room, the tape will have a loss anyway.
+func (s *Spool) NoteLoss(cause string) {
+	id, now := s.ids.next()
+	details, _ := json.Marshal(journal.Details{StartUnixNS: now.UnixNano(), Error: cause}) // numbers and strings cannot fail
+	note := journal.Record{Kind: journal.Loss, Exchange: id, Data: details}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed && s.hasRoom(note) {
+		s.currentSegment().pushLoss(note, tally{})
+	}
+}
+
 func (s *Spool) lose(t tally) {
 	s.unreported.add(t)
 	s.stats.LostExchanges += t.exchanges

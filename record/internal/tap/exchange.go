@@ -83,14 +83,20 @@ func (x *Exchange) Now() time.Duration {
 
 // WroteRequest is the [httptrace.ClientTrace] hook that notes when the request had been sent.
 func (x *Exchange) WroteRequest(info httptrace.WroteRequestInfo) {
-	now := x.Now()
-	if info.Err != nil || !x.lock() {
+	if info.Err == nil {
+		x.SentAt(x.Now())
+	}
+}
+
+// SentAt notes when the request had been sent.
+func (x *Exchange) SentAt(at time.Duration) {
+	if !x.lock() {
 		return
 	}
 	defer x.mu.Unlock()
 	// The hook also runs when the server has declined the body.
 	if x.seen[Request] >= x.requestLength {
-		x.waits.sent = tape.At(now)
+		x.waits.sent = tape.At(at)
 	}
 }
 

@@ -99,16 +99,31 @@ func (t *Tap) Begin(r *http.Request, target, url string, labels map[string]strin
 		return nil
 	}
 	id, start := t.spool.NewID()
+	return t.begin(&writer{tap: t, id: id, start: start, knowsBlocked: true}, r, target, url, labels)
+}
+
+// BeginObserved is [Tap.Begin] for a request that was seen to pass at an earlier time. All its events must be given with theirs.
+func (t *Tap) BeginObserved(start time.Time, r *http.Request, url string, labels map[string]string) *Exchange {
+	if !t.wants(r.URL.Path) {
+		return nil
+	}
+	return t.begin(&writer{tap: t, id: t.spool.IDAt(start), start: start}, r, r.RequestURI, url, labels)
+}
+
+// NoteLoss puts on the tape that some traffic, of unknown size, was missed.
+func (t *Tap) NoteLoss(cause string) { t.spool.NoteLoss(cause) }
+
+func (t *Tap) begin(w *writer, r *http.Request, target, url string, labels map[string]string) *Exchange {
 	head := t.requestHead(r, target, url)
 	head.Labels = t.labels(labels, head.Headers)
-	x := &Exchange{tap: t, start: start, requestLength: r.ContentLength}
+	x := &Exchange{tap: t, start: w.start, requestLength: r.ContentLength}
 	x.masker = masker{secrets: redact.SecretsOf(r.Header, url, t.config.RedactHeaders...), exchangeLock: &x.mu}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if !t.admit(x) {
 		return nil
 	}
-	x.masker.next = t.stagesBefore(&writer{tap: t, id: id, start: start})
+	x.masker.next = t.stagesBefore(w)
 	x.begin(&head)
 	return x
 }

@@ -15,6 +15,9 @@ const chunkOverhead = 128
 
 // A writer is the last stage. It turns events into journal records.
 type writer struct {
+	// knowsBlocked is false for traffic that was only watched: nothing then waits for the client.
+	knowsBlocked bool
+
 	tap   *Tap
 	id    []byte
 	start time.Time
@@ -160,7 +163,9 @@ func (w *writer) noteEnd(end *tape.End) {
 		details.SentNS = new(int64(w.waits.sent.Duration))
 	}
 	if w.response != nil {
-		details.BlockedNS = new(int64(w.waits.blocked))
+		if w.knowsBlocked {
+			details.BlockedNS = new(int64(w.waits.blocked))
+		}
 	}
 	w.note(w.nextRecord(journal.End, end.Offset.Duration, details))
 }
