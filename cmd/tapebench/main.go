@@ -31,7 +31,7 @@ type suite struct {
 }
 
 var suites = []suite{
-	{"analyze", (*bench).analysis}, {"size", (*bench).tapeSize}, {"record", (*bench).recording},
+	{"analyze", (*bench).analysis}, {"size", (*bench).tapeSize}, {"record", (*bench).recording}, {"capture", (*bench).capturing},
 	{"scrub", (*bench).scrubbing}, {"scale", (*bench).scale}, {"explain", (*bench).explaining},
 }
 
@@ -51,7 +51,7 @@ func runSuites() error {
 	corpus := flag.String("corpus", "", "a `file` of prose for the replies (default: Newton's Opticks, from the Go distribution)")
 	scan := flag.String("scan", "", "only read the pages of this Parquet `file`: the floor for any analysis")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: tapebench [flags] [analyze] [size] [record] [scrub] [scale] [explain]\n\nduckdb, nginx and mitmdump are measured too if they are on PATH.")
+		fmt.Fprintln(os.Stderr, "usage: tapebench [flags] [analyze] [size] [record] [capture] [scrub] [scale] [explain]\n\nduckdb, nginx and mitmdump are measured too if they are on PATH.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

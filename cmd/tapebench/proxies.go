@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -20,12 +21,22 @@ type proxy struct {
 	command func(dir, listen, upstream string) ([]string, error)
 	// records means that it leaves a tape in dir.
 	records bool
+	// standsAside means that it reads packets, and the clients go straight to the server.
+	standsAside bool
 }
 
 func (b *bench) recorder(name string, flags ...string) proxy {
-	return proxy{name, func(dir, listen, upstream string) ([]string, error) {
+	return proxy{name: name, records: true, command: func(dir, listen, upstream string) ([]string, error) {
 		return append([]string{b.tokentape, "record", "--listen", listen, "--upstream", upstream, "--out", dir}, flags...), nil
-	}, true}
+	}}
+}
+
+// capturer records the server's port from packets. Its admin port opens once it is ready.
+func (b *bench) capturer() proxy {
+	return proxy{name: "tokentape, from packets", records: true, standsAside: true, command: func(dir, listen, upstream string) ([]string, error) {
+		port := upstream[strings.LastIndex(upstream, ":")+1:]
+		return []string{b.tokentape, "record", "--interface", "lo", "--capture-port", port, "--admin", listen, "--out", dir}, nil
+	}}
 }
 
 const nginxConfig = `daemon off; master_process off; pid nginx.pid; error_log stderr;
@@ -71,9 +82,13 @@ func (p proxy) around(dir, upstream string, work func(url string) error) (time.D
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
+	url := "http://" + listen
+	if p.standsAside {
+		url = upstream
+	}
 	err = awaitPort(listen)
 	if err == nil {
-		err = work("http://" + listen)
+		err = work(url)
 	}
 	if cmd.Process.Signal(syscall.SIGTERM) != nil {
 		_ = cmd.Process.Kill()

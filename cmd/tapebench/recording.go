@@ -18,10 +18,14 @@ type load struct {
 	delay50, delay99, error50, error99 time.Duration
 }
 
-func (b *bench) recording() error {
+func (b *bench) startStreamingServer() (*server, error) {
 	a := newAuthor(b.words)
 	events := workloads[0].events(a, a.write(max(replyTokens/b.shrink, 2)))
-	s, err := startServer(events[:len(events)-1]) // [DONE] has no place for a time
+	return startServer(events[:len(events)-1]) // [DONE] has no place for a time
+}
+
+func (b *bench) recording() error {
+	s, err := b.startStreamingServer()
 	if err != nil {
 		return err
 	}
