@@ -98,7 +98,7 @@ func aliasTape(t *testing.T) string {
 	return clitest.WriteFile(t, "aliases.jsonl", rows.String())
 }
 
-// BenchmarkReportOfAMillionRequests gives the figures in docs/report.md.
+// BenchmarkReportOfAMillionRequests gives the figures in docs/reports.md.
 func BenchmarkReportOfAMillionRequests(b *testing.B) {
 	dir := b.TempDir()
 	tape := madeUp(b, dir, "million", traffic.Run{Requests: 1_000_000, Tokens: 20, Step: 55 * time.Millisecond})
