@@ -37,13 +37,17 @@ func (c *Conversations) Add(g Generation) { c.index.Add(c.requestOf(g)) }
 // added. A first turn need not have been added.
 func (c *Conversations) Link(g Generation) (isFinal bool) {
 	r := g.Request
-	isChat, hasHistory := conversation.Shape(stream.Of(g))
-	if !isChat {
+	s := stream.Of(g)
+	var link *conversation.Link
+	switch isChat, hasHistory := conversation.Shape(s); {
+	case s.Kept != nil:
+		link = c.linkOnSocket(r, s.Kept)
+	case !isChat:
 		return true
-	}
-	link := &conversation.Link{Conversation: c.nameOf(r), Turn: 1, FromStart: true}
-	if hasHistory {
+	case hasHistory:
 		link = c.index.Link(c.requestOf(g))
+	default:
+		link = &conversation.Link{Conversation: c.nameOf(r), Turn: 1, FromStart: true}
 	}
 	if link == nil {
 		return false
@@ -60,6 +64,18 @@ func (c *Conversations) Link(g Generation) (isFinal bool) {
 		r.CacheBreak = &CacheBreak{Cause: string(b.Cause), At: nonZero(b.At), Tokens: b.Tokens}
 	}
 	return link.FromStart
+}
+
+// linkOnSocket finds no cache break, since only the server has the prompts that would be compared.
+func (c *Conversations) linkOnSocket(r *Request, kept *stream.KeptTurn) *conversation.Link {
+	nameOfTurn := func(inference int) string {
+		return c.nameOf(&Request{File: r.File, Exchange: r.Exchange, Inference: &inference})
+	}
+	link := &conversation.Link{Conversation: nameOfTurn(kept.First), Turn: kept.Number, Idle: kept.Idle, FromStart: true}
+	if kept.Previous != nil {
+		link.Continues = nameOfTurn(*kept.Previous)
+	}
+	return link
 }
 
 func (c *Conversations) requestOf(g Generation) conversation.Request {

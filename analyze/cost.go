@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 
+	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -47,6 +48,10 @@ type rates [tokenSorts]*float64
 func (p *Prices) ratesFor(r *Request) *rates {
 	isEstimate := r.TokenSource != nil && *r.TokenSource == fromEvents
 	if r.Model == nil || r.InputTokens == nil || r.OutputTokens == nil || isEstimate {
+		return nil
+	}
+	if d := dialect.Named(r.Dialect); d != nil && d.CountsAudio {
+		p.noteMissing("no price that suits %s, whose counts mix text with sound", r.Dialect)
 		return nil
 	}
 	list := p.find(*r.Model, *cmp.Or(r.RequestedModel, r.Model))

@@ -146,6 +146,35 @@ func TestPlaybackRunsDryWhenAudioComesLate(t *testing.T) {
 	}
 }
 
+func TestSocketIsOneConversationButForAnswersOutsideIt(t *testing.T) {
+	aside := `> {"type":"response.create","response":{"conversation":"none"}}`
+	x := streamtest.Socket("/", session, create, created("a"), done("a"), aside, created("b"), done("b"), speechEnds, created("c"), done("c"))
+	var conversations Conversations
+	var got []string
+	for _, g := range newAnalyzer(t, Options{}).Generations(x) {
+		conversations.Link(g)
+		r := g.Request
+		got = append(got, asJSON(t, []any{r.Conversation, r.Turn, r.Continues, r.Idle}))
+	}
+	want := []string{`["socket#0",1,null,null]`, `[null,null,null,null]`, `["socket#0",2,"socket#0",40]`}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestVoiceHasNoCostAtThePricesOfText(t *testing.T) {
+	prices, err := ReadPrices(strings.NewReader(`{"voice":{"input_cost_per_token":1,"output_cost_per_token":1}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	counted := `< {"type":"response.done","response":{"id":"a","status":"completed","usage":{"input_tokens":5,"output_tokens":9}}}`
+	r := analyse(t, streamtest.Socket("/", session, create, created("a"), speaks("a", 6), counted))
+	prices.Apply(&r)
+	if r.OutputTokens == nil || r.Cost != nil || len(prices.Missing()) != 1 {
+		t.Errorf("%s; missing: %q", asJSON(t, r), prices.Missing())
+	}
+}
+
 func TestAudioIsNotCopiedToAnalyseIt(t *testing.T) {
 	microphone := `> {"type":"input_audio_buffer.append","audio":"` + strings.Repeat("A", 32000) + `"}`
 	lines := []string{session}

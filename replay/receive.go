@@ -36,6 +36,9 @@ func recordedRequest(x *tape.Exchange) request {
 	if play.IsGRPC(header("content-type")) {
 		return grpcRequest(x.Target(), header, play.FirstMessage(x))
 	}
+	if framing.IsSocket(x) { // the handshake is all that is known when the recording must be chosen
+		return httpRequest(x.Request.Method, x.Target(), header, nil)
+	}
 	return httpRequest(x.Request.Method, x.Target(), header, x.RequestBody())
 }
 

@@ -78,7 +78,7 @@ func (c *Conversation) transcribe(g analyze.Generation, t transcriber) []speech 
 		return nil
 	}
 	chat, _ := s.Request.Chat(s.Dialect)
-	if g.Request.Continues == nil {
+	if g.Request.Continues == nil || s.Kept != nil {
 		return append(t.prompt(s, &chat), t.reply(g.Request.Content)...)
 	}
 	return append(t.news(&chat), t.reply(g.Request.Content)...)

@@ -58,6 +58,9 @@ func (t transcriber) prompt(s *stream.Stream, chat *dialect.Chat) (speeches []sp
 		speeches = append(speeches, speech{"…", printable.Count(hidden, "earlier message") + "; --all shows them"})
 		messages = messages[hidden:]
 	}
+	if s.Turn != nil && s.Turn.Prompt != "" {
+		speeches = append(speeches, t.say("user", s.Turn.Prompt))
+	}
 	return append(speeches, t.messages(messages)...)
 }
 

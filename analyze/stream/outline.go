@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/gobwas/ws"
+
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/jsonview"
@@ -40,6 +42,18 @@ type EventOutline struct {
 	Typed bool
 	// Sentinel means that it is [DONE].
 	Sentinel bool
+	// Message is set on a WebSocket.
+	Message *MessageOutline
+}
+
+// A MessageOutline is what an event has only as a message of a WebSocket.
+type MessageOutline struct {
+	Opcode ws.OpCode
+	At     tape.Offset
+	// FragmentEnds are the places in the payload where a fragment ends, but for the last.
+	FragmentEnds []int
+	// FollowsClient means that the client sent something since the server's last message.
+	FollowsClient bool
 }
 
 // A PieceSpan is the inside of a JSON string of output, counted from the start of its event.
@@ -52,6 +66,10 @@ type PieceSpan struct {
 // the body is damaged or beyond a limit; one that is only cut short is outlined.
 func (r *Reader) Outline(x *tape.Exchange) (*Outline, error) {
 	outline := new(Outline)
+	if framing.IsSocket(x) {
+		outline.Stream = r.Read(x)[0]
+		return outline, outline.outlineSocket()
+	}
 	parseEvery := r.ParseEvery
 	r.outline = outline
 	r.ParseEvery = true // or a value's span might be an earlier event's

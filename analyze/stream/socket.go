@@ -38,17 +38,39 @@ func (r *Reader) readSocket(session *Stream) []*Stream {
 	}
 
 	streams := make([]*Stream, len(generations))
-	var previous *int
+	var previous *Stream
 	for i, g := range generations {
 		s := r.readTurn(session, g, ending)
 		s.Inference = new(i)
 		if g.Turn.InConversation {
-			s.Continues = previous
-			previous = s.Inference
+			s.Kept = keptAfter(previous, s)
+			previous = s
 		}
 		streams[i] = s
 	}
 	return streams
+}
+
+// A KeptTurn is a generation's place in the conversation of its socket.
+type KeptTurn struct {
+	// Number counts from 1.
+	Number int
+	// First and Previous are the Inference of those turns. Previous is nil in the first.
+	First    int
+	Previous *int
+	// Idle is the time since the previous turn ended, or nil.
+	Idle *time.Duration
+}
+
+func keptAfter(previous, s *Stream) *KeptTurn {
+	if previous == nil {
+		return &KeptTurn{Number: 1, First: *s.Inference}
+	}
+	kept := &KeptTurn{Number: previous.Kept.Number + 1, First: previous.Kept.First, Previous: previous.Inference}
+	if previous.End.Known && s.StartKnown() {
+		kept.Idle = new(max(s.Origin-previous.Origin-previous.End.Duration, 0))
+	}
+	return kept
 }
 
 // readTurn decodes one generation of a socket. Its chunks are its own messages, one for each read that completed some.

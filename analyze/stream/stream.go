@@ -25,8 +25,8 @@ type Stream struct {
 	Inference *int
 	// Turn is set on a WebSocket.
 	Turn *dialect.Turn
-	// Continues is the Inference before this one in a conversation that the server keeps for the socket.
-	Continues *int
+	// Kept is set if the generation is part of a conversation that the server keeps for the socket.
+	Kept *KeptTurn
 	// Input is the request of a KServe inference.
 	Input             *kserve.Message
 	Model, ResponseID string

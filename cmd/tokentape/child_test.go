@@ -21,11 +21,11 @@ func TestACommandThatCannotRunIsRefusedInOneLine(t *testing.T) {
 }
 
 func TestACommandIsServedOnABarePort(t *testing.T) {
-	clitest.OK(t, "replay", chatStream(t, 6, false), "--listen", "0", "--", buildClient(t), "none")
+	clitest.OK(t, "replay", chatStream(t, 6, false), "--listen", "0", "--", buildClient(t, "client"), "none")
 }
 
 func TestACommandWhoseTrafficWasFilteredOutIsToldSo(t *testing.T) {
 	url, _ := startListener(t)
-	got := clitest.Run(t, "record", "--upstream", "openai="+url, "--out", t.TempDir(), "--include", "/other", "--", buildClient(t), "none")
+	got := clitest.Run(t, "record", "--upstream", "openai="+url, "--out", t.TempDir(), "--include", "/other", "--", buildClient(t, "client"), "none")
 	clitest.Contains(t, got.Stderr, "Nothing was recorded", "--include")
 }

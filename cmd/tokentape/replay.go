@@ -29,7 +29,7 @@ func replayCommand() *cobra.Command {
 		Use:   "replay PATH... [-- COMMAND...]",
 		Short: "Be the recorded server",
 		Long: `Serve the recorded responses with their chunk boundaries, timing and endings,
-over HTTP/1.1 and gRPC.
+over HTTP/1.1, gRPC and WebSockets.
 
 With a COMMAND, serve on a free port until it ends, and exit with its status.
 It finds the server in the SDKs' base-URL variables, in TOKENTAPE_URL, and in

@@ -16,7 +16,7 @@ import (
 )
 
 func TestReplayRunsACommandAndReturnsItsStatus(t *testing.T) {
-	client, stream := buildClient(t), chatStream(t, 6, false)
+	client, stream := buildClient(t, "client"), chatStream(t, 6, false)
 	if got := clitest.Run(t, "replay", stream, "--", client, "none"); got.Status != 0 || got.Stdout != " word0 word1\n" {
 		t.Errorf("a sound client: %+v", got)
 	}

@@ -15,10 +15,10 @@ import (
 
 var reruns = flag.Int("reruns", 3, "how often to check that a shrunk tape still fails")
 
-func buildClient(t *testing.T) string {
+func buildClient(t *testing.T, name string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "client.exe")
-	if output, err := exec.Command("go", "build", "-o", path, "./testdata/client").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", path, "./testdata/"+name).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return path
@@ -53,7 +53,7 @@ type analysedRow struct {
 }
 
 func TestReproShrinksRealBugs(t *testing.T) {
-	client, events := buildClient(t), 200
+	client, events := buildClient(t, "client"), 200
 	if testing.Short() {
 		events = 30
 	}
@@ -96,7 +96,7 @@ func TestReproShrinksRealBugs(t *testing.T) {
 }
 
 func TestReproOutcomes(t *testing.T) {
-	client, stream := buildClient(t), chatStream(t, 8, false)
+	client, stream := buildClient(t, "client"), chatStream(t, 8, false)
 	others := clitest.WriteFile(t, "others.jsonl", `{"exchange":"list","kind":"request","method":"GET","target":"/v1/models"}
 {"exchange":"list","kind":"chunk","data":"{\"data\":[]}"}
 {"exchange":"list","kind":"end","outcome":"complete"}
@@ -134,5 +134,23 @@ func TestReproRefusesAClientThatNeverCalls(t *testing.T) {
 	got := clitest.Run(t, "repro", chatStream(t, 8, false), "--", clitest.Binary(), "--help")
 	if got.Status != 2 || !strings.Contains(got.Stderr, "made no request") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestReproRunsAWebSocketClient(t *testing.T) {
+	client := buildClient(t, "socketclient")
+	socket := clitest.Fixture("websockets/responses-deflate-takeover.jsonl")
+	sound := clitest.Run(t, "repro", socket, "--expect-text", "--shape", "split,merge", "--", client, "none")
+	clitest.Contains(t, sound.Stdout+sound.Stderr, "passed on 1 exchange as recorded and on 3 re-shapings")
+
+	for bug, trigger := range map[string]string{"frame-is-message": "a fragment ends inside event", "ascii-only": "é"} {
+		out := filepath.Join(t.TempDir(), "bug.jsonl")
+		got := clitest.Run(t, "repro", socket, "--shape", "split", "-o", out, "--", client, bug)
+		t.Log(got.Stdout)
+		clitest.Contains(t, got.Stdout, trigger, "Shrunk from")
+		if again := clitest.Run(t, "replay", out, "--speed", "0", "--", client, bug); got.Status != 1 || again.Status != 1 {
+			t.Errorf("%s: %+v, and on the shrunk tape %+v", bug, got, again)
+		}
+		clitest.OK(t, "replay", out, "--speed", "0", "--", client, "none")
 	}
 }

@@ -40,6 +40,8 @@ type Dialect struct {
 	KeepsStopString bool
 	// StreamsByDefault means that the reply is streamed unless the request says otherwise.
 	StreamsByDefault bool
+	// CountsAudio means that the counts of tokens may include sound, which has prices of its own.
+	CountsAudio bool
 	// ParseInput is set where a request is tensors in JSON. In the request and in the reply, binary tensors may follow the JSON.
 	ParseInput func(body jsonview.Value, binary []byte) *kserve.Message
 	// Split is set where one exchange may carry several generations. It returns at least one.

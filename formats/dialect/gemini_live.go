@@ -7,14 +7,19 @@ import (
 )
 
 var geminiLive = &Dialect{
-	Name:   "gemini-live",
-	serves: servesNothing,
+	Name:        "gemini-live",
+	serves:      servesNothing,
+	CountsAudio: true,
 	socket: &socketAPI{
 		recognises: func(message value) bool {
 			return message.Get("setup").Get("model").HasText() || message.Has("setupComplete") || message.Has("serverContent")
 		},
 		serves:    func(r *Request) bool { return strings.Contains(r.Path, "BidiGenerateContent") },
 		newRouter: func(split *socketSplit) socketRouter { return &liveRouter{socketSplit: split} },
+		place: func(message value) socketPlace {
+			content := message.Get("serverContent")
+			return socketPlace{ends: isTrue(content.Get("turnComplete")) || isTrue(content.Get("interrupted")) || message.Has("toolCall")}
+		},
 	},
 	newDecoder: func() decoder { return new(liveDecoder).decode },
 }

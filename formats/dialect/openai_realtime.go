@@ -7,13 +7,18 @@ import (
 )
 
 var openaiRealtime = &Dialect{
-	Name:   "openai-realtime",
-	ending: Ending{Terminator: "response.done"},
-	serves: servesNothing,
+	Name:        "openai-realtime",
+	ending:      Ending{Terminator: "response.done"},
+	serves:      servesNothing,
+	CountsAudio: true,
 	socket: &socketAPI{
 		recognises: isRealtime,
 		serves:     endsIn("/realtime"),
 		newRouter:  newRealtimeRouter,
+		place: func(message value) socketPlace {
+			id := message.Get("response_id").Or(message.Get("response").Get("id"))
+			return socketPlace{lane: id.Text(), ends: message.Get("type").Is("response.done")}
+		},
 	},
 	newDecoder: func() decoder { return (&realtimeDecoder{blocks: map[string]int32{}}).decode },
 }

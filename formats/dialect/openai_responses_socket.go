@@ -18,6 +18,19 @@ var responsesSocket = &socketAPI{
 	newRouter: func(split *socketSplit) socketRouter {
 		return &responsesRouter{socketSplit: split, lanes: map[string]*lane{}}
 	},
+	place: func(message value) socketPlace {
+		kind := message.Get("type").Text()
+		return socketPlace{lane: message.Get("stream_id").Text(), begins: kind == "response.created", ends: endsResponse(kind)}
+	},
+}
+
+func endsResponse(kind string) bool {
+	switch kind {
+	case "error", "response.completed", "response.incomplete", "response.failed", "response.done", "response.cancelled":
+		return true
+	default:
+		return false
+	}
 }
 
 // A responsesRouter goes by order, since deltas do not name their response.
@@ -65,8 +78,7 @@ func (r *responsesRouter) fromServer(m *socketMessage) {
 	if g.ID == "" {
 		g.ID = response.Get("id").Text()
 	}
-	switch kind {
-	case "error", "response.completed", "response.incomplete", "response.failed", "response.done", "response.cancelled":
+	if endsResponse(kind) {
 		if response.Get("status").Is("cancelled") {
 			g.Turn.Cancelled = "the response was cancelled"
 		}

@@ -18,6 +18,7 @@ type socketAPI struct {
 	recognises func(message value) bool
 	serves     func(*Request) bool
 	newRouter  func(*socketSplit) socketRouter
+	place      func(fromServer value) socketPlace
 }
 
 // A socketRouter hands each message of one socket to the generation that it is part of.

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -54,6 +55,10 @@ const hangUpWait = time.Second
 func (p *Player) Play(w http.ResponseWriter, r *http.Request, call Call, reply Reply) {
 	p.playing.Add(1)
 	defer p.playing.Add(-1)
+	if framing.IsSocket(reply.Exchange) {
+		p.playSocket(w, r, call, reply)
+		return
+	}
 	s := &session{ctx: r.Context(), w: w, x: reply.Exchange, clock: clock{origin: call.Arrived, player: p}, inbox: call.Inbox}
 	if s.inbox != nil { // gRPC clients reassemble messages, so they never see a boundary
 		s.awaited = requestMessages(s.x)

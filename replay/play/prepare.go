@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/reshape"
 )
@@ -15,20 +16,23 @@ import (
 // MatchLabel is the label by which an exchange asks to answer any request: its value is then "sequence".
 const MatchLabel = "tokentape.match"
 
-// Playable reports whether x holds something that a server did. An upgrade to
-// another protocol is not played.
+// Playable reports whether x holds something that a server did. Of upgrades to
+// other protocols, only WebSockets are played.
 func Playable(x *tape.Exchange) bool {
 	if x.Request.Fidelity == tape.TimingOnly {
 		return false
 	}
 	if status := x.Response.Status; status != 0 {
-		return status >= http.StatusOK && status <= 999
+		return status >= http.StatusOK && status <= 999 || framing.IsSocket(x) && len(x.Chunks) > 0
 	}
 	return len(x.Chunks) > 0 || x.End.Outcome == tape.UpstreamError
 }
 
 // Prepare supplies, in place, what a recording lacks to be a response.
 func Prepare(x *tape.Exchange) *tape.Exchange {
+	if framing.IsSocket(x) {
+		return x
+	}
 	if x.Response.Status == 0 && len(x.Chunks) > 0 {
 		x.Response.Status = http.StatusOK
 		if x.Response.Headers.Get("content-type") == "" {

@@ -14,13 +14,18 @@ import (
 type kind struct {
 	dialect  string
 	streamed bool
+	isSocket bool
 }
 
 func (k kind) String() string {
-	if k.streamed {
+	switch {
+	case k.isSocket:
+		return k.dialect + " socket"
+	case k.streamed:
 		return k.dialect + " stream"
+	default:
+		return k.dialect + " reply"
 	}
-	return k.dialect + " reply"
 }
 
 // A health says whether a sound client could be right to fail on an exchange.
@@ -56,7 +61,7 @@ func (s *search) catalog(x *tape.Exchange) (profile, bool) {
 	x = play.Prepare(x.Clone())
 	v := judge(x)
 	p := profile{kind: v.kind}
-	if x.Request.Method == http.MethodGet && !p.kind.streamed {
+	if x.Request.Method == http.MethodGet && !p.kind.streamed && !p.kind.isSocket {
 		if route := play.UnderV1(play.Route(http.MethodGet, x.Target())); s.sideCalls[route] == nil && len(s.sideCalls) < maxSideCalls {
 			s.sideCalls[route] = &sideCall{x: x}
 		}
@@ -65,7 +70,9 @@ func (s *search) catalog(x *tape.Exchange) (profile, bool) {
 	switch {
 	case x.Response.Status >= http.StatusBadRequest || x.Response.Status == 0:
 		p.health = refused
-	case x.End.Outcome != tape.Complete && x.End.Outcome != tape.UpstreamError || len(x.Losses) > 0:
+	case len(x.Losses) > 0:
+		p.health = refused
+	case x.End.Outcome != tape.Complete && x.End.Outcome != tape.UpstreamError && !p.kind.isSocket:
 		p.health = refused
 	case v.failed:
 		p.health = broken
@@ -99,6 +106,9 @@ var harmless embed.FS
 const harmlessText = "Hello"
 
 func harmlessResponse(k kind) *tape.Exchange {
+	if k.isSocket {
+		return nil // it would have to fit all that the client says
+	}
 	extensions := []string{".json"}
 	if k.streamed {
 		extensions = []string{".sse", ".ndjson"}

@@ -29,6 +29,9 @@ func (s *search) checkSetup(ctx context.Context) error {
 			return &SetupError{problem, lastLines(o.output)}
 		case o.failure == "":
 			continue
+		case k.isSocket:
+			s.notef("The client passed on no recorded %v, and no harmless one can be made up, so check that it is set up rightly.", k)
+			continue
 		case firstProblem == nil:
 			const problem = "the client %s even on a harmless %v, so the fault is in how it is set up; try it under tokentape replay --match sequence"
 			firstProblem = &SetupError{fmt.Sprintf(problem, o.failure, k), lastLines(o.output)}
@@ -61,6 +64,9 @@ func (s *search) findBaseline(ctx context.Context, k kind) (outcome, error) {
 		if i == 0 {
 			first = o
 		}
+	}
+	if k.isSocket { // it is tried all the same, since a single recording is all that many users have
+		s.baselines[k] = candidates[0]
 	}
 	return first, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/reshape"
@@ -157,6 +158,9 @@ func (k *shrinker) dropBoundaries() {
 // the reads widely, so that they hold under any replay.
 func (s *search) render(r reshape.Response) *tape.Exchange {
 	x := r.Exchange()
+	if r.Framing == framing.WebSocket {
+		return x // its times say which message each answer waits for, and its fidelity how it ends
+	}
 	x.Request.Fidelity = tape.Rebuilt
 	// On a gRPC stream, the times say which request message each reply waits for.
 	isTwoWay := len(x.RequestChunks) > 1 && x.Request.Protocol == "HTTP/2.0"

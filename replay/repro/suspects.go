@@ -57,7 +57,11 @@ func (e evidence) suspects() iter.Seq[suspect] {
 func (e evidence) boundaries() []suspect {
 	var triggers []string
 	for _, b := range oddBoundaries(e.Response) {
-		triggers = append(triggers, describeBoundary(e.Events[b.event].Raw, b))
+		trigger := describeBoundary(e.Events[b.event].Raw, b)
+		if e.Framing == framing.WebSocket {
+			trigger = strings.Replace(trigger, "a read ends", "a fragment ends", 1)
+		}
+		triggers = append(triggers, trigger)
 	}
 	if len(triggers) == 0 {
 		return nil
@@ -107,7 +111,7 @@ var unusualSpellings = []struct {
 
 // spellings suspects each unusual spelling, and then all of them together.
 func (e evidence) spellings() (suspects []suspect) {
-	if e.Framing == framing.GRPC || e.Framing == framing.EventStream {
+	if e.Framing == framing.GRPC || e.Framing == framing.EventStream || e.Framing == framing.WebSocket {
 		return nil
 	}
 	var triggers []string
@@ -148,6 +152,8 @@ func (e evidence) ending() []suspect {
 	closed.Head.End = tape.End{Offset: e.Head.End.Offset, Outcome: tape.Complete, Trailers: e.baseline.Head.End.Trailers}
 	failure := slices.IndexFunc(e.Events, func(event reshape.Event) bool { return event.Role == reshape.Failure })
 	switch {
+	case e.Framing == framing.WebSocket && !e.verdict.failed:
+		return nil
 	case e.Head.End.Outcome != tape.Complete:
 		const trigger = "the connection is cut before the response ends"
 		return []suspect{{trigger, closed}, {trigger, e.endedNormally(closed)}}

@@ -7,6 +7,7 @@ import (
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/jsonview"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -34,7 +35,7 @@ func judge(x *tape.Exchange) verdict {
 }
 
 func (v *verdict) add(r *analyze.Request, s *stream.Stream) {
-	v.kind = kind{r.Dialect, s.Streamed}
+	v.kind = kind{dialect: r.Dialect, streamed: s.Streamed, isSocket: s.Framing == framing.WebSocket}
 	if s.Exchange.Response.Status >= http.StatusBadRequest { // the body does not show what was asked for
 		v.kind.streamed = s.Streamed || s.Request.Body.Get("stream").Kind() == jsonview.True
 	}

@@ -26,8 +26,10 @@ type body struct {
 
 	inflater inflater
 	splitter framing.Splitter
-	decoder  decoder
-	resent   resentEvents
+	// frames takes the place of both of those on a WebSocket.
+	frames  *framing.SocketReader
+	decoder decoder
+	resent  resentEvents
 
 	// held are the bytes of the waiting chunks; the first clean of them are scrubbed.
 	held    []byte
@@ -55,7 +57,7 @@ func (s *session) newBody(headers tape.Headers, isRequest bool) *body {
 	return b
 }
 
-// isOpaque reports media, and the bytes of another protocol.
+// isOpaque reports media, and the bytes of another protocol. A WebSocket's bodies are replaced once it is agreed on.
 func isOpaque(headers tape.Headers) bool {
 	if upgrade := headers.Get("upgrade"); upgrade != "" && !strings.HasPrefix(upgrade, "h2") {
 		return true
@@ -73,7 +75,11 @@ func (b *body) path() path {
 
 // write takes the next chunk, which it does not keep, and returns those that are now scrubbed.
 func (b *body) write(c tape.Chunk) []tape.Chunk {
-	b.inflater.write(c)
+	if b.frames != nil {
+		b.add(c, true)
+	} else {
+		b.inflater.write(c)
+	}
 	return b.release()
 }
 
@@ -82,6 +88,8 @@ func (b *body) close() []tape.Chunk {
 	b.inflater.close()
 	switch {
 	case b.opaque:
+	case b.frames != nil:
+		b.blankUnfinishedMessage()
 	case b.jsonSize >= 0:
 		b.binaryTensors(b.held)
 	default:
@@ -104,7 +112,11 @@ func (b *body) add(c tape.Chunk, readable bool) {
 	}
 	b.held = append(b.held, c.Data...)
 	b.waiting = append(b.waiting, waitingChunk{c.Offset, len(b.held)})
-	if readable && !b.opaque && b.jsonSize < 0 {
+	switch {
+	case !readable || b.opaque:
+	case b.frames != nil:
+		b.addFrames(c.Data)
+	case b.jsonSize < 0:
 		b.splitter.Write(c.Data)
 		b.scrubEvents()
 	}

@@ -21,8 +21,8 @@ var (
 
 // plainHeaders describe the transfer and not who made it.
 var plainHeaders = setOf(`accept accept-encoding anthropic-version cache-control connection content-length date grpc-accept-encoding
-	grpc-encoding grpc-status grpc-timeout inference-header-content-length keep-alive retry-after te trailer transfer-encoding
-	triton_grpc_error upgrade x-accel-buffering x-dashscope-sse`)
+	grpc-encoding grpc-status grpc-timeout inference-header-content-length keep-alive retry-after sec-websocket-version te trailer
+	transfer-encoding triton_grpc_error upgrade x-accel-buffering x-dashscope-sse`)
 
 func (s *session) headers(headers tape.Headers) tape.Headers {
 	compressed := headers.Get("content-encoding") != ""

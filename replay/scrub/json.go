@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"hash/maphash"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -44,6 +45,8 @@ type walker struct {
 	isRequest bool
 	// outputs are the pieces and snapshots that the dialect found, in the order of their bytes.
 	outputs []dialect.Fact
+	// media are the strings that are sound or images, in the same order. Each is taken off when it is reached.
+	media []jsonview.Value
 }
 
 func (w *walker) value(v jsonview.Value, at place) {
@@ -55,9 +58,12 @@ func (w *walker) value(v jsonview.Value, at place) {
 		w.array(v, at)
 	case jsonview.String:
 		text := spelling{bytes: w.data[start+1 : end-1], escaped: true}
-		if fact := w.outputAt(v); fact != nil {
+		switch fact := w.outputAt(v); {
+		case w.takeMediaAt(start):
+			silence(text.bytes)
+		case fact != nil:
 			w.output(fact, text)
-		} else if len(text.bytes) > 0 {
+		case len(text.bytes) > 0:
 			w.string(text, at)
 		}
 	case jsonview.Number:
@@ -66,6 +72,18 @@ func (w *walker) value(v jsonview.Value, at place) {
 		}
 	default:
 	}
+}
+
+func (w *walker) takeMediaAt(start int) bool {
+	if len(w.media) == 0 {
+		return false
+	}
+	next, _ := w.media[0].Span()
+	if next != start {
+		return false
+	}
+	w.media = w.media[1:]
+	return true
 }
 
 func spanStart(f dialect.Fact) int {
@@ -192,6 +210,8 @@ func keepsString(r rule, text []byte) bool {
 		return isStructure(string(text)) || isDigits(text) && len(text) <= maxStatusDigits
 	case figureRule:
 		return isStructure(string(text)) || isDigits(text) // protobuf's JSON has numbers in quotes
+	case mediaTypeRule:
+		return isStructure(sampleRate.ReplaceAllString(string(text), ""))
 	case timeRule:
 		_, err := time.Parse(time.RFC3339Nano, string(text))
 		return err == nil
@@ -201,6 +221,8 @@ func keepsString(r rule, text []byte) bool {
 }
 
 const maxStatusDigits = 3
+
+var sampleRate = regexp.MustCompile(`;\s*rate=\d{4,5}$`)
 
 func keepsNumber(r rule, number []byte) bool {
 	return r == figureRule || r == timeRule || r == wordRule && len(number) <= maxStatusDigits

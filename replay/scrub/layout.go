@@ -23,6 +23,7 @@ const (
 	stopRule                   // a stop string
 	wordRule                   // kept if it is made of an API's words, or is a number as small as a status
 	figureRule                 // a count or a setting, or an object of those: kept
+	mediaTypeRule              // kept if it names a format, and perhaps a sample rate
 	timeRule                   // kept if it is a time
 	modelRule                  // kept, but for the parts that name its owner
 	tensorDataRule             // text, or a setting if the tensor's name says so
@@ -33,7 +34,7 @@ const (
 var ruleNames = map[string]rule{
 	"other": otherRule, "private": privateRule, "tokens": tokensRule, "text": textRule, "name": nameRule,
 	"names": namesRule, "tool": toolRule, "tool-if-call": toolIfCallRule,
-	"stop": stopRule, "word": wordRule, "figure": figureRule, "time": timeRule,
+	"stop": stopRule, "word": wordRule, "figure": figureRule, "media-type": mediaTypeRule, "time": timeRule,
 	"model": modelRule, "tensor-data": tensorDataRule, "base64": base64Rule, "any-dialect": anyDialectRule,
 }
 

@@ -14,6 +14,8 @@ import (
 type decoder struct {
 	reader  dialect.Reader
 	dialect *dialect.Dialect
+	// messages takes the place of reader on a WebSocket.
+	messages *dialect.SocketDecoder
 	// settled means that the dialect is more than a guess from the URL.
 	settled bool
 	// outputs is reused for each event's.
@@ -105,22 +107,28 @@ func (b *body) replyPayload(data []byte, e *framing.Event) bool {
 		return false
 	}
 	number := e.ID
+	for _, fact := range facts {
+		if fact.Kind == dialect.Sequence {
+			number = fact.Value.Peek()
+		}
+	}
+	w := walker{session: b.session, data: data, outputs: b.outputsAmong(facts)}
+	w.value(root, place{layout: replyLayout(b.decoder.dialect, b.asksForModel), path: responsePath})
+	b.resent.add(key, number, data)
+	return true
+}
+
+// outputsAmong returns the pieces and snapshots of text, in the order of their bytes. They are valid until the next call.
+func (b *body) outputsAmong(facts []dialect.Fact) []dialect.Fact {
 	outputs := b.decoder.outputs[:0]
 	for _, fact := range facts {
-		switch {
-		case fact.Kind == dialect.Sequence:
-			number = fact.Value.Peek()
-		case (fact.Kind == dialect.Piece || fact.Kind == dialect.Snapshot) && fact.Value.Kind() == jsonview.String:
+		if (fact.Kind == dialect.Piece || fact.Kind == dialect.Snapshot) && fact.Value.Kind() == jsonview.String {
 			outputs = append(outputs, fact)
 		}
 	}
 	slices.SortFunc(outputs, func(a, b dialect.Fact) int { return spanStart(a) - spanStart(b) })
 	b.decoder.outputs = outputs
-
-	w := walker{session: b.session, data: data, outputs: outputs}
-	w.value(root, place{layout: replyLayout(b.decoder.dialect, b.asksForModel), path: responsePath})
-	b.resent.add(key, number, data)
-	return true
+	return outputs
 }
 
 // resentEvents remembers what numbered events became. One that comes again adds

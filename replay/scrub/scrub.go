@@ -12,6 +12,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/stream"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record"
 )
@@ -51,8 +52,13 @@ func (s *Scrubber) Exchange(x *tape.Exchange, generations []analyze.Generation) 
 	heads.Request.Data, heads.RequestChunks, heads.Chunks = nil, nil, nil
 	out := heads.Clone()
 	one.Request(&out.Request)
-	out.Request.Data, out.RequestChunks = one.wholeRequestBody(x)
-	one.Response(&out.Response)
+	if framing.IsSocket(x) { // the client's frames can be read only once the handshake is known
+		one.Response(&out.Response)
+		out.Request.Data, out.RequestChunks = one.wholeRequestBody(x)
+	} else {
+		out.Request.Data, out.RequestChunks = one.wholeRequestBody(x)
+		one.Response(&out.Response)
+	}
 	out.Chunks = writeAll(one.response, x.Chunks)
 	_, rest := one.End(&out.End)
 	out.Chunks = append(out.Chunks, rest...)

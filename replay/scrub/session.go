@@ -2,9 +2,11 @@ package scrub
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/jsonview"
 	"github.com/tokentape/tokentape/formats/measured"
 	"github.com/tokentape/tokentape/formats/tape"
@@ -24,8 +26,9 @@ type session struct {
 	// dialect is set if it is known beforehand. Otherwise endpoint, the one that the request is for, is the first guess.
 	dialect, endpoint *dialect.Dialect
 	// asksForModel means that the request looks like one to a model, whatever its API.
-	asksForModel bool
-	resentBudget int
+	asksForModel  bool
+	asksForSocket bool
+	resentBudget  int
 
 	// outputs are the dialect's channels, and texts all the others.
 	outputs                  map[dialect.Channel]*channel
@@ -91,6 +94,7 @@ func (s *session) Request(r *tape.Request) {
 	s.asked = dialect.NewRequest((&tape.Exchange{Request: *r}).Target(), jsonview.Value{})
 	s.endpoint = dialect.OfRequest(&s.asked, jsonview.Value{})
 	s.request = s.newBody(r.Headers, true)
+	s.asksForSocket = framing.NamesSocket(r.Headers)
 	r.Target = s.url(r.Target)
 	r.URL = s.url(r.URL)
 	r.Host = s.pseudonym(r.Host)
@@ -106,7 +110,11 @@ func (s *session) Request(r *tape.Request) {
 func (s *session) RequestChunk(c tape.Chunk) []tape.Chunk { return s.request.write(c) }
 
 func (s *session) Response(r *tape.Response) {
-	s.response = s.newBody(r.Headers, false)
+	if r.Status == http.StatusSwitchingProtocols && (s.asksForSocket || framing.NamesSocket(r.Headers)) {
+		r.Headers = s.becomeSocket(r.Headers)
+	} else {
+		s.response = s.newBody(r.Headers, false)
+	}
 	r.Headers = s.headers(r.Headers)
 }
 

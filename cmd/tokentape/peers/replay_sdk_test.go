@@ -5,6 +5,8 @@ package peers
 import (
 	"fmt"
 	"net/http/httptest"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -99,5 +101,42 @@ func TestPeerOfficialGoClientsUnderReshapingsAndFaults(t *testing.T) {
 				t.Errorf("an error inside the stream gave %v and %q", err, text)
 			}
 		})
+	}
+}
+
+// The SDK's messages pass a scrubbing recorder on their way to the replay, so that both ends of a socket meet a real client.
+func TestPeerOpenAIGoCompletesAReplayedSocketConversation(t *testing.T) {
+	replayed := clitest.Start(t, "replay", clitest.Fixture("websockets/responses-deflate-takeover.jsonl"), "--listen", "127.0.0.1:0")
+	dir := t.TempDir()
+	recorder := clitest.Start(t, "record", "--upstream", replayed.URL, "--listen", "127.0.0.1:0", "--out", dir, "--scrub")
+	socket, err := openAIAt(recorder.URL).Responses.Connect(t.Context(), responses.ResponseConnectionOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	answers := []string{"The café terrace turns quite cold after rain.", "The hill path draws most visitors after rain.", "The café terrace draws most visitors at low tide."}
+	request := responses.ResponsesClientEventResponseCreateParam{Model: "gpt-5.2"}
+	request.Input.OfString = openai.String("Speak of the terrace.")
+	for _, want := range answers {
+		if err := socket.Create(t.Context(), request); err != nil {
+			t.Fatal(err)
+		}
+		response, err := socket.FinalResponse(t.Context())
+		if err != nil || response.OutputText() != want {
+			t.Fatalf("%+v, %v", response, err)
+		}
+		request.PreviousResponseID = openai.String(response.ID)
+	}
+	if err := socket.Close(); err != nil {
+		t.Error(err)
+	}
+	recorder.Stop(os.Interrupt)
+
+	type row struct {
+		Result string
+		Turn   int
+	}
+	rows := clitest.Decode[row](t, clitest.OK(t, "requests", dir, "--format", "jsonl"))
+	if !slices.Equal(rows, []row{{"ok", 1}, {"ok", 2}, {"ok", 3}}) || strings.Contains(clitest.OK(t, "convert", dir, "--to", "har"), "terrace") {
+		t.Errorf("words are on the scrubbed tape, or its rows are %+v", rows)
 	}
 }

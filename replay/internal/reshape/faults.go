@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/gobwas/ws"
+
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
@@ -46,6 +48,10 @@ func stopEarly(r Response, random *rand.Rand) (Response, bool) {
 	r.Events = slices.Clone(r.Events[:last+1])
 	r.Head.End.Offset = r.Events[last].Offset
 	r.Head.End.Trailers = nil
+	if r.Framing == framing.WebSocket { // what the client sent later is not to be waited for
+		isLater := func(c tape.Chunk) bool { return c.Offset.Duration > r.Head.End.Offset.Duration }
+		r.Head.RequestChunks = slices.DeleteFunc(slices.Clone(r.Head.RequestChunks), isLater)
+	}
 	return r, true
 }
 
@@ -60,6 +66,9 @@ func cut(r Response, random *rand.Rand) Response {
 	return r.Map(func(i int, e *Event) {
 		if i == len(r.Events)-1 {
 			e.Pieces = nil
+			if e.message != nil {
+				e.message = &socketMessage{opcode: e.message.opcode, isCut: true}
+			}
 			e.Edit(Edit{Start: len(e.Raw) / 2, End: len(e.Raw)})
 		}
 	})
@@ -67,7 +76,7 @@ func cut(r Response, random *rand.Rand) Response {
 
 // endWithError ends the stream early with the error event of its dialect.
 func endWithError(r Response, random *rand.Rand) Response {
-	if r.Framing != framing.SSE && r.Framing != framing.JSON || len(r.Events) < 2 {
+	if !slices.Contains([]framing.Kind{framing.SSE, framing.JSON, framing.WebSocket}, r.Framing) || len(r.Events) < 2 {
 		return r
 	}
 	r, ok := stopEarly(r, random)
@@ -75,11 +84,17 @@ func endWithError(r Response, random *rand.Rand) Response {
 		return r
 	}
 	const message = "tokentape made this error"
-	event := `{"error":"` + message + `"}` + "\n"
-	if r.Framing == framing.SSE {
-		event = r.Dialect.ErrorEvent(message)
+	event := Event{Offset: r.Head.End.Offset, Role: Failure}
+	switch r.Framing {
+	case framing.SSE:
+		event.Raw = []byte(r.Dialect.ErrorEvent(message))
+	case framing.WebSocket:
+		event.Raw = ws.NewCloseFrameBody(ws.StatusInternalServerError, message)
+		event.message = &socketMessage{opcode: ws.OpClose}
+	default:
+		event.Raw = []byte(`{"error":"` + message + `"}` + "\n")
 	}
 	r.Head.End.Outcome = tape.Complete
-	r.Events = append(r.Events, Event{Raw: []byte(event), Offset: r.Head.End.Offset, Role: Failure})
+	r.Events = append(r.Events, event)
 	return r
 }

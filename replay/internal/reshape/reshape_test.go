@@ -2,6 +2,7 @@ package reshape
 
 import (
 	"bytes"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tokentape/tokentape/formats/dialect"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -45,6 +47,13 @@ func apply(t *testing.T, r Response, names string, seed uint64) *tape.Exchange {
 
 func textEvent(text string) string { return `data: {"text_output":"` + text + `"}` + "\n\n" }
 
+func messagesOf(x *tape.Exchange) (messages []string) {
+	for m := range framing.OpenSocket(x).Messages() {
+		messages = append(messages, fmt.Sprint(m.FromClient, m.At, m.Opcode, string(m.Data)))
+	}
+	return messages
+}
+
 func TestEveryFixtureGoesBackTogetherWithItsBoundaries(t *testing.T) {
 	files, _ := filepath.Glob("../../../testdata/*/*-*")
 	for e, err := range input.Read(t.Context(), files, input.Options{}) {
@@ -52,6 +61,12 @@ func TestEveryFixtureGoesBackTogetherWithItsBoundaries(t *testing.T) {
 			t.Fatal(err)
 		}
 		s, err := Parse(e.Exchange)
+		if framing.IsSocket(e.Exchange) { // its messages are kept, and not how they were packed
+			if got, want := messagesOf(s.Exchange()), messagesOf(e.Exchange); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%s: %v: got %q, want %q", e.File, err, got, want)
+			}
+			continue
+		}
 		if got, want := chunkTexts(s.Exchange()), chunkTexts(e.Exchange); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: %v: got %q, want %q", e.File, err, got, want)
 		}

@@ -3,6 +3,7 @@
 package reshape
 
 import (
+	"errors"
 	"iter"
 	"slices"
 
@@ -43,6 +44,8 @@ type Event struct {
 	Merged bool
 	// bytewise means that a read ends after every byte, whatever Splits has.
 	bytewise bool
+	// message is set on a WebSocket.
+	message *socketMessage
 
 	Role Role
 	// Channels are those that the event opens, adds to, restates or finishes.
@@ -69,6 +72,12 @@ func (r Role) IsStructural() bool { return r == Frame || r == Closing || r == Fa
 
 // Parse takes x's response apart, decompressing it if need be.
 func Parse(x *tape.Exchange) (Response, error) {
+	if framing.IsSocket(x) {
+		if !framing.IsWholeSocket(x) {
+			return Response{}, errors.New("the socket's recording ends inside a message, or has bytes that are not frames")
+		}
+		x = framing.PlainSocket(x)
+	}
 	outline, err := new(stream.Reader).Outline(x)
 	if err != nil {
 		return Response{}, err
@@ -86,7 +95,11 @@ func Parse(x *tape.Exchange) (Response, error) {
 			r.Calls = append(r.Calls, Call{c.Channel, c.Call.Name})
 		}
 	}
-	placeReads(r.Events, s.Chunks)
+	if s.Framing == framing.WebSocket {
+		placeMessages(r.Events, outline.Events)
+	} else {
+		placeReads(r.Events, s.Chunks)
+	}
 	return r, nil
 }
 
@@ -176,17 +189,11 @@ func chunksOf(events iter.Seq[Event]) iter.Seq[tape.Chunk] {
 		var read tape.Chunk
 		for e := range events {
 			read.Offset = e.Offset
-			from := 0
-			for at := range e.splits() {
-				read.Data = join(read.Data, e.Raw[from:at])
-				if !yield(read) {
-					return
+			for part, isLast := range e.wireParts() {
+				read.Data = join(read.Data, part)
+				if isLast && e.Merged {
+					break
 				}
-				read.Data = nil
-				from = at
-			}
-			read.Data = join(read.Data, e.Raw[from:])
-			if !e.Merged {
 				if !yield(read) {
 					return
 				}

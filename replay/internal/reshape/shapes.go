@@ -64,7 +64,7 @@ func merge(events iter.Seq[Event], _ framing.Kind, random *rand.Rand) iter.Seq[E
 		}
 		left--
 		e.Splits = nil
-		e.Merged = left > 0
+		e.Merged = left > 0 && (e.message == nil || !e.message.endsRead)
 	})
 }
 
