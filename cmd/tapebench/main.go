@@ -33,6 +33,7 @@ type suite struct {
 var suites = []suite{
 	{"analyze", (*bench).analysis}, {"size", (*bench).tapeSize}, {"record", (*bench).recording}, {"capture", (*bench).capturing},
 	{"scrub", (*bench).scrubbing}, {"scale", (*bench).scale}, {"explain", (*bench).explaining},
+	{"conversations", (*bench).conversations}, {"voice", (*bench).voice}, {"watch", (*bench).watching},
 }
 
 func main() {
@@ -51,7 +52,8 @@ func runSuites() error {
 	corpus := flag.String("corpus", "", "a `file` of prose for the replies (default: Newton's Opticks, from the Go distribution)")
 	scan := flag.String("scan", "", "only read the pages of this Parquet `file`: the floor for any analysis")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: tapebench [flags] [analyze] [size] [record] [capture] [scrub] [scale] [explain]\n\nduckdb, nginx and mitmdump are measured too if they are on PATH.")
+		fmt.Fprintln(os.Stderr, "usage: tapebench [flags] [analyze] [size] [record] [capture] [scrub] [scale] [explain]\n"+
+			"                 [conversations] [voice] [watch]\n\nduckdb, nginx and mitmdump are measured too if they are on PATH.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

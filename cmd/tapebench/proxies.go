@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,7 +32,7 @@ func (b *bench) recorder(name string, flags ...string) proxy {
 	}}
 }
 
-// capturer records the server's port from packets. Its admin port opens once it is ready.
+// capturer records the server's port from packets. Its admin port answers once it is ready.
 func (b *bench) capturer() proxy {
 	return proxy{name: "tokentape, from packets", records: true, standsAside: true, command: func(dir, listen, upstream string) ([]string, error) {
 		port := upstream[strings.LastIndex(upstream, ":")+1:]
@@ -83,10 +84,11 @@ func (p proxy) around(dir, upstream string, work func(url string) error) (time.D
 		return 0, err
 	}
 	url := "http://" + listen
-	if p.standsAside {
+	err = awaitPort(listen)
+	if err == nil && p.standsAside {
+		err = awaitAnswer(url + "/healthz")
 		url = upstream
 	}
-	err = awaitPort(listen)
 	if err == nil {
 		err = work(url)
 	}
@@ -98,6 +100,14 @@ func (p proxy) around(dir, upstream string, work func(url string) error) (time.D
 		return 0, fmt.Errorf("%s: %w\n%s", p.name, err, stderr.Bytes())
 	}
 	return cpuTime(cmd.ProcessState), nil
+}
+
+func awaitAnswer(url string) error {
+	response, err := http.Get(url)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
 }
 
 func awaitPort(address string) error {

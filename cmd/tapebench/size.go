@@ -14,7 +14,7 @@ func (b *bench) tapeSize() error {
 	perChunk := float64(chat.size) / float64(chat.chunks)
 	rows := []string{fmt.Sprintf("| vLLM chat, short prompts | %.1f bytes a chunk | %s |", perChunk, b.atMost(perChunk, 11))}
 	for _, conversations := range []int{1, 20, 200} {
-		agents, err := b.agentTape(conversations)
+		agents, err := b.agentTape(conversations, 2000)
 		if err != nil {
 			return err
 		}
@@ -29,11 +29,11 @@ func (b *bench) tapeSize() error {
 
 // agentTape has conversations take turns. Each request repeats its conversation
 // so far, which grows from 60 KB to 140 KB and then starts anew.
-func (b *bench) agentTape(conversations int) (generated, error) {
+func (b *bench) agentTape(conversations, requests int) (generated, error) {
 	const bytesPerToken, shortest, longest = 5, 60_000, 140_000
 	a, w := newAuthor(b.words), workloads[0]
 	histories := make([]string, conversations)
-	return b.tape(fmt.Sprint("agents ", conversations), max(2000/b.shrink, 1), func(n int) *tape.Exchange {
+	return b.tape(fmt.Sprint("agents ", conversations), max(requests/b.shrink, 1), func(n int) *tape.Exchange {
 		history := &histories[a.IntN(conversations)]
 		switch {
 		case *history == "":

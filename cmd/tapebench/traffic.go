@@ -16,7 +16,10 @@ import (
 	"time"
 )
 
-const chunkInterval = 20 * time.Millisecond
+const (
+	chunkInterval    = 20 * time.Millisecond
+	repliesPerStream = 2
+)
 
 // sentField holds the server's clock in every event. It takes the place of the usual "created".
 const sentField = `"created":`
@@ -64,7 +67,6 @@ func sentAt(text []byte) (time.Time, bool) {
 // drive keeps that many streams open through url, for two replies each, and
 // returns every event's delay from the server to the client.
 func (s *server) drive(url string, streams int) ([]time.Duration, error) {
-	const replies = 2
 	transport := &http.Transport{MaxIdleConnsPerHost: streams, DisableCompression: true}
 	defer transport.CloseIdleConnections()
 	client := &http.Client{Transport: transport, Timeout: 2 * time.Minute}
@@ -74,12 +76,12 @@ func (s *server) drive(url string, streams int) ([]time.Duration, error) {
 		clients.Go(func() {
 			// Spread the starts, and with them the chunks, evenly over time.
 			time.Sleep(time.Duration(i) * (chunkInterval + chunkInterval/time.Duration(streams)) / 10)
-			delays[i] = make([]time.Duration, 0, replies*s.events)
-			for range replies {
+			delays[i] = make([]time.Duration, 0, repliesPerStream*s.events)
+			for range repliesPerStream {
 				failures[i] = errors.Join(failures[i], receive(client, url, &delays[i]))
 			}
-			if failures[i] == nil && len(delays[i]) != replies*s.events {
-				failures[i] = fmt.Errorf("a client got %d of %d events", len(delays[i]), replies*s.events)
+			if failures[i] == nil && len(delays[i]) != repliesPerStream*s.events {
+				failures[i] = fmt.Errorf("a client got %d of %d events", len(delays[i]), repliesPerStream*s.events)
 			}
 		})
 	}

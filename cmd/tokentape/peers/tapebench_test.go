@@ -21,5 +21,6 @@ func TestPeerBenchmarkRunsAndItsAnswersAgree(t *testing.T) {
 	if got.Status != 0 || strings.Contains(got.Stderr, "duckdb is not") {
 		t.Fatal(got.Stderr)
 	}
-	clitest.Contains(t, got.Stdout, "| Responses numbers |", "| nginx |", "sealing every", "bytes a chunk", "ten times the chunks", "explain, on 5000 requests")
+	clitest.Contains(t, got.Stdout, "| Responses numbers |", "| nginx |", "sealing every", "bytes a chunk", "ten times the chunks", "explain, on 5000 requests",
+		"live capture", "linking requests", "Realtime socket", "watch, following")
 }
