@@ -17,7 +17,6 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record/internal/spool"
 	"github.com/tokentape/tokentape/record/internal/tap"
-	"github.com/tokentape/tokentape/record/internal/upload"
 )
 
 const (
@@ -100,7 +99,7 @@ type Recorder struct {
 	tap    *tap.Tap
 	logger *slog.Logger
 	// uploader is nil without Options.Upload.
-	uploader *upload.Uploader
+	uploader *spool.Uploader
 }
 
 // Open starts a recorder, creating dir if need be. In the background it seals

@@ -2,12 +2,11 @@ package record
 
 import (
 	"github.com/tokentape/tokentape/record/internal/spool"
-	"github.com/tokentape/tokentape/record/internal/upload"
 )
 
 // openUploading starts a recorder whose sealed files go to a bucket.
 func openUploading(spooling spool.Config, options Options) (*Recorder, error) {
-	uploader, err := upload.New(spooling.Dir, options.Upload, options.Logger)
+	uploader, err := spool.NewUploader(spooling.Dir, options.Upload, options.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -22,9 +21,9 @@ func openUploading(spooling spool.Config, options Options) (*Recorder, error) {
 	return r, nil
 }
 
-func (r *Recorder) uploadStats() upload.Stats {
+func (r *Recorder) uploadStats() spool.UploadStats {
 	if r.uploader == nil {
-		return upload.Stats{}
+		return spool.UploadStats{}
 	}
 	return r.uploader.Stats()
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/tokentape/tokentape/formats/tape"
-	"github.com/tokentape/tokentape/replay/internal/shelf"
 	"github.com/tokentape/tokentape/replay/play"
 )
 
@@ -50,7 +49,7 @@ type queue struct {
 	taken int
 }
 
-func newIndex(items []shelf.Item[entry]) *index {
+func newIndex(items []play.ShelfItem[entry]) *index {
 	queues := map[entry]*queue{}
 	routes := map[string]string{}
 	for i, item := range items {

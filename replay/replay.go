@@ -15,7 +15,6 @@ import (
 	"github.com/tokentape/tokentape/formats/input"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/reshape"
-	"github.com/tokentape/tokentape/replay/internal/shelf"
 	"github.com/tokentape/tokentape/replay/play"
 )
 
@@ -61,7 +60,7 @@ type Options struct {
 type Handler struct {
 	options Options
 	player  *play.Player
-	shelf   *shelf.Shelf[entry]
+	shelf   *play.Shelf[entry]
 	index   *index
 }
 
@@ -91,7 +90,7 @@ func New(exchanges iter.Seq2[*tape.Exchange, error], options Options) (*Handler,
 	if err := options.applyDefaults(); err != nil {
 		return nil, err
 	}
-	s, err := shelf.Fill(exchanges, options.Match.entry)
+	s, err := play.FillShelf(exchanges, options.Match.entry)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/check"
 	"github.com/tokentape/tokentape/analyze/run"
-	"github.com/tokentape/tokentape/formats/excerpt"
+	"github.com/tokentape/tokentape/formats/framing"
 )
 
 // Findings are a run's findings, grouped by check with the most serious first.
@@ -81,7 +81,7 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 func (f *Findings) addCoverage(r *analyze.Request) {
 	isKnown := r.Dialect != analyze.UnknownDialect
 	switch {
-	case isKnown && r.Labels[excerpt.Label] != "":
+	case isKnown && r.Labels[framing.ExcerptLabel] != "":
 		f.Excerpts++
 	case len(r.Findings) == 0 && (!isKnown || r.Result == analyze.Interrupted):
 		f.Unchecked++

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/tokentape/tokentape/formats/dialect"
-	"github.com/tokentape/tokentape/formats/excerpt"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -50,7 +50,7 @@ func (s *Stream) reset(x *tape.Exchange) {
 	*s = Stream{
 		Exchange: x, Head: x.Response.Offset, End: x.End.Offset, Terminator: NoEvent, Timed: len(x.Chunks) > 0,
 		Events: s.Events[:0], Outputs: s.Outputs[:0], Channels: s.Channels[:0], Choices: s.Choices[:0],
-		assembly: assembly{numbered: s.numbered[:0], gaps: excerpt.Gaps(x)},
+		assembly: assembly{numbered: s.numbered[:0], gaps: framing.ExcerptGaps(x)},
 	}
 	for i := range x.Chunks {
 		s.Timed = s.Timed && x.Chunks[i].Offset.Known

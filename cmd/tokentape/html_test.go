@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/cmd/internal/clitest"
-	"github.com/tokentape/tokentape/cmd/internal/traffic"
 )
 
 // reportData returns the JSON in a report.
@@ -49,7 +48,7 @@ type reportedRow struct {
 func TestReportCountsAllRequestsAndListsTheTellingOnes(t *testing.T) {
 	const requests = 6000 // more than a page lists
 	tape := filepath.Join(t.TempDir(), "run.parquet")
-	if err := (traffic.Run{Requests: requests, Tokens: 2, Step: 200 * time.Millisecond}).Write(tape); err != nil {
+	if err := (clitest.Traffic{Requests: requests, Tokens: 2, Step: 200 * time.Millisecond}).Write(tape); err != nil {
 		t.Fatal(err)
 	}
 	page := clitest.OK(t, "analyze", tape, "--format", "html")

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/jsonview"
 	"github.com/tokentape/tokentape/formats/printable"
@@ -178,7 +177,7 @@ func (r *Reader) compareID(id value) {
 }
 
 func (out *facts) changedID(first, next string) {
-	if excerpt.HasDots(first) || excerpt.HasDots(next) { // no server's id has them, so a person shortened it
+	if framing.HasDots(first) || framing.HasDots(next) { // no server's id has them, so a person shortened it
 		return
 	}
 	out.say(IDChange, "the id is %q, and was %q", printable.Head(next, 100), printable.Head(first, 100))

@@ -17,7 +17,6 @@ import (
 	"github.com/tokentape/tokentape/formats/redact"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/replay/internal/reshape"
-	"github.com/tokentape/tokentape/replay/internal/shelf"
 	"github.com/tokentape/tokentape/replay/play"
 )
 
@@ -64,7 +63,7 @@ func (e *SetupError) Error() string { return e.problem }
 
 type search struct {
 	Options
-	shelf *shelf.Shelf[profile]
+	shelf *play.Shelf[profile]
 	// sideCalls are by route.
 	sideCalls map[string]*sideCall
 	// signatures are the combinations of kind, status and findings seen so far.
@@ -96,7 +95,7 @@ func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], option
 		cleared:    map[[sha256.Size]byte]bool{},
 	}
 	var err error
-	s.shelf, err = shelf.Fill(exchanges, s.catalog)
+	s.shelf, err = play.FillShelf(exchanges, s.catalog)
 	if err != nil {
 		return nil, err
 	}

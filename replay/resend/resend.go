@@ -21,7 +21,6 @@ import (
 	"github.com/tokentape/tokentape/formats/journal"
 	"github.com/tokentape/tokentape/formats/tape"
 	"github.com/tokentape/tokentape/record"
-	"github.com/tokentape/tokentape/replay/internal/shelf"
 	"github.com/tokentape/tokentape/replay/play"
 )
 
@@ -65,7 +64,7 @@ func Run(ctx context.Context, exchanges iter.Seq2[*tape.Exchange, error], o Opti
 		return nil, fmt.Errorf("%s already holds a tape, which this run would be mixed into; choose a new folder", o.Out)
 	}
 	report := &Report{Statuses: map[int]int{}}
-	requests, err := shelf.Fill(exchanges, report.choose)
+	requests, err := play.FillShelf(exchanges, report.choose)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +144,7 @@ type sender struct {
 	report       *Report
 }
 
-func (s *sender) sendAll(ctx context.Context, requests *shelf.Shelf[struct{}]) error {
+func (s *sender) sendAll(ctx context.Context, requests *play.Shelf[struct{}]) error {
 	items := requests.Items
 	due := func(i int) time.Duration { return s.scaled(items[i].Start.Sub(items[0].Start)) }
 	if s.Planned != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze/stream"
 	"github.com/tokentape/tokentape/formats/dialect"
-	"github.com/tokentape/tokentape/formats/excerpt"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
@@ -43,7 +43,7 @@ func findInvalidJSON(s *stream.Stream) *Evidence {
 		if bytes.HasPrefix(bytes.TrimSpace(a.words()), []byte("```")) && s.ShowsAll(stream.NoEvent, int(s.Outputs[0].Event)) {
 			return a.at(0, "the JSON that was asked for is inside a Markdown fence")
 		}
-		mayBeShortened := s.Exchange.Request.Fidelity == tape.Rebuilt && excerpt.HasDots(string(a.words()))
+		mayBeShortened := s.Exchange.Request.Fidelity == tape.Rebuilt && framing.HasDots(string(a.words()))
 		if !s.ShowsReply() || mayBeShortened {
 			continue
 		}

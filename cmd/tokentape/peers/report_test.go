@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/tokentape/tokentape/cmd/internal/clitest"
-	"github.com/tokentape/tokentape/cmd/internal/traffic"
 )
 
 // markup would run, or fetch a picture, if a page took it for anything but text.
@@ -23,9 +22,9 @@ const markup = `</script><script>window.ran=1</script><img src=x onerror="window
 // TestPeerChromiumShowsReports writes the pages that browser/report.test.mjs then uses.
 func TestPeerChromiumShowsReports(t *testing.T) {
 	dir := t.TempDir()
-	before := madeUp(t, dir, "before", traffic.Run{Requests: 1200, Tokens: 20, Step: 80 * time.Millisecond, Seed: 1})
-	after := madeUp(t, dir, "after", traffic.Run{Requests: 1200, Tokens: 20, Step: 20 * time.Millisecond, Seed: 2})
-	large := madeUp(t, dir, "large", traffic.Run{Requests: 6000, Tokens: 1, Step: 10 * time.Millisecond})
+	before := madeUp(t, dir, "before", clitest.Traffic{Requests: 1200, Tokens: 20, Step: 80 * time.Millisecond, Seed: 1})
+	after := madeUp(t, dir, "after", clitest.Traffic{Requests: 1200, Tokens: 20, Step: 20 * time.Millisecond, Seed: 2})
+	large := madeUp(t, dir, "large", clitest.Traffic{Requests: 6000, Tokens: 1, Step: 10 * time.Millisecond})
 	faults, _ := filepath.Glob(clitest.Fixture("faults/*-*"))
 	servers, _ := filepath.Glob(clitest.Fixture("servers/*-*.jsonl"))
 	for name, args := range map[string][]string{
@@ -101,7 +100,7 @@ func aliasTape(t *testing.T) string {
 // BenchmarkReportOfAMillionRequests gives the figures in docs/reports.md.
 func BenchmarkReportOfAMillionRequests(b *testing.B) {
 	dir := b.TempDir()
-	tape := madeUp(b, dir, "million", traffic.Run{Requests: 1_000_000, Tokens: 20, Step: 55 * time.Millisecond})
+	tape := madeUp(b, dir, "million", clitest.Traffic{Requests: 1_000_000, Tokens: 20, Step: 55 * time.Millisecond})
 	page := filepath.Join(dir, "million.html")
 	for b.Loop() {
 		clitest.OK(b, "analyze", tape, "--format", "html", "-o", page, "--force")
@@ -118,7 +117,7 @@ func BenchmarkReportOfAMillionRequests(b *testing.B) {
 	b.ReportMetric(opening, "ms-to-open")
 }
 
-func madeUp(t testing.TB, dir, name string, run traffic.Run) string {
+func madeUp(t testing.TB, dir, name string, run clitest.Traffic) string {
 	t.Helper()
 	path := filepath.Join(dir, name+".parquet")
 	if err := run.Write(path); err != nil {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
 )
@@ -109,7 +108,7 @@ func markExcerpt(x *tape.Exchange, r response, gaps []int) {
 		}
 		eventGaps = append(eventGaps, eventsBefore)
 	}
-	excerpt.Mark(x, eventGaps)
+	framing.MarkExcerpt(x, eventGaps)
 }
 
 func eventStarts(body []byte) (starts []int64) {

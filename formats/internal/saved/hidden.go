@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tokentape/tokentape/formats/excerpt"
+	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/internal/literal"
 )
 
@@ -60,7 +60,7 @@ func hiddenInValue(v literal.Value) hidden {
 // string. Models write dots too, so only the strings that must be whole to be right are looked at:
 // a call's name and arguments, and the text that the Responses API sends again at the end.
 func hasShortenedString(payload string) bool {
-	if !excerpt.HasDots(payload) {
+	if !framing.HasDots(payload) {
 		return false
 	}
 	chunk := literal.Parse(payload).Value
@@ -72,9 +72,9 @@ func isShortened(v literal.Value, restatesText bool) bool {
 	case v.Kind != literal.String:
 		return slices.ContainsFunc(v.Items, func(item literal.Value) bool { return isShortened(item, restatesText) })
 	case v.Key == "name":
-		return excerpt.HasDots(v.Text)
+		return framing.HasDots(v.Text)
 	case v.Key == "arguments" || v.Key == "partial_json":
-		return excerpt.HasDots(v.Text) && (restatesText || !gjson.Valid(v.Text))
+		return framing.HasDots(v.Text) && (restatesText || !gjson.Valid(v.Text))
 	}
-	return restatesText && v.Key == "text" && excerpt.HasDots(v.Text)
+	return restatesText && v.Key == "text" && framing.HasDots(v.Text)
 }

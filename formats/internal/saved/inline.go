@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tokentape/tokentape/formats/excerpt"
+	"github.com/tokentape/tokentape/formats/framing"
 )
 
 // Markdown's code inside a line mostly speaks of an event that is shown elsewhere, so
@@ -22,7 +22,7 @@ func inlineEvents(text string) string {
 	hasChunk := false
 	for _, span := range inlineEvent.FindAllStringSubmatchIndex(text, -1) {
 		between := text[previousEnd:span[0]]
-		if excerpt.HasDots(between) || strings.ContainsFunc(between, unicode.IsLetter) {
+		if framing.HasDots(between) || strings.ContainsFunc(between, unicode.IsLetter) {
 			out.WriteString("...\n")
 		}
 		code := text[span[2]:span[3]]

@@ -1,5 +1,5 @@
 // Package spool keeps a recorder's folder: it buffers records, appends them to
-// journals, seals those as Parquet, recovers orphans and deletes old files.
+// journals, seals those as Parquet, recovers orphans, and uploads and deletes files.
 //
 // Nothing that traffic calls waits for the disk. When the buffer is full,
 // records are refused and counted.

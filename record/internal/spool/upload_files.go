@@ -1,4 +1,4 @@
-package upload
+package spool
 
 import (
 	"context"
@@ -30,7 +30,7 @@ func (u *Uploader) survey() (waiting []string) {
 	for name := range unmatched {
 		u.receipts.remove(name)
 	}
-	u.count(func(s *Stats) { s.Waiting = int64(len(waiting)) })
+	u.count(func(s *UploadStats) { s.Waiting = int64(len(waiting)) })
 	return waiting
 }
 
@@ -52,7 +52,7 @@ func (u *Uploader) send(ctx context.Context, name string) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	u.receipts.add(name)
-	u.count(func(s *Stats) {
+	u.count(func(s *UploadStats) {
 		s.Uploaded++
 		s.Waiting--
 	})

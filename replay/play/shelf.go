@@ -1,6 +1,4 @@
-// Package shelf gives random access to exchanges that were read as a stream,
-// without holding them in memory.
-package shelf
+package play
 
 import (
 	"bytes"
@@ -17,23 +15,24 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A Shelf holds compressed exchanges, in a temporary file once they are many.
+// A Shelf gives random access to exchanges that were read as a stream. It
+// holds them compressed, and in a temporary file once they are many.
 type Shelf[Note any] struct {
 	// Items are in order of start, or in input order if any start is unknown.
-	Items []Item[Note]
+	Items []ShelfItem[Note]
 	file  store.File
 }
 
-// An Item is the place of one exchange, and what the caller noted about it.
-type Item[Note any] struct {
+// A ShelfItem is the place of one exchange, and what the caller noted about it.
+type ShelfItem[Note any] struct {
 	Note   Note
 	Start  time.Time
 	offset int64
 	size   int
 }
 
-// Fill reads all exchanges and shelves those that choose accepts.
-func Fill[Note any](exchanges iter.Seq2[*tape.Exchange, error], choose func(*tape.Exchange) (Note, bool)) (*Shelf[Note], error) {
+// FillShelf reads all exchanges and shelves those that choose accepts.
+func FillShelf[Note any](exchanges iter.Seq2[*tape.Exchange, error], choose func(*tape.Exchange) (Note, bool)) (*Shelf[Note], error) {
 	s := &Shelf[Note]{}
 	r, w := io.Pipe()
 	spooled := make(chan error)
@@ -56,7 +55,7 @@ func Fill[Note any](exchanges iter.Seq2[*tape.Exchange, error], choose func(*tap
 		return nil, err
 	}
 	if s.Timed() {
-		slices.SortStableFunc(s.Items, func(a, b Item[Note]) int { return a.Start.Compare(b.Start) })
+		slices.SortStableFunc(s.Items, func(a, b ShelfItem[Note]) int { return a.Start.Compare(b.Start) })
 	}
 	return s, nil
 }
@@ -78,7 +77,7 @@ func (s *Shelf[Note]) write(w io.Writer, exchanges iter.Seq2[*tape.Exchange, err
 			return fmt.Errorf("exchange %s: %w", x.ID, err)
 		}
 		packed = s2.Encode(packed[:cap(packed)], encoded.Bytes())
-		s.Items = append(s.Items, Item[Note]{note, x.Start, offset, len(packed)})
+		s.Items = append(s.Items, ShelfItem[Note]{note, x.Start, offset, len(packed)})
 		offset += int64(len(packed))
 		_, err := w.Write(packed)
 		return err
@@ -103,7 +102,7 @@ func (s *Shelf[Note]) write(w io.Writer, exchanges iter.Seq2[*tape.Exchange, err
 
 // Timed reports whether every exchange has a start.
 func (s *Shelf[Note]) Timed() bool {
-	return !slices.ContainsFunc(s.Items, func(item Item[Note]) bool { return item.Start.IsZero() })
+	return !slices.ContainsFunc(s.Items, func(item ShelfItem[Note]) bool { return item.Start.IsZero() })
 }
 
 // Load returns a copy of the i'th exchange. It may be called from any goroutine.

@@ -1,8 +1,4 @@
-// Package excerpt records on an exchange where a paste left something out.
-//
-// A gap is the number of events, SSE comments included, that come before the
-// place. Gaps are kept in a label, so they outlast conversion to a tape.
-package excerpt
+package framing
 
 import (
 	"slices"
@@ -12,11 +8,12 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// Label is the label that holds the gaps, joined by commas.
-const Label = "tokentape.excerpt"
+// ExcerptLabel holds the gaps where a paste left something out, joined by commas. A gap is the number
+// of events, SSE comments included, that come before the place. As a label they outlast conversion to a tape.
+const ExcerptLabel = "tokentape.excerpt"
 
-// Mark records the gaps on x. Nobody saw its response whole, so it no longer counts as complete.
-func Mark(x *tape.Exchange, gaps []int) {
+// MarkExcerpt records the gaps on x. Nobody saw its response whole, so it no longer counts as complete.
+func MarkExcerpt(x *tape.Exchange, gaps []int) {
 	var numbers []string
 	for _, gap := range slices.Compact(slices.Sorted(slices.Values(gaps))) {
 		numbers = append(numbers, strconv.Itoa(gap))
@@ -24,16 +21,16 @@ func Mark(x *tape.Exchange, gaps []int) {
 	if x.Request.Labels == nil {
 		x.Request.Labels = map[string]string{}
 	}
-	x.Request.Labels[Label] = strings.Join(numbers, ",")
+	x.Request.Labels[ExcerptLabel] = strings.Join(numbers, ",")
 	if x.End.Outcome == tape.Complete {
 		x.End.Outcome = tape.Interrupted
 		x.End.Error = "only an excerpt was pasted"
 	}
 }
 
-// Gaps returns the gaps of x in rising order, or nil if it is no excerpt.
-func Gaps(x *tape.Exchange) []int {
-	label := x.Request.Labels[Label]
+// ExcerptGaps returns the gaps of x in rising order, or nil if it is no excerpt.
+func ExcerptGaps(x *tape.Exchange) []int {
+	label := x.Request.Labels[ExcerptLabel]
 	if label == "" {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package upload
+package spool
 
 import (
 	"io"
@@ -15,15 +15,15 @@ import (
 
 const first, second = "20260101T000000Z-abc-0001.parquet", "20260101T000000Z-abc-0002.parquet"
 
-// A store stands in for S3, and notes the sealed files that are put in it.
-type store struct {
+// A fakeStore stands in for S3, and notes the sealed files that are put in it.
+type fakeStore struct {
 	mu      sync.Mutex
 	refuses bool
 	puts    []string
 }
 
-func startStore(t *testing.T, refuses bool) *store {
-	s := &store{refuses: refuses}
+func startStore(t *testing.T, refuses bool) *fakeStore {
+	s := &fakeStore{refuses: refuses}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	absent := filepath.Join(t.TempDir(), "absent")
@@ -37,7 +37,7 @@ func startStore(t *testing.T, refuses bool) *store {
 	return s
 }
 
-func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *fakeStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -60,7 +60,7 @@ func folderWith(t *testing.T, names ...string) string {
 }
 
 func newUploader(t *testing.T, dir, url string) *Uploader {
-	u, err := New(dir, url, slog.New(slog.DiscardHandler))
+	u, err := NewUploader(dir, url, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package upload
+package spool
 
 import (
 	"crypto/sha256"

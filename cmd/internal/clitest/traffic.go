@@ -1,6 +1,4 @@
-// Package traffic makes up a run for tests of reports: a server with a few
-// slots, under a load that rises until it queues, with failures and faults.
-package traffic
+package clitest
 
 import (
 	"errors"
@@ -15,8 +13,9 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A Run says what to make up. The same Run always gives the same tape.
-type Run struct {
+// Traffic is a made-up run for tests of reports: a server with a few slots, under a load that
+// rises until it queues, with failures and faults. The same Traffic always gives the same tape.
+type Traffic struct {
 	Requests int
 	// Tokens is the median length of a reply.
 	Tokens int
@@ -39,32 +38,32 @@ const (
 )
 
 // Write writes the run as a Parquet tape.
-func (r Run) Write(path string) error {
+func (r Traffic) Write(path string) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	out := tape.NewParquetWriter(file, "")
-	s := server{Run: r, random: rand.New(rand.NewPCG(r.Seed, 0)), free: make([]time.Duration, slots)}
+	s := madeUpServer{Traffic: r, random: rand.New(rand.NewPCG(r.Seed, 0)), free: make([]time.Duration, slots)}
 	for i := 0; i < r.Requests && err == nil; i++ {
 		err = out.Write(s.serve(i))
 	}
 	return errors.Join(err, out.Close(), file.Close())
 }
 
-type server struct {
-	Run
+type madeUpServer struct {
+	Traffic
 	random *rand.Rand
 	now    time.Duration
 	free   []time.Duration // when each slot becomes free
 }
 
 // around returns a value whose logarithm is normal.
-func (s *server) around(median, spread float64) float64 {
+func (s *madeUpServer) around(median, spread float64) float64 {
 	return median * math.Exp(spread*s.random.NormFloat64())
 }
 
-func (s *server) serve(i int) *tape.Exchange {
+func (s *madeUpServer) serve(i int) *tape.Exchange {
 	rate := rates[i*len(rates)/s.Requests]
 	s.now += time.Duration(s.random.ExpFloat64() / float64(rate) * float64(time.Second))
 	x := &tape.Exchange{
@@ -92,7 +91,7 @@ func (s *server) serve(i int) *tape.Exchange {
 
 var words = strings.Fields("At dawn the boats come in one by one , low with their catch , while gulls wheel over cranes and wet stone .")
 
-func (s *server) generate(x *tape.Exchange, wait time.Duration) {
+func (s *madeUpServer) generate(x *tape.Exchange, wait time.Duration) {
 	busy := float64(len(slices.DeleteFunc(slices.Clone(s.free), func(t time.Duration) bool { return t <= s.now }))) / slots
 	input := int(s.around(600, 0.9)) + 8
 	output := int(s.around(float64(s.Tokens), 0.5)) + 6

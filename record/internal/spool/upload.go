@@ -1,8 +1,4 @@
-// Package upload ships a folder's sealed files to a bucket.
-//
-// The folder is the queue: a sealed file without a receipt is waiting. So a
-// restart needs no recovery, and whatever is done twice gives the same object.
-package upload
+package spool
 
 import (
 	"context"
@@ -24,10 +20,13 @@ const (
 	longestPause = 30 * time.Second
 )
 
-// Stats count from the start, except for Waiting.
-type Stats struct{ Uploaded, Waiting, Errors int64 }
+// UploadStats count from the start, except for Waiting.
+type UploadStats struct{ Uploaded, Waiting, Errors int64 }
 
-// An Uploader is safe for concurrent use.
+// An Uploader ships a folder's sealed files to a bucket. It is safe for concurrent use.
+//
+// The folder is the queue: a sealed file without a receipt is waiting. So a
+// restart needs no recovery, and whatever is done twice gives the same object.
 type Uploader struct {
 	dir      string
 	writer   *bucket.Writer
@@ -40,14 +39,14 @@ type Uploader struct {
 	beginClosing, abort func()
 
 	mu    sync.Mutex
-	stats Stats
+	stats UploadStats
 	// sending is the name of the file on its way.
 	sending        string
 	firstRoundOver bool
 }
 
-// New checks the URL and the AWS settings. It opens no connection.
-func New(dir, url string, logger *slog.Logger) (*Uploader, error) {
+// NewUploader checks the URL and the AWS settings. It opens no connection.
+func NewUploader(dir, url string, logger *slog.Logger) (*Uploader, error) {
 	writer, err := bucket.NewWriter(context.Background(), url)
 	if err != nil {
 		return nil, err
@@ -122,7 +121,7 @@ func (u *Uploader) pause(backoff time.Duration) {
 func (u *Uploader) round(ctx context.Context) (failure error) {
 	waiting := u.survey()
 	if err := u.writer.Prepare(ctx); err != nil {
-		u.count(func(s *Stats) { s.Errors++ })
+		u.count(func(s *UploadStats) { s.Errors++ })
 		return err
 	}
 	for _, name := range waiting {
@@ -130,7 +129,7 @@ func (u *Uploader) round(ctx context.Context) (failure error) {
 		if err == nil || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		u.count(func(s *Stats) { s.Errors++ })
+		u.count(func(s *UploadStats) { s.Errors++ })
 		if _, isOutage := errors.AsType[*bucket.StoreError](err); isOutage || ctx.Err() != nil {
 			return err
 		}
@@ -162,7 +161,7 @@ func (u *Uploader) Abandon(path string) (bool, error) {
 	return err == nil, err
 }
 
-// Close makes a last round, for as long as ctx allows. What stays is in Stats.
+// Close makes a last round, for as long as ctx allows. What stays is in UploadStats.
 func (u *Uploader) Close(ctx context.Context) {
 	u.beginClosing()
 	select {
@@ -174,13 +173,13 @@ func (u *Uploader) Close(ctx context.Context) {
 }
 
 // Stats returns the counts so far.
-func (u *Uploader) Stats() Stats {
+func (u *Uploader) Stats() UploadStats {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return u.stats
 }
 
-func (u *Uploader) count(change func(*Stats)) {
+func (u *Uploader) count(change func(*UploadStats)) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	change(&u.stats)

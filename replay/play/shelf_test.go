@@ -1,4 +1,4 @@
-package shelf
+package play
 
 import (
 	"errors"
@@ -44,7 +44,7 @@ func TestShelfHoldsWholeExchangesInOrder(t *testing.T) {
 		"by start":   {[]*tape.Exchange{tail, exchange("b", 2, "y"), exchange("unwanted", 1, ""), head, exchange("a", 1, "x")}, []string{"a:x", "b:y", "parts:head"}},
 		"by arrival": {[]*tape.Exchange{exchange("b", 2, "y"), exchange("a", 0, "x")}, []string{"b:y", "a:x"}},
 	} {
-		s, err := Fill(sequence(nil, c.exchanges...), noteID)
+		s, err := FillShelf(sequence(nil, c.exchanges...), noteID)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -64,7 +64,7 @@ func TestShelfHoldsWholeExchangesInOrder(t *testing.T) {
 
 func TestFillReturnsTheReadersError(t *testing.T) {
 	damage := errors.New("damage")
-	if _, err := Fill(sequence(damage, exchange("a", 1, "x")), noteID); !errors.Is(err, damage) {
+	if _, err := FillShelf(sequence(damage, exchange("a", 1, "x")), noteID); !errors.Is(err, damage) {
 		t.Errorf("got %v", err)
 	}
 }

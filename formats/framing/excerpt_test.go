@@ -1,27 +1,26 @@
-package excerpt_test
+package framing
 
 import (
 	"slices"
 	"testing"
 
-	"github.com/tokentape/tokentape/formats/excerpt"
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-func TestGapsComeBackInOrder(t *testing.T) {
+func TestExcerptsGapsComeBackInOrder(t *testing.T) {
 	x := &tape.Exchange{End: tape.End{Outcome: tape.Complete}}
-	if gaps := excerpt.Gaps(x); gaps != nil {
+	if gaps := ExcerptGaps(x); gaps != nil {
 		t.Errorf("a whole exchange has the gaps %v", gaps)
 	}
-	excerpt.Mark(x, []int{12, 0, 3, 3})
-	if gaps := excerpt.Gaps(x); !slices.Equal(gaps, []int{0, 3, 12}) || x.End.Outcome != tape.Interrupted {
+	MarkExcerpt(x, []int{12, 0, 3, 3})
+	if gaps := ExcerptGaps(x); !slices.Equal(gaps, []int{0, 3, 12}) || x.End.Outcome != tape.Interrupted {
 		t.Errorf("got the gaps %v and the outcome %q", gaps, x.End.Outcome)
 	}
 }
 
-func TestAFailureThatIsShownStays(t *testing.T) {
+func TestAFailureThatAnExcerptShowsStays(t *testing.T) {
 	x := &tape.Exchange{End: tape.End{Outcome: tape.UpstreamError, Error: "reset"}}
-	excerpt.Mark(x, []int{0})
+	MarkExcerpt(x, []int{0})
 	if x.End.Outcome != tape.UpstreamError || x.End.Error != "reset" {
 		t.Errorf("got %+v", x.End)
 	}
