@@ -82,7 +82,7 @@ func (a *Analyzer) requestOf(s *stream.Stream) *Request {
 	r := new(Request)
 	r.describe(s)
 	a.countTokens(r, s)
-	r.takeToolsCounts(s)
+	r.takeBenchmarkCounts(s)
 	r.measure(s)
 	r.runChecks(s, a.options.Evidence)
 	r.recount(s, a.options.Tokenizers)

@@ -46,8 +46,8 @@ func (s *snapshots) seemCountedIn(tokens int64) bool {
 	return float64(tokens)*usualBytesPerToken > halfwayBytes
 }
 
-// takeToolsCounts fills in missing counts from a benchmark that saved its own beside the bytes.
-func (r *Request) takeToolsCounts(s *stream.Stream) {
+// takeBenchmarkCounts fills in missing counts from a benchmark that saved its own beside the bytes.
+func (r *Request) takeBenchmarkCounts(s *stream.Stream) {
 	if s.Exchange.Measured == nil {
 		return
 	}

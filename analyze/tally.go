@@ -121,7 +121,7 @@ func (t *Tally) Figures() Figures {
 
 		Conversations: t.conversations.figures(),
 		CacheBreaks:   t.conversations.rankedBreaks(),
-		Audio:        t.audio.figures(t.Percentiles),
+		Audio:         t.audio.figures(t.Percentiles),
 	}
 	f.InputThroughput = f.perSecond(f.InputTokens)
 	if t.GoodputLimits != nil {

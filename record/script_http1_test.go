@@ -79,7 +79,7 @@ func (s *script) answerOverHTTP1(conn net.Conn, buffered *bufio.Reader) (v view)
 	}
 	if s.halfCloses {
 		_, err := buffered.ReadByte()
-		v.SawClose = err == io.EOF //nolint:errorlint // readers return it bare
+		v.SawClose = err == io.EOF
 	}
 
 	size := len(strings.Join(s.pieces, ""))

@@ -172,7 +172,8 @@ func TestReshapedSocketMeansTheSameToAClientWithoutCompression(t *testing.T) {
 			c.send(ws.OpText, `{"type":"response.create"}`)
 			var last []byte
 			for !bytes.Contains(last, []byte("response.completed")) {
-				if last, err = wsutil.ReadServerText(c); err != nil || !json.Valid(last) {
+				last, err = wsutil.ReadServerText(c)
+				if err != nil || !json.Valid(last) {
 					t.Fatalf("%q: %q, %v", shapes, last, err)
 				}
 			}

@@ -180,7 +180,8 @@ func (t *gatewayTally) addOuter(o *hop) {
 	for _, attempt := range o.attempts {
 		t.Inner.Requests.Add(attempt.result)
 	}
-	if first := o.attempts[0]; len(o.attempts) > 1 {
+	first := o.attempts[0]
+	if len(o.attempts) > 1 {
 		t.Retried++
 		t.addExample(Retried, Example{&o.Place, &first.Place, fmt.Sprintf("%d attempts, the first %s", len(o.attempts), first.ending())})
 	}

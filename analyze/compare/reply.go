@@ -74,7 +74,8 @@ func (a Reply) Aspects(b Reply) (aspects []Aspect) {
 	case b.finish != "" && a.lacksFinish:
 		add(FinishReason, false, "none", b.reason)
 	}
-	if usageA, usageB := a.usageSharedWith(b), b.usageSharedWith(a); usageA != "" {
+	usageA, usageB := a.usageSharedWith(b), b.usageSharedWith(a)
+	if usageA != "" {
 		add(Usage, usageA == usageB, usageA, usageB)
 	}
 	if a.mode != "" && b.mode != "" {

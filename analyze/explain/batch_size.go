@@ -2,7 +2,10 @@ package explain
 
 import "math"
 
-const batchSizeID = "batch-size"
+const (
+	batchSizeID = "batch-size"
+	batchFewest = 6
+)
 
 var batchSize = &cause{
 	id:    batchSizeID,
@@ -11,7 +14,7 @@ var batchSize = &cause{
 		"llama.cpp: -np), which trades slow tokens for a queue.",
 	find:     findLargeBatches,
 	describe: describeLargeBatches,
-	fewest:   6,
+	fewest:   batchFewest,
 	weight:   30,
 	steady:   steadyIsWorkload,
 	burden:   holdsUp,
@@ -26,13 +29,16 @@ func findLargeBatches(f *fleet) {
 				crowded = append(crowded, outputHit(r, r.lateOutput))
 			}
 		}
+		var surged, byChance []hit
 		for during, hits := range stretches(crowded, 0) {
 			// Chance alone fills a batch a little now and then, so a mild slowdown needs a clear surge.
 			isSevere := quantile(hits, 0.75, hit.unclaimedPace) >= 2.5*s.normal.gap
 			surge := s.surge(during)
 			if surge < likelySurge || surge < clearSurge && !isSevere {
+				byChance = append(byChance, hits...)
 				continue
 			}
+			surged = append(surged, hits...)
 			for _, h := range hits {
 				f.claimOutput(batchSizeID, h)
 			}
@@ -43,7 +49,29 @@ func findLargeBatches(f *fleet) {
 				}
 			}
 		}
+		f.claimAsRoutine(byChance, surged)
 	}
+}
+
+// claimAsRoutine takes the streams of chance crowds that are no slower than a surge showed such a crowd to make them.
+// They are no episode, but their cause is not unknown either.
+func (f *fleet) claimAsRoutine(byChance, surged []hit) {
+	if len(surged) < batchFewest {
+		return
+	}
+	perStream := median(surged, hit.paceLostPerStream)
+	for _, h := range byChance {
+		if h.paceLostPerStream() <= 1.5*perStream {
+			h.routine = true
+			f.claimOutput(batchSizeID, h)
+		}
+	}
+}
+
+// paceLostPerStream is how much longer a token took for each stream beyond the usual number.
+func (h hit) paceLostPerStream() float64 {
+	n := &h.server.normal
+	return (h.pace() - n.gap) / (h.load() - n.streams)
 }
 
 // These are sizes of a surge, in standard deviations of the usual work.

@@ -1,6 +1,9 @@
 package explain
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A ceiling describes how many streams a server ran during some time.
 type ceiling struct {
@@ -38,9 +41,9 @@ func (s *server) overtaken() func(*request) bool {
 	// earliest[i] is the first beginning among request i and those after it.
 	earliest := make([]float64, len(s.requests)+1)
 	earliest[len(s.requests)] = math.Inf(1)
-	for i := len(s.requests) - 1; i >= 0; i-- {
+	for i, r := range slices.Backward(s.requests) {
 		earliest[i] = earliest[i+1]
-		if r := s.requests[i]; r.hasOutput() {
+		if r.hasOutput() {
 			earliest[i] = min(earliest[i], r.began)
 		}
 	}

@@ -19,8 +19,11 @@ func findPreemption(f *fleet) {
 	for _, s := range f.servers {
 		least := max(hiccup, s.normal.outputMargin())
 		var stopped []hit
-		var silent gauge
+		var silent, steady gauge
 		for _, r := range s.requests {
+			if r.showsServerPace() && len(r.stalls) == 0 && (stallGaps+1)*r.pace() <= least {
+				steady.add(span{r.first, r.last}) // a silence would have shown as a stall
+			}
 			for i := range r.stalls {
 				silence := r.silenceOf(&r.stalls[i])
 				if silence.length() < least {
@@ -35,8 +38,11 @@ func findPreemption(f *fleet) {
 			}
 		}
 		silent.finish()
+		steady.finish()
 		for _, h := range stopped {
-			othersGoOn := s.running.at(h.middle()) > silent.at(h.middle())
+			// A slow stream shows no stall even if it stops too, as all do while a burst of prompts is read.
+			showsLife := steady.at(h.middle()) > 0 || s.beginsOrEndsAny(h.span)
+			othersGoOn := showsLife && s.running.at(h.middle()) > silent.at(h.middle())
 			h.seconds = min(h.seconds, h.lateOutput)
 			if othersGoOn && s.isUnderLoad(h.span) && h.seconds >= least {
 				h.claimStalls(h.span)
@@ -44,6 +50,12 @@ func findPreemption(f *fleet) {
 			}
 		}
 	}
+}
+
+// beginsOrEndsAny reports whether a stream began or ended well inside a span.
+func (s *server) beginsOrEndsAny(during span) bool {
+	inside := during.widened(-s.normal.gap / 2)
+	return s.running.risesWithin(inside)+s.running.fallsWithin(inside) > 0
 }
 
 // isCrowded reports whether a number of streams is well above what the server usually runs.

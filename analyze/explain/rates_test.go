@@ -119,6 +119,17 @@ func TestRatesOfHealthyRuns(t *testing.T) {
 	}
 }
 
+// In the first run a burst of prompts stops every stream, and in the second a crowd gathers by chance after the surge.
+func TestLargeBatchIsNeitherPreemptionNorUnknown(t *testing.T) {
+	for _, seed := range []uint64{700057, 700027} {
+		r := simulated.Random(seed)
+		truth := r.Stage("batch-size", 0.4, 0.6)
+		if found := mistakes(explainRun(t, r), truth); found != nil {
+			t.Errorf("seed %d: %v", seed, found)
+		}
+	}
+}
+
 func TestRatesOfEachCause(t *testing.T) {
 	for _, cause := range explain.Causes() {
 		t.Run(cause.ID, func(t *testing.T) {

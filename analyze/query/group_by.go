@@ -14,8 +14,8 @@ import (
 	"github.com/tokentape/tokentape/formats/measured"
 )
 
-// An Outline is what must be known of a whole run before its requests can be grouped by time.
-type Outline struct {
+// A RunOutline is what must be known of a whole run before its requests can be grouped by time.
+type RunOutline struct {
 	// Start is that of the run's first request.
 	Start time.Time
 	// Models is learnt as the run goes by.
@@ -34,7 +34,7 @@ type dimension struct {
 	name string
 	// needsOutline means that a request's value depends on the rest of its run.
 	needsOutline bool
-	of           func(*analyze.Request, *Outline) value
+	of           func(*analyze.Request, *RunOutline) value
 	// field is set if the values are those of one of the request's fields.
 	field *Field
 	// width is set if each value is a window of time.
@@ -99,7 +99,7 @@ func (by GroupBy) Names() (names []string) {
 }
 
 // ValuesOf returns a request's value along each dimension, or "" where it has none.
-func (by GroupBy) ValuesOf(r *analyze.Request, run *Outline) (values []string) {
+func (by GroupBy) ValuesOf(r *analyze.Request, run *RunOutline) (values []string) {
 	for _, d := range by {
 		values = append(values, d.of(r, run).text)
 	}
@@ -148,14 +148,14 @@ func newDimension(name, argument string) (dimension, error) {
 	return dimension{
 		name:        f.Name,
 		field:       &f,
-		of:          func(r *analyze.Request, _ *Outline) value { return valueOf(f.Of(r)) },
+		of:          func(r *analyze.Request, _ *RunOutline) value { return valueOf(f.Of(r)) },
 		sortsByTime: f.Name == "labels."+measured.StageLabel,
 	}, nil
 }
 
-func modelOf(r *analyze.Request, run *Outline) value {
+func modelOf(r *analyze.Request, run *RunOutline) value {
 	if run == nil {
-		run = &Outline{}
+		run = &RunOutline{}
 	}
 	return valueOf(run.Models.Of(r))
 }
@@ -175,7 +175,7 @@ func valueOf(v any) value {
 	return knownValue(text, math.Inf(1))
 }
 
-func allLabels(r *analyze.Request, _ *Outline) value {
+func allLabels(r *analyze.Request, _ *RunOutline) value {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
 		pairs = append(pairs, name+"="+r.Labels[name])
@@ -184,8 +184,8 @@ func allLabels(r *analyze.Request, _ *Outline) value {
 }
 
 // byStart makes a dimension that goes by when a request started.
-func byStart(name string, needsOutline bool, of func(start time.Time, run *Outline) value) dimension {
-	return dimension{name: name, needsOutline: needsOutline, of: func(r *analyze.Request, run *Outline) value {
+func byStart(name string, needsOutline bool, of func(start time.Time, run *RunOutline) value) dimension {
+	return dimension{name: name, needsOutline: needsOutline, of: func(r *analyze.Request, run *RunOutline) value {
 		if r.StartUnixNS == nil {
 			return value{}
 		}
@@ -198,12 +198,12 @@ func windows(name, argument string) (dimension, error) {
 	if err != nil || width < time.Millisecond {
 		return dimension{}, fmt.Errorf("give the length of a window, as in %s:5m", name)
 	}
-	d := byStart(name, true, func(start time.Time, run *Outline) value {
+	d := byStart(name, true, func(start time.Time, run *RunOutline) value {
 		from := start.Sub(run.Start).Truncate(width)
 		return knownValue(shortDuration(from)+"-"+shortDuration(from+width), float64(from))
 	})
 	if name == "time" {
-		d = byStart(name, false, func(start time.Time, _ *Outline) value {
+		d = byStart(name, false, func(start time.Time, _ *RunOutline) value {
 			from := start.UTC().Truncate(width)
 			return knownValue(from.Format(time.RFC3339Nano), float64(from.UnixMilli()))
 		})

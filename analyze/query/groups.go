@@ -29,11 +29,11 @@ type Group[T any] struct {
 	by      GroupBy
 	values  []value
 	starts  startSpan
-	outline *Outline
+	outline *RunOutline
 }
 
 // Of returns a request's group, which may be new. The outline may be nil unless By needs it.
-func (s *Groups[T]) Of(r *analyze.Request, run *Outline) (*Group[T], error) {
+func (s *Groups[T]) Of(r *analyze.Request, run *RunOutline) (*Group[T], error) {
 	var id strings.Builder
 	values := make([]value, len(s.By))
 	for i, d := range s.By {

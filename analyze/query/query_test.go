@@ -89,7 +89,7 @@ func groupNames(t *testing.T, key string, requests ...*analyze.Request) (names [
 		t.Fatal(err)
 	}
 	for _, r := range requests {
-		if _, err := groups.Of(r, &Outline{Start: noon}); err != nil {
+		if _, err := groups.Of(r, &RunOutline{Start: noon}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -27,10 +27,12 @@ func ParseSelection(text string, now time.Time) (s Selection, err error) {
 	if !isSpan || from+to == "" {
 		return s, errors.New("give a span of time, like 2h..1h or 2026-03-01T14:00..2026-03-01T15:00, or a condition, like model=small")
 	}
-	if s.since, err = parseEnd(from, now); err != nil {
+	s.since, err = parseEnd(from, now)
+	if err != nil {
 		return s, err
 	}
-	if s.until, err = parseEnd(to, now); err != nil {
+	s.until, err = parseEnd(to, now)
+	if err != nil {
 		return s, err
 	}
 	if !s.until.IsZero() && !s.since.Before(s.until) {
@@ -40,7 +42,8 @@ func ParseSelection(text string, now time.Time) (s Selection, err error) {
 }
 
 func parseEnd(text string, now time.Time) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return time.Time{}, nil
 	}
 	at, err := ParseTime(text, now)

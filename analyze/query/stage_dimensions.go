@@ -12,7 +12,7 @@ import (
 
 // foundStages is the dimension of "stages" with no list of boundaries.
 func foundStages() dimension {
-	return dimension{name: "stage", needsOutline: true, needsStages: true, of: func(r *analyze.Request, run *Outline) value {
+	return dimension{name: "stage", needsOutline: true, needsStages: true, of: func(r *analyze.Request, run *RunOutline) value {
 		stage := run.stageOf(r)
 		if stage == nil {
 			return value{}
@@ -21,7 +21,7 @@ func foundStages() dimension {
 	}}
 }
 
-func (run *Outline) stageOf(r *analyze.Request) *Stage {
+func (run *RunOutline) stageOf(r *analyze.Request) *Stage {
 	if run == nil {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (by *GroupBy) addStages(boundaries []string) error {
 		offsets = append(offsets, offset)
 	}
 	names := slices.Concat([]string{"start"}, boundaries, []string{"end"})
-	d := byStart("stage", elapsed, func(start time.Time, run *Outline) value {
+	d := byStart("stage", elapsed, func(start time.Time, run *RunOutline) value {
 		origin := epoch
 		if elapsed {
 			origin = run.Start

@@ -109,7 +109,7 @@ func (s *StageSurvey) Add(r *analyze.Request) error {
 func (s *StageSurvey) HasStatedStages() bool { return s != nil && len(s.stated) > 0 }
 
 // Complete adds the stages to a run's outline. Requests that started before from are in none of their figures.
-func (s *StageSurvey) Complete(run *Outline, from int64) {
+func (s *StageSurvey) Complete(run *RunOutline, from int64) {
 	if s == nil {
 		return
 	}
@@ -127,7 +127,7 @@ func (s *StageSurvey) Complete(run *Outline, from int64) {
 	judgeSaturation(all)
 }
 
-func (s *StageSurvey) addListed(run *Outline, samples []sample) (all []*measuredStage) {
+func (s *StageSurvey) addListed(run *RunOutline, samples []sample) (all []*measuredStage) {
 	run.stages = make([]*Stage, len(s.boundaries)+1)
 	for i := range run.stages {
 		n := len(samples)
@@ -144,7 +144,7 @@ func (s *StageSurvey) addListed(run *Outline, samples []sample) (all []*measured
 	return all
 }
 
-func addFound(run *Outline, samples []sample) (all []*measuredStage) {
+func addFound(run *RunOutline, samples []sample) (all []*measuredStage) {
 	edges := append(findBoundaries(arrivalsOf(spansOf(samples))), len(samples))
 	for i := range edges[1:] {
 		m := measureStage(samples[edges[i]:edges[i+1]])
@@ -155,7 +155,7 @@ func addFound(run *Outline, samples []sample) (all []*measuredStage) {
 	return all
 }
 
-func (s *StageSurvey) addStated(run *Outline, from int64) (all []*measuredStage) {
+func (s *StageSurvey) addStated(run *RunOutline, from int64) (all []*measuredStage) {
 	appearances := map[string]*appearance{}
 	for key, stage := range s.stated {
 		appearances[key] = &stage.appearance

@@ -13,10 +13,10 @@ func (by GroupBy) WithoutPrompts() GroupBy {
 	for i := range by {
 		switch by[i].name {
 		case "error":
-			by[i].of = func(r *analyze.Request, _ *Outline) value { return valueOf(causeOrResult(r)) }
+			by[i].of = func(r *analyze.Request, _ *RunOutline) value { return valueOf(causeOrResult(r)) }
 			by[i].hidesValue = true
 		case "url":
-			by[i].of = func(r *analyze.Request, _ *Outline) value { return valueOf(urlWithoutQuery(r)) }
+			by[i].of = func(r *analyze.Request, _ *RunOutline) value { return valueOf(urlWithoutQuery(r)) }
 			by[i].hidesValue = true
 		}
 	}

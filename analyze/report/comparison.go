@@ -151,6 +151,8 @@ func changeCells(percent, difference *compare.Amount) (amount, interval string) 
 		return unknown, unknown
 	case a.Low == nil:
 		return signed(a.Value), unknown
+	case unit == "%" && *a.High >= 10_000 && *a.Low < 0:
+		return signed(a.Value), "too wide to tell"
 	case unit == "%" && *a.High >= 10_000:
 		return signed(a.Value), signed(*a.Low) + " or more"
 	default:

@@ -61,7 +61,7 @@ func (v viewer) overview(x *tape.Exchange, g generation) {
 			facts.add(name, printable.Line(line))
 		}
 	}
-	add("Exchange", g.Request.Name()+" in "+g.File, startOf(g.Request))
+	add("Exchange", g.Name()+" in "+g.File, startOf(g.Request))
 	add("Request", strings.TrimSpace(x.Request.Method+" "+x.Request.URL), optional("model ", g.Model), optional("id ", g.RequestID))
 	status := ""
 	if g.Status != nil {

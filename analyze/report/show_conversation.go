@@ -90,7 +90,7 @@ func (c *Conversation) WriteText(w io.Writer, style Style) {
 	totals := c.totals()
 	totals.write(w)
 	for i, t := range c.turns {
-		v.heading(fmt.Sprintf("Turn %d: %s", *t.Turn, printable.Line(t.Request.Name())))
+		v.heading(fmt.Sprintf("Turn %d: %s", *t.Turn, printable.Line(t.Name())))
 		for _, line := range c.describeTurn(i) {
 			fmt.Fprintln(w, "  "+style.dim(printable.Line(line)))
 		}

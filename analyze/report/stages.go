@@ -89,8 +89,8 @@ func (s *Summary) Saturation() string {
 	for i, g := range s.Groups {
 		switch {
 		case g.Stage == nil || g.Saturated == nil:
-		case g.Stage.Saturation != nil:
-			sign := *g.Stage.Saturation
+		case g.Saturation != nil:
+			sign := *g.Saturation
 			if bySign[sign] == nil {
 				signs = append(signs, sign)
 			}

@@ -39,7 +39,8 @@ func (l vllmLayout) result(f *definitions.Figures) {
 	l.number("Benchmark duration (s)", f.Duration)
 	l.whole("Total input tokens", f.InputTokens)
 	l.whole("Total generated tokens", f.OutputTokens)
-	if l.number("Request throughput (req/s)", f.RequestThroughput); f.Goodput != nil {
+	l.number("Request throughput (req/s)", f.RequestThroughput)
+	if f.Goodput != nil {
 		l.number("Request goodput (req/s)", f.Goodput.Throughput)
 	}
 	l.number("Input token throughput (tok/s)", f.InputThroughput)

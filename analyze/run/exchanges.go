@@ -57,7 +57,7 @@ func (s Source) Keep(ctx context.Context) (func(input.Entry) bool, error) {
 		var requests []*analyze.Request
 		if s.Filter.NeedsRequests() && !s.Filter.RulesOut(e.Exchange) {
 			for _, g := range decode(analyzer, e) {
-				s.complete(ctx, g, true)
+				s.addContext(ctx, g, true)
 				requests = append(requests, g.Request)
 			}
 		}

@@ -9,7 +9,7 @@ const maxHeld = 20_000
 // client used, so it is held back until a reply to that name has shown what the server calls the model.
 func meetModels[T any](items sequence[T]) sequence[T] {
 	return func(yield func(Mapped[T], error) bool) {
-		var outline *query.Outline
+		var outline *query.RunOutline
 		var held []Mapped[T]
 		release := func(isReady func(*Item) bool) bool {
 			waiting := held[:0]
@@ -28,7 +28,7 @@ func meetModels[T any](items sequence[T]) sequence[T] {
 
 		for item, err := range items {
 			if outline == nil {
-				outline = new(query.Outline)
+				outline = new(query.RunOutline)
 				if item.Outline != nil {
 					outline = item.Outline
 				}

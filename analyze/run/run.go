@@ -100,7 +100,7 @@ type Item struct {
 	// Chosen is false only if the source has NeedsAll.
 	Chosen bool
 	// Outline is nil unless the source has NeedsOutline or NeedsModels.
-	Outline *query.Outline
+	Outline *query.RunOutline
 
 	// matchesExchange is the part of the filter's verdict that needed the exchange's bytes.
 	matchesExchange bool

@@ -51,7 +51,7 @@ func (s Suggester) ShowNamed(file, name string, flags ...string) string {
 	flags = slices.Concat(s.reading, flags)
 	arguments := append([]string{name}, flags...)
 	if strings.HasPrefix(name, "-") {
-		arguments = append(flags, "--", name)
+		arguments = slices.Concat(flags, []string{"--", name})
 	}
 	return "tokentape show " + printable.Paths(file) + afterSpace(arguments)
 }

@@ -57,7 +57,8 @@ func (o startOrder) compare(other startOrder) int {
 	return cmp.Or(cmp.Compare(o.start, other.start), cmp.Compare(o.position, other.position))
 }
 
-// firstStartAfter is the least start that sorts after o, but for ties with a request at o.
+// firstStartAfter returns the earliest time that is past o. Where o is a request, that is a nanosecond
+// after its start, so another request with the very same start counts as before it.
 func (o startOrder) firstStartAfter() int64 {
 	if o.position == 0 || o.start == noStart {
 		return o.start
@@ -68,7 +69,7 @@ func (o startOrder) firstStartAfter() int64 {
 // surveyed is a source with what a first reading found out.
 type surveyed struct {
 	source  Source
-	outline *query.Outline
+	outline *query.RunOutline
 	// warmUpEnd is the last request that --skip leaves out.
 	warmUpEnd startOrder
 }
@@ -81,7 +82,7 @@ func survey(ctx context.Context, s Source) (*surveyed, error) {
 		return found, nil
 	}
 	stages := s.groupBy.NewStageSurvey()
-	earliest, err := earliestRequests(ctx, s.silentTwin(), max(s.Skip.Requests, 1), stages)
+	earliest, err := earliestRequests(ctx, s.forSurvey(), max(s.Skip.Requests, 1), stages)
 	if err != nil || len(earliest) == 0 {
 		return found, err
 	}
@@ -96,14 +97,14 @@ func survey(ctx context.Context, s Source) (*surveyed, error) {
 		found.warmUpEnd = earliest[len(earliest)-1]
 	}
 	if s.NeedsOutline {
-		found.outline = &query.Outline{Start: time.Unix(0, start)}
+		found.outline = &query.RunOutline{Start: time.Unix(0, start)}
 		stages.Complete(found.outline, found.warmUpEnd.firstStartAfter())
 	}
 	return found, nil
 }
 
-// silentTwin returns the source as the survey reads it.
-func (s Source) silentTwin() Source {
+// forSurvey returns the source without what needs the survey, and without notices, which the second reading gives.
+func (s Source) forSurvey() Source {
 	s.Skip = Skip{}
 	s.NeedsOutline = false
 	s.NeedsAll = false

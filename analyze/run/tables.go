@@ -22,7 +22,7 @@ func (w *worker[T]) openTable(file store.File) (iter.Seq2[[]Mapped[T], error], e
 	case t == nil:
 		return nil, err
 	case s.NeedsBytes || len(s.Filter.Grep) > 0 || len(s.Definitions.Tools) > 0:
-		return nil, errors.New("a table of requests has no bodies, which --grep and --definitions need; give the tapes instead")
+		return nil, errors.New("a table of requests has no bodies, which --grep, --definitions and --hops need; give the tapes instead")
 	case (s.Analyze.Text || s.Filter.NeedsContent()) && !t.Has("text"):
 		return nil, errors.New("this table of requests has no text; give the tapes, or write it again with --text")
 	}
@@ -57,7 +57,7 @@ func (w *worker[T]) itemsOfRow(row *table.Row, g analyze.Generation) []Mapped[T]
 		if len(w.source.Paths) > 1 {
 			nameAmongFiles(g.Request)
 		}
-		if item, isNeeded := w.measure(g, query.NewCandidate(x)); isNeeded {
+		if item, isNeeded := w.itemOf(g, query.NewCandidate(x)); isNeeded {
 			items = append(items, item)
 		}
 	}

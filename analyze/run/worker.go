@@ -45,19 +45,19 @@ func readInOrder[T any](ctx context.Context, s Source, keep func(analyze.Generat
 
 // A worker decodes and measures one exchange at a time.
 type worker[T any] struct {
-	source   Source
-	analyzer *analyze.Analyzer
-	complete func(g analyze.Generation, matchesExchange bool)
-	keep     func(analyze.Generation) T
+	source     Source
+	analyzer   *analyze.Analyzer
+	addContext func(g analyze.Generation, matchesExchange bool)
+	keep       func(analyze.Generation) T
 }
 
 func newWorker[T any](ctx context.Context, s Source, keep func(analyze.Generation) T) *worker[T] {
-	complete := func(g analyze.Generation, matchesExchange bool) { s.complete(ctx, g, matchesExchange) }
-	return &worker[T]{source: s, analyzer: s.newAnalyzer(), complete: complete, keep: keep}
+	addContext := func(g analyze.Generation, matchesExchange bool) { s.addContext(ctx, g, matchesExchange) }
+	return &worker[T]{source: s, analyzer: s.newAnalyzer(), addContext: addContext, keep: keep}
 }
 
-// complete adds what the exchange alone does not tell: labels by rule, the request's place in its conversation, and its cost.
-func (s *Source) complete(ctx context.Context, g analyze.Generation, matchesExchange bool) {
+// addContext adds what the exchange alone does not tell: labels by rule, the request's place in its conversation, and its cost.
+func (s *Source) addContext(ctx context.Context, g analyze.Generation, matchesExchange bool) {
 	takesOthers := s.Filter.Invert || s.NeedsAll
 	if !matchesExchange && !takesOthers {
 		return
@@ -106,7 +106,7 @@ func (w *worker[T]) itemsOf(e input.Entry) []Mapped[T] {
 	anyChosen := false
 	candidate := query.NewCandidate(x)
 	for _, g := range decode(w.analyzer, e) {
-		if item, isNeeded := w.measure(g, candidate); isNeeded {
+		if item, isNeeded := w.itemOf(g, candidate); isNeeded {
 			items = append(items, item)
 			anyChosen = anyChosen || item.Chosen
 		}
@@ -114,12 +114,12 @@ func (w *worker[T]) itemsOf(e input.Entry) []Mapped[T] {
 	return w.appendLosses(items, x.Losses, anyChosen)
 }
 
-// measure applies other tools' definitions and the filter. To save time and
-// memory, it already drops a request that no later stage needs.
-func (w *worker[T]) measure(g analyze.Generation, candidate *query.Candidate) (item Mapped[T], isNeeded bool) {
+// itemOf takes a measured generation through other tools' definitions, the filter and keep. To save
+// time and memory, it already drops a request that no later stage needs.
+func (w *worker[T]) itemOf(g analyze.Generation, candidate *query.Candidate) (item Mapped[T], isNeeded bool) {
 	s := &w.source
 	item.matchesExchange = s.Filter.MatchesExchange(candidate, g.Request)
-	w.complete(g, item.matchesExchange)
+	w.addContext(g, item.matchesExchange)
 	item.Own = g.Request
 	item.ByTool = s.Definitions.Measure(g, s.Analyze.Tokenizers)
 	if s.Definitions.Replacing() != nil {

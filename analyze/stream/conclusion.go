@@ -29,7 +29,7 @@ const (
 	Open        Result = "open"
 )
 
-// conclude does what needs all of the events.
+// conclude joins the output and judges the result, once the last event has been read.
 func (s *Stream) conclude() {
 	s.assembleOutput()
 	s.Result, s.Error = s.judge()

@@ -9,5 +9,5 @@ func HandleOf(s *Stream) Handle { return Handle{s} }
 
 func (h Handle) held() *Stream { return h.stream }
 
-// Of returns the decoded stream of an analyze.Generation.
+// Of returns the decoded stream of an analyze.Generation, which has the method because it embeds a [Handle].
 func Of(generation interface{ held() *Stream }) *Stream { return generation.held() }

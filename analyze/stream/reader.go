@@ -123,11 +123,11 @@ func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
 		visit = r.outline.noting(visit)
 	}
 	r.splitter.Reset(s.Framing)
-	asReceived := s.hasClientsChunks()
-	sample := sampleOf(s.Chunks)
+	asReceived := s.chunksAreAsReceived()
+	reserveAt := chunksBeforeReserving(s.Chunks)
 	for i := range s.Chunks {
 		chunk := &s.Chunks[i]
-		if i == sample {
+		if i == reserveAt {
 			s.reserveRest()
 		}
 		if r.takeAlike(s, i) {
@@ -158,8 +158,8 @@ func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
 	s.noteLimit(r.splitter.Err())
 }
 
-// hasClientsChunks reports whether the chunks are the reads that a client had to parse events from. Only a recording has those.
-func (s *Stream) hasClientsChunks() bool {
+// chunksAreAsReceived reports whether the chunks are the reads that a client had to parse events from. Only a recording has those.
+func (s *Stream) chunksAreAsReceived() bool {
 	fidelity := s.Exchange.Request.Fidelity
 	isRecording := s.Timed && (fidelity == "" || fidelity == tape.Exact)
 	return isRecording && s.Framing != framing.GRPC && (s.Streamed || s.Framing == framing.JSONArray)

@@ -16,8 +16,8 @@ const (
 	manyChunks = 1024
 )
 
-// sampleOf returns how many chunks make the sample, or -1 if the body needs none.
-func sampleOf(chunks []tape.Chunk) int {
+// chunksBeforeReserving returns how many chunks make the sample, or -1 if the body needs none.
+func chunksBeforeReserving(chunks []tape.Chunk) int {
 	if len(chunks) < manyChunks {
 		return -1
 	}

@@ -116,7 +116,7 @@ func (m *Metrics) Handler() http.Handler {
 	return mux
 }
 
-func (m *Metrics) groupOf(r *analyze.Request, outline *query.Outline) *groupMetrics {
+func (m *Metrics) groupOf(r *analyze.Request, outline *query.RunOutline) *groupMetrics {
 	labels := m.by.ValuesOf(r, outline)
 	for i := range labels {
 		labels[i] = printable.Line(printable.Head(labels[i], labelLength))
@@ -148,7 +148,7 @@ func (m *Metrics) newGroup(labels []string) *groupMetrics {
 
 func (g *groupMetrics) with(more ...string) []string { return slices.Concat(g.labels, more) }
 
-func (m *Metrics) add(item run.Item, outline *query.Outline) {
+func (m *Metrics) add(item run.Item, outline *query.RunOutline) {
 	m.gaps.Add(float64(len(item.Losses)))
 	r := item.Request
 	if r == nil || r.Dialect == analyze.UnknownDialect {

@@ -33,7 +33,7 @@ type Watcher struct {
 	suggester run.Suggester
 	follower  *input.Follower
 	itemsOf   func(input.Entry) []item
-	outline   query.Outline
+	outline   query.RunOutline
 	// Requests that ended before readFrom are passed over, and those before began are kept from the metrics.
 	readFrom, began time.Time
 
@@ -65,7 +65,8 @@ func New(ctx context.Context, source run.Source, options Options) (*Watcher, err
 		w.readFrom = time.Now().Add(-history)
 	}
 	var err error
-	if w.itemsOf, err = run.Live(ctx, source.GroupedBy(options.GroupBy), w.keep); err != nil {
+	w.itemsOf, err = run.Live(ctx, source.GroupedBy(options.GroupBy), w.keep)
+	if err != nil {
 		return nil, err
 	}
 	if options.Metrics != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -167,7 +168,7 @@ func TestWhatEndedBeforeTheStartIsOnlyHistory(t *testing.T) {
 
 func scrape(m *Metrics) string {
 	response := httptest.NewRecorder()
-	request := httptest.NewRequest("GET", "/metrics", nil)
+	request := httptest.NewRequest(http.MethodGet, "/metrics", nil)
 	request.Header.Set("Accept", "application/openmetrics-text")
 	m.Handler().ServeHTTP(response, request)
 	text, _ := io.ReadAll(response.Body)

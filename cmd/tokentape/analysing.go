@@ -103,7 +103,9 @@ func formatFromExtension(cmd *cobra.Command, out output) {
 	}
 	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(out.path), "."))
 	format := cmp.Or(formatsByExtension[extension], extension)
-	_ = flag.Value.Set(format) // any other extension leaves the default
+	if flag.Value.Set(format) != nil && format == "json" {
+		_ = flag.Value.Set("jsonl") // any other extension leaves the default
+	}
 }
 
 // formatsByExtension has the extensions that are not the name of their format.

@@ -212,7 +212,7 @@ func TestGroupNamesInAPageQuoteNoPrompt(t *testing.T) {
 		x.refuse(400, 3, "cannot answer PLANTED")
 	})
 	for _, command := range [][]string{{"analyze", tape}, {"compare", tape, tape}} {
-		args := append(command, "--format", "html", "--group-by", "error,url")
+		args := slices.Concat(command, []string{"--format", "html", "--group-by", "error,url"})
 		if page := clitest.OK(t, args...); strings.Contains(page, "PLANTED") || !strings.Contains(page, "HTTP 400 Bad Request, http") {
 			t.Errorf("%s: %s", command[0], reportData(t, page))
 		}

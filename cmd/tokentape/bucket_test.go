@@ -170,7 +170,8 @@ func TestABucketReadsAsAFolderDoes(t *testing.T) {
 	}
 	s.put("run1/cut.parquet", noisyTape(t, "", 1<<20, inMarch(1, 0, 0))[:1<<19])
 	got := clitest.Run(t, "analyze", "s3://tapes/run1/", "--since", "2000-01-01T00:00Z")
-	if clitest.Contains(t, got.Stderr, "skipped s3://tapes/run1/cut.parquet", "footer"); got.Status != 3 {
+	clitest.Contains(t, got.Stderr, "skipped s3://tapes/run1/cut.parquet", "footer")
+	if got.Status != 3 {
 		t.Errorf("exit status %d with a damaged object", got.Status)
 	}
 }
@@ -243,7 +244,8 @@ func TestBucketTroubleGetsAClearMessage(t *testing.T) {
 	expect := func(path, want string) {
 		t.Helper()
 		got := clitest.Run(t, "analyze", path)
-		if clitest.Contains(t, got.Stderr, want); got.Status != 2 || strings.Count(got.Stderr, "\n") != 1 || strings.Contains(got.Stderr, "PLANTED") {
+		clitest.Contains(t, got.Stderr, want)
+		if got.Status != 2 || strings.Count(got.Stderr, "\n") != 1 || strings.Contains(got.Stderr, "PLANTED") {
 			t.Errorf("%s: exit status %d and:\n%s", path, got.Status, got.Stderr)
 		}
 	}
@@ -289,7 +291,8 @@ func TestAFailingStoreIsNotTakenForDamage(t *testing.T) {
 	}
 	breakRowGroup(100)
 	got := clitest.Run(t, "analyze", "s3://tapes", "--since", "2026-01-01T00:00Z")
-	if clitest.Contains(t, got.Stderr, "s3://tapes/b.parquet: no proper answer from"); got.Status != 2 || got.Stdout != "" {
+	clitest.Contains(t, got.Stderr, "s3://tapes/b.parquet: no proper answer from")
+	if got.Status != 2 || got.Stdout != "" {
 		t.Errorf("exit status %d and:\n%s", got.Status, got.Stdout)
 	}
 }
@@ -313,7 +316,8 @@ func TestShardsDivideTheFiles(t *testing.T) {
 			ids := listedIDs(t, dir, "--shard", fmt.Sprint(i, "/5"), "--shard-by", by)
 			all, whole, largest = append(all, ids...), whole && len(ids)%3 == 0, max(largest, len(ids))
 		}
-		if slices.Sort(all); !slices.Equal(all, listedIDs(t, dir)) || whole != keepsRecorders || largest == 12 {
+		slices.Sort(all)
+		if !slices.Equal(all, listedIDs(t, dir)) || whole != keepsRecorders || largest == 12 {
 			t.Errorf("by %s: at most %d in a shard, whole recorders %v, in all %q", by, largest, whole, all)
 		}
 	}

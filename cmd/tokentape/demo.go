@@ -31,7 +31,8 @@ the new tape, and leave it to explore.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if dir == "" {
-				if dir, err = os.MkdirTemp("", "tokentape-demo-"); err != nil {
+				dir, err = os.MkdirTemp("", "tokentape-demo-")
+				if err != nil {
 					return fmt.Errorf("%w; name a folder with --out", err)
 				}
 			}

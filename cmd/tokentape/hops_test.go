@@ -49,7 +49,7 @@ func TestHopsOfTheSimulatedGateway(t *testing.T) {
 		t.Skip("the cases are absent")
 	}
 	got := clitest.OK(t, "compare", "--hops", filepath.Join(dir, "outer.parquet"), filepath.Join(dir, "inner.parquet"), "--format", "json")
-	for _, path := range strings.Fields("paired only_outer only_inner retried changed.text changed.finish_reason changed.usage changed.mode added_ttft_ms.p50") {
+	for path := range strings.FieldsSeq("paired only_outer only_inner retried changed.text changed.finish_reason changed.usage changed.mode added_ttft_ms.p50") {
 		if got, want := fmt.Sprintf("%.2f", gjson.Get(got, path).Num), fmt.Sprintf("%.2f", gjson.GetBytes(expected, path).Num); got != want {
 			t.Errorf("%s is %s, want %s", path, got, want)
 		}

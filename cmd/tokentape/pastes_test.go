@@ -58,11 +58,12 @@ func TestAFaultIsFoundHoweverItsChunksAreWritten(t *testing.T) {
 				`[]`:                  textChunks("The", " tide", " is", " low", " today."),
 				`["cumulative-text"]`: textChunks("The", "The tide", "The tide is", "The tide is low", "The tide is low today."),
 			} {
-				report := "I get this:\n"
+				var report strings.Builder
+				report.WriteString("I get this:\n")
 				for _, chunk := range chunks {
-					report += fmt.Sprintf(form.line, form.write(chunk))
+					fmt.Fprintf(&report, form.line, form.write(chunk))
 				}
-				path := clitest.WriteFile(t, "issue.md", report)
+				path := clitest.WriteFile(t, "issue.md", report.String())
 				wantLines(t, requestFields(t, path, "text", "findings"), `"The tide is low today." `+findings)
 			}
 		})
@@ -93,11 +94,12 @@ func TestAnExcerptIsJudgedByWhatItShows(t *testing.T) {
 		"JSON may start in the gap": {`"response_format":{"type":"json_object"}`, []string{gap, words, finishChunk("stop")}, `[]`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := "```\ncurl localhost/v1/chat/completions -d '{\"stream\":true," + test.settings + "}'\n```\ngives\n```\n"
+			var report strings.Builder
+			report.WriteString("```\ncurl localhost/v1/chat/completions -d '{\"stream\":true," + test.settings + "}'\n```\ngives\n```\n")
 			for _, chunk := range test.chunks {
-				report += "data: " + chunk + "\n\n"
+				report.WriteString("data: " + chunk + "\n\n")
 			}
-			wantLines(t, requestFields(t, clitest.WriteFile(t, "issue.md", report+"```\n"), "findings"), test.want)
+			wantLines(t, requestFields(t, clitest.WriteFile(t, "issue.md", report.String()+"```\n"), "findings"), test.want)
 		})
 	}
 }

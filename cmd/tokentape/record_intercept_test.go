@@ -187,7 +187,7 @@ func startTunneller(t *testing.T, address string, asked chan<- string) string {
 		client, _, _ := http.NewResponseController(w).Hijack()
 		defer client.Close()
 		io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-		go io.Copy(client, server)
-		io.Copy(server, client)
+		go func() { _, _ = io.Copy(client, server) }()
+		_, _ = io.Copy(server, client)
 	})
 }

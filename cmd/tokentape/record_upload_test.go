@@ -116,7 +116,8 @@ func TestRetentionCountsWhatItDeletesBeforeItsUpload(t *testing.T) {
 	leaveSealed(t, dir, lastWeek, lastWeek)
 	recorder := startUploading(t, dir, "--keep-age", "1h")
 	clitest.Eventually(t, "retention", func() bool { return len(sealedIn(dir)) == 0 })
-	if recorder.Stop(os.Interrupt); inBucket() != (summary{Unknown: 1}) {
+	recorder.Stop(os.Interrupt)
+	if inBucket() != (summary{Unknown: 1}) {
 		t.Errorf("an old backlog had no chance: %+v", inBucket())
 	}
 
@@ -125,7 +126,8 @@ func TestRetentionCountsWhatItDeletesBeforeItsUpload(t *testing.T) {
 	recorder = startUploading(t, dir, "--keep-age", "1h")
 	recorder.Await("retention deleted a file that was not uploaded.*lost_exchanges=2")
 	s.serveWith(nil)
-	if recorder.Stop(os.Interrupt); inBucket() != (summary{Lost: 2, Unknown: 1}) {
+	recorder.Stop(os.Interrupt)
+	if inBucket() != (summary{Lost: 2, Unknown: 1}) {
 		t.Errorf("after an outage the bucket has %+v", inBucket())
 	}
 }

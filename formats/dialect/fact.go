@@ -174,8 +174,8 @@ type facts struct {
 
 func (out *facts) add(f Fact) { out.list = append(out.list, f) }
 
-func (out *facts) has(kind FactKind) bool {
-	return slices.ContainsFunc(out.list, func(f Fact) bool { return f.Kind == kind })
+func (out *facts) hasFailure() bool {
+	return slices.ContainsFunc(out.list, func(f Fact) bool { return f.Kind == Failure })
 }
 
 func (out *facts) say(kind FactKind, format string, args ...any) {
@@ -260,7 +260,7 @@ func (out *facts) finish(c Channel, reason value) {
 
 func (out *facts) finished(c Channel, reason string) {
 	out.add(Fact{Kind: Finish, Channel: c, Text: reason})
-	if isFailureReason(reason) && !out.has(Failure) {
+	if isFailureReason(reason) && !out.hasFailure() {
 		out.say(Failure, "the finish reason is %q", reason)
 	}
 }

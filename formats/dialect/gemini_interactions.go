@@ -107,7 +107,7 @@ func (d *interactionDecoder) conclude(interaction value, out *facts) {
 	out.count(ExtraReasoning, usage.Get("total_thought_tokens"))
 	out.count(ExtraToolInput, usage.Get("total_tool_use_tokens"))
 	status := interaction.Get("status")
-	if status.Is("failed") && !out.has(Failure) {
+	if status.Is("failed") && !out.hasFailure() {
 		out.say(Failure, "the interaction's status is failed")
 	}
 	out.finish(Channel{}, status)

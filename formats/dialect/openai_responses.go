@@ -150,11 +150,12 @@ func (d *responsesDecoder) stream(event value, kind string, out *facts) {
 	case "done":
 		out.snapshot(c, event.Get(stream.whole))
 	case "delta":
-		if !item.isOpen {
+		switch {
+		case !item.isOpen:
 			out.say(OutOfOrder, "response.%s is for an item that is not open", kind)
-		} else if item.kind != stream.item && item.kind != "" {
+		case item.kind != stream.item && item.kind != "":
 			out.say(OutOfOrder, "response.%s is for an item of type %s", kind, item.kind)
-		} else if family == "output_text" && !item.hasPart {
+		case family == "output_text" && !item.hasPart:
 			out.say(OutOfOrder, "response.%s is for an item that had no content_part.added", kind)
 		}
 		if _, begun := item.firstParts[c.Type]; !begun {

@@ -86,7 +86,7 @@ func (r *Reader) Read(e *framing.Event) []Fact {
 		return out.list
 	}
 	out.commonFailure(event)
-	if e.Defect != "" && out.has(Failure) {
+	if e.Defect != "" && out.hasFailure() {
 		out.list = out.list[1:] // servers drop the framing when they fail, and the failure is the cause
 	}
 	r.decode(event, out)
@@ -168,7 +168,7 @@ func (r *Reader) noteServiceTier(event value) {
 // compareID reports the first change of the id that every event repeats. Reading the id pins it, so an
 // event with another one is parsed. After that it is left unread, and such events take the shortcut again.
 func (r *Reader) compareID(id value) {
-	if !id.HasText() || id.Is(r.ResponseID) || r.out.has(Failure) {
+	if !id.HasText() || id.Is(r.ResponseID) || r.out.hasFailure() {
 		return
 	}
 	r.idChanged = true

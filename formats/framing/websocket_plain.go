@@ -32,8 +32,7 @@ func WithoutSocketExtensions(headers tape.Headers) tape.Headers {
 // IsWholeSocket reports whether all that the server sent on a WebSocket can be read as messages.
 func IsWholeSocket(x *tape.Exchange) bool {
 	socket := OpenSocket(x)
-	for range socket.Messages() {
-	}
+	socket.Messages()(func(RecordedMessage) bool { return true }) // only how they end matters
 	return !socket.LeftUnread() && !socket.ServerPending()
 }
 

@@ -17,11 +17,12 @@ func TestYAMLAliasesRepeatOnlyUpToTheLimit(t *testing.T) {
 }
 
 func TestYAMLAliasTreesAndCyclesCostOnlyTheirInteraction(t *testing.T) {
-	tree := "&a0 [x]"
+	var tree strings.Builder
+	tree.WriteString("&a0 [x]")
 	for level := range 40 {
-		tree += fmt.Sprintf(", &a%d [*a%d, *a%d]", level+1, level, level)
+		fmt.Fprintf(&tree, ", &a%d [*a%d, *a%d]", level+1, level, level)
 	}
-	for _, body := range []string{"[" + tree + "]", "&cycle [*cycle]"} {
+	for _, body := range []string{"[" + tree.String() + "]", "&cycle [*cycle]"} {
 		r := readText(t, "interactions:\n- {request: {method: GET}, response: {code: 200, body: "+body+"}}\n"+lastInteraction)
 		equal(t, bodies(r), []string{"last"})
 		contains(t, r.notices, "interaction 1: it was skipped")

@@ -161,7 +161,8 @@ func (f *Follower) newsOfJournal(file *followedFile) iter.Seq2[*tape.Exchange, e
 		}
 		if file.tail == nil {
 			var err error
-			if file.tail, err = openTail(f.dir, file.name); err != nil {
+			file.tail, err = openTail(f.dir, file.name)
+			if err != nil {
 				file.isDone = true
 				yield(nil, err)
 				return

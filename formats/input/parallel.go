@@ -67,7 +67,8 @@ type job[T any] struct {
 	batches chan []result[T]
 }
 
-// A result is a processed exchange, or else a part or an error for the collector.
+// A result is a processed exchange or an error. Or it is one part of a long exchange
+// that was recorded in several, which the collector joins before it is processed.
 type result[T any] struct {
 	value T
 	part  Entry

@@ -78,7 +78,8 @@ func TestDamageToAnyByteCostsOnlyItsRecordAndShows(t *testing.T) {
 		damaged := bytes.Clone(file)
 		damaged[at] ^= 0x40
 		want := describe(records...)
-		if hit, _ := slices.BinarySearch(ends, at+1); at > firstLine {
+		hit, _ := slices.BinarySearch(ends, at+1)
+		if at > firstLine {
 			want = slices.Delete(want, hit, hit+1)
 		}
 		if got, errs := scan(damaged); !slices.Equal(got, want) || len(errs) != 1 {

@@ -82,11 +82,12 @@ func (r *fileReader) readPcap() error {
 	reader.SetSnaplen(maxPacket) // it sizes buffers by what the file claims
 	for !r.collector.stopped {
 		data, info, err := reader.ZeroCopyReadPacketData()
-		if errors.Is(err, io.EOF) && info.CaptureLength > 0 {
+		switch {
+		case errors.Is(err, io.EOF) && info.CaptureLength > 0:
 			return io.ErrUnexpectedEOF
-		} else if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
 			return err
 		}
 		r.frames++

@@ -98,9 +98,11 @@ func (r *fileReader) readPcapng() error {
 		data, info, err := reader.ZeroCopyReadPacketData()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
-		} else if info.Timestamp.IsZero() {
+		}
+		if info.Timestamp.IsZero() {
 			return errNoTime
 		}
 		r.frames++

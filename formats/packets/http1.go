@@ -121,7 +121,7 @@ func (h *http1) beginResponse(head *bufio.Reader, at time.Time) error {
 		return nil
 	}
 	c := h.calls[0]
-	response, err := http.ReadResponse(head, &http.Request{Method: c.method})
+	response, err := http.ReadResponse(head, &http.Request{Method: c.method}) //nolint:bodyclose // only the head is given to it
 	if err != nil {
 		return errBadHead
 	}

@@ -92,8 +92,9 @@ func (f *frames) get(id uint32, path string) *frames {
 	return f.headers(id, true, ":method=GET", ":path="+path)
 }
 
-func (f *frames) data(id uint32, end bool, data string) *frames {
-	_ = f.WriteDataPadded(id, end, []byte(data), make([]byte, 2))
+// data is on the first stream.
+func (f *frames) data(end bool, data string) *frames {
+	_ = f.WriteDataPadded(1, end, []byte(data), make([]byte, 2))
 	return f
 }
 
@@ -109,13 +110,13 @@ func overHTTP2(play func(c *conn, client, server *frames)) func(*wire) {
 var http2Scenarios = []scenario{
 	{"gRPC, whose server speaks first", overHTTP2(func(c *conn, client, server *frames) {
 		c.send(Server, server.take())
-		c.send(Client, client.headers(1, false, ":method=POST", ":path=/Infer").data(1, false, "q").take())
-		c.send(Server, server.headers(1, false, ":status=103").headers(1, false, ":status=200").data(1, false, "a").take())
+		c.send(Client, client.headers(1, false, ":method=POST", ":path=/Infer").data(false, "q").take())
+		c.send(Server, server.headers(1, false, ":status=103").headers(1, false, ":status=200").data(false, "a").take())
 		c.send(Server, server.headers(1, true, "grpc-status=0").take())
 	}), []string{"POST /Infer@2 >q@2 200@3 <a@3 completemap[Grpc-Status:[0]]@4"}, nil},
 	{"each packet of a frame has its own time", overHTTP2(func(c *conn, client, server *frames) {
 		c.send(Client, client.get(1, "/").take())
-		all := server.headers(1, false, ":status=200").data(1, true, "ab").take()
+		all := server.headers(1, false, ":status=200").data(true, "ab").take()
 		c.send(Server, all[:len(all)-3], all[len(all)-3:])
 	}), []string{"GET /@1 200@2 <a@2 <b@3 complete@3"}, nil},
 	{"a push and a larger table", overHTTP2(func(c *conn, client, server *frames) {
@@ -153,8 +154,8 @@ func TestPacketsMayEndAnywhere(t *testing.T) {
 	conversations := [][2]string{
 		{"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + chunk("ask") + chunk(""), "HTTP/1.1 100 Continue\r\n\r\n" + streamHead + chunk("ans") + chunk("wer") + chunk("")},
 		{
-			newFrames(http2.ClientPreface).headers(1, false, ":method=POST", ":path=/").data(1, true, "ask").take(),
-			newFrames("").headers(1, false, ":status=200").data(1, false, "ans").data(1, true, "wer").take(),
+			newFrames(http2.ClientPreface).headers(1, false, ":method=POST", ":path=/").data(true, "ask").take(),
+			newFrames("").headers(1, false, ":status=200").data(false, "ans").data(true, "wer").take(),
 		},
 	}
 	for _, said := range conversations {

@@ -147,9 +147,9 @@ func (k *recordKey) open(buffer, record []byte) (kind byte, plain []byte, ok boo
 		return header[0], plain, true
 	}
 	// The real type follows the content, and is itself followed by zeros.
-	for end := len(plain) - 1; end >= 0; end-- {
-		if plain[end] != 0 {
-			return plain[end], plain[:end], true
+	for end, contentType := range slices.Backward(plain) {
+		if contentType != 0 {
+			return contentType, plain[:end], true
 		}
 	}
 	return 0, nil, false

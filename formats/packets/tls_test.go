@@ -93,11 +93,11 @@ func TestTLS(t *testing.T) {
 	} {
 		w, log := overTLS(t, c[0], c[1])
 		wantAnswers(t, w.read(Options{Keys: keysOf(log)}))
-		var wrong string
+		var wrong strings.Builder
 		for line := range strings.Lines(log) {
-			wrong += line[:len(line)-9] + "00000000\n"
+			wrong.WriteString(line[:len(line)-9] + "00000000\n")
 		}
-		for _, log := range []string{"", wrong} {
+		for _, log := range []string{"", wrong.String()} {
 			read := w.read(Options{Keys: keysOf(log)})
 			if len(read.lines) > 0 || !slices.Equal(read.gaps, []Gap{NoKeys, NoKeys}) {
 				t.Errorf("%x with keys %q: %d exchanges, and gaps %v", c, log, len(read.lines), read.gaps)

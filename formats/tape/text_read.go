@@ -26,7 +26,7 @@ func ReadText(r io.Reader) iter.Seq2[*Exchange, error] {
 		for {
 			text, err := rows.next()
 			reader.position = rows.position
-			goOn := true
+			var goOn bool
 			switch {
 			case err == nil:
 				goOn = reader.read(text)

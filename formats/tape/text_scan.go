@@ -92,7 +92,7 @@ func (s *rowScanner) nextLine() ([]byte, error) {
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 			pieces = append(pieces, bytes.Clone(piece))
-		case err != nil && (err != io.EOF || len(piece)+len(pieces) == 0): //nolint:errorlint // a wrapped EOF is a cut
+		case err != nil && (err != io.EOF || len(piece)+len(pieces) == 0): // a wrapped EOF is a cut
 			return nil, err
 		case pieces == nil:
 			return piece, nil

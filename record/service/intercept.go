@@ -98,10 +98,12 @@ func (i *intercepting) start() error {
 	if err != nil {
 		return err
 	}
-	if i.trustDir, err = os.MkdirTemp("", "tokentape-trust-"); err != nil {
+	i.trustDir, err = os.MkdirTemp("", "tokentape-trust-")
+	if err != nil {
 		return err
 	}
-	if i.environment, err = child.ThroughProxy(origin, authority, i.trustDir); err != nil {
+	i.environment, err = child.ThroughProxy(origin, authority, i.trustDir)
+	if err != nil {
 		return errors.Join(err, os.RemoveAll(i.trustDir))
 	}
 	go func() { i.fail(i.front.Serve(i.listener)) }()
@@ -200,7 +202,8 @@ func (i *intercepting) targetFor(scheme string, address *url.URL) (*target, erro
 		options.TLS = &tls.Config{Certificates: []tls.Certificate{i.leaf}}
 	}
 	var err error
-	if t.proxy, err = record.NewProxy(i.recorder, origin, options); err != nil {
+	t.proxy, err = record.NewProxy(i.recorder, origin, options)
+	if err != nil {
 		return nil, err
 	}
 	go func() { _ = t.proxy.Serve(t.tunnels) }() // that listener ends only by being closed

@@ -63,7 +63,7 @@ func (r *Report) Write(w io.Writer) {
 	for _, status := range slices.Sorted(maps.Keys(r.Statuses)) {
 		result := fmt.Sprint("with status ", status)
 		if status == 0 {
-			result = "cut or timed out"
+			result = "cut, stopped or timed out"
 		}
 		results = append(results, printable.Number(r.Statuses[status])+" "+result)
 	}

@@ -98,7 +98,8 @@ func (s spelling) replace(change func(rune) rune) {
 	for i := 0; i < len(s.bytes); {
 		old, size := s.at(i)
 		r := change(old)
-		switch to := s.bytes[i:i]; {
+		to := s.bytes[i:i]
+		switch {
 		case r == old:
 		case r < 0:
 			s.bytes[i] = byte(-r)

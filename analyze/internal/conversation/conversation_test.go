@@ -110,7 +110,8 @@ func TestCacheBreaksNameTheFirstThingThatChanged(t *testing.T) {
 		if b := linksOf(first, second)["second"].Break; b != nil {
 			got = fmt.Sprintf("%s %s %d", b.Cause, b.At, b.Tokens)
 		}
-		if want, _, _ = strings.Cut(want, ","); got != want {
+		want, _, _ = strings.Cut(want, ",")
+		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

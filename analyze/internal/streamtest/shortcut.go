@@ -47,11 +47,12 @@ func (c *ShortcutChecker) Compare(t testing.TB, x *tape.Exchange) {
 	t.Helper()
 	everything := func(r *stream.Reader) string {
 		streams := r.Read(x)
-		text := Meaning(streams)
+		var text strings.Builder
+		text.WriteString(Meaning(streams))
 		for _, s := range streams {
-			text += fmt.Sprintln(s.Events)
+			fmt.Fprintln(&text, s.Events)
 		}
-		return text
+		return text.String()
 	}
 	fast := everything(&c.fast)
 	slow := everything(&c.slow)

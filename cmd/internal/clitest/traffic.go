@@ -99,15 +99,15 @@ func (s *madeUpServer) generate(x *tape.Exchange, wait time.Duration) {
 	first := wait + prefill + time.Duration(s.around(6e6, 0.4))
 	at := first
 	fault := s.random.IntN(1000)
-	text := ""
+	var text strings.Builder
 	send := func(data string) {
 		x.Chunks = append(x.Chunks, tape.Chunk{Offset: tape.At(at), Data: []byte("data: " + data + "\n\n")})
 	}
 	for n := range output {
 		piece := " " + words[n%len(words)]
-		text += piece
+		text.WriteString(piece)
 		if fault < cumulativeBelow {
-			piece = text
+			piece = text.String()
 		}
 		if n > 0 {
 			at += time.Duration(s.around(float64(s.Step)*(1+busy), 0.15))

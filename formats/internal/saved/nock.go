@@ -117,7 +117,8 @@ func addNock(sink *source.Sink, definition literal.Value) error {
 	isCompressed := x.Response.Headers.Get("content-encoding") != "" && response.Kind == literal.List
 	switch {
 	case isCompressed || definition.Get("responseIsBinary").Text == "true":
-		if body, err = fromHex(response); err != nil {
+		body, err = fromHex(response)
+		if err != nil {
 			return fmt.Errorf("its body is not hexadecimal: %w", err)
 		}
 	case !response.IsText(): // nock parsed it

@@ -74,13 +74,19 @@ func (r *progress) add(p *piece) {
 	r.time = max(r.time, p.time.Num)
 }
 
+// separationFrom takes the other lines of a log, between two that it printed, for nothing.
+func (r *progress) separationFrom(p *piece) separation {
+	between := r.last.separation(p.place)
+	if between == byProse && p.printed && p.track == r.last.track && p.omissions == r.last.omissions {
+		return adjacent
+	}
+	return between
+}
+
 // isFollowedBy reports whether p starts another response. In doubt it does not,
 // since a server that goes on after its ending must be found out.
 func (r *progress) isFollowedBy(p *piece) bool {
-	between := r.last.separation(p.place)
-	if between == byProse && p.printed && p.track == r.last.track && p.omissions == r.last.omissions {
-		between = adjacent // the other lines of a log
-	}
+	between := r.separationFrom(p)
 	bothHaveIDs := r.id != "" && p.id != ""
 	sameID := bothHaveIDs && r.id == p.id
 	otherID := bothHaveIDs && r.id != p.id

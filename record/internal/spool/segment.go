@@ -152,6 +152,7 @@ func (seg *Segment) retire() {
 	}
 }
 
+// roll is retire for a caller that does not hold the mutex.
 func (seg *Segment) roll() {
 	seg.spool.mu.Lock()
 	defer seg.spool.mu.Unlock()

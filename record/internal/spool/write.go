@@ -60,11 +60,13 @@ func (seg *Segment) writeWithRetries(data []byte) error {
 	if !seg.file.isEmpty() {
 		seg.roll() // the trouble may be this file's alone
 	}
-	for giveUp := time.Now().Add(seg.spool.config.RetryFor); err != nil; err = seg.file.append(data) {
+	giveUp := time.Now().Add(seg.spool.config.RetryFor)
+	for err != nil {
 		if time.Now().After(giveUp) || seg.spool.isClosing() {
 			return err
 		}
 		time.Sleep(retryEvery)
+		err = seg.file.append(data)
 	}
 	log.Info("the journal can be written again")
 	return nil

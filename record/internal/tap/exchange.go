@@ -100,7 +100,7 @@ func (x *Exchange) SentAt(at time.Duration) {
 	}
 }
 
-// Waited notes that the client has been handed bytes since an earlier [Exchange.Now].
+// Waited adds to the time that a slow client has blocked the exchange. Since is [Exchange.Now] from before the write to it.
 func (x *Exchange) Waited(since time.Duration) {
 	// Handing over takes microseconds even when the client is keeping up.
 	const noWait = time.Millisecond

@@ -108,7 +108,7 @@ func (w *writer) lose(d Direction, at time.Duration, n int, cause string) {
 	}
 	gap.cause = fmt.Sprintf("the rest of the %s body was not recorded: %s", bodyNames[d], cause)
 	gap.loss = new(w.nextRecord(journal.Loss, at, journal.Details{Error: gap.cause}))
-	w.note(*gap.loss)
+	w.writeDetails(*gap.loss)
 }
 
 // settleLoss writes the loss again, now with its size.
@@ -151,7 +151,7 @@ func (w *writer) requestRecord() journal.Record {
 
 func (w *writer) noteResponse() {
 	r := w.response
-	w.note(w.nextRecord(journal.Response, r.Offset.Duration, journal.Details{Status: r.Status, Headers: journalHeaders(r.Headers)}))
+	w.writeDetails(w.nextRecord(journal.Response, r.Offset.Duration, journal.Details{Status: r.Status, Headers: journalHeaders(r.Headers)}))
 }
 
 func (w *writer) noteEnd(end *tape.End) {
@@ -167,7 +167,7 @@ func (w *writer) noteEnd(end *tape.End) {
 			details.BlockedNS = new(int64(w.waits.blocked))
 		}
 	}
-	w.note(w.nextRecord(journal.End, end.Offset.Duration, details))
+	w.writeDetails(w.nextRecord(journal.End, end.Offset.Duration, details))
 }
 
 func journalHeaders(headers tape.Headers) []journal.Header {
@@ -191,7 +191,8 @@ func encode(details journal.Details) []byte {
 	return data
 }
 
-func (w *writer) note(r journal.Record) {
+// writeDetails writes a record that is not a chunk.
+func (w *writer) writeDetails(r journal.Record) {
 	if w.segment != nil {
 		w.segment.Note(r)
 	}

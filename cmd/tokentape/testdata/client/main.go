@@ -41,7 +41,8 @@ func main() {
 	text := ""
 	for events.Scan() {
 		data, isData := strings.CutPrefix(events.Text(), "data:")
-		if data = strings.TrimSpace(data); isData && data != "[DONE]" {
+		data = strings.TrimSpace(data)
+		if isData && data != "[DONE]" {
 			text = add(text, data)
 		}
 	}
