@@ -26,6 +26,8 @@ type Findings struct {
 	Failures Failures `json:"failures"`
 
 	hasGenerations bool
+	// firstUnchecked is the first of a known dialect that says why it could not be checked.
+	firstUnchecked *analyze.Request
 	causes         causeTally
 	ignored        []string
 	suggester      run.Suggester
@@ -85,6 +87,9 @@ func (f *Findings) addCoverage(r *analyze.Request) {
 		f.Excerpts++
 	case len(r.Findings) == 0 && (!isKnown || r.Result == analyze.Interrupted):
 		f.Unchecked++
+		if isKnown && r.Error != nil && f.firstUnchecked == nil {
+			f.firstUnchecked = r
+		}
 	}
 }
 

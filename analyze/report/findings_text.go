@@ -85,6 +85,9 @@ func (f *Findings) writeTotals(w io.Writer, style Style) {
 	if f.Unchecked > 0 {
 		writeParagraph(w, "Could not check "+printable.Count(f.Unchecked, "exchange")+" in no known dialect or not recorded in full; tokentape requests lists them.")
 	}
+	if r := f.firstUnchecked; r != nil {
+		writeParagraph(w, printable.Line(r.Name()+" is one: "+printable.Head(*r.Error, 200))+".")
+	}
 }
 
 // kinds counts the kinds of finding at each level, consequences included.

@@ -80,3 +80,10 @@ func TestCheckTakesItsFormatFromTheExtension(t *testing.T) {
 	}
 	wantValues(t, string(written), `findings.0.id="truncated-stream"`)
 }
+
+func TestCheckSaysWhyARequestCouldNotBeChecked(t *testing.T) {
+	tape := clitest.WriteFile(t, "tape.jsonl", `{"exchange":"e","kind":"request","method":"POST","target":"/v1/chat/completions"}
+{"exchange":"e","kind":"response","status":200}
+{"exchange":"e","kind":"end","outcome":"interrupted","error":"the recorder stopped"}`)
+	clitest.Contains(t, clitest.OK(t, "check", tape), "Could not check 1 exchange", "e is one: ", "the recorder stopped")
+}
