@@ -22,13 +22,15 @@ type Reader struct {
 	// ParseEvery turns off the shortcut for events that are alike, to test it.
 	ParseEvery bool
 
-	splitter framing.Splitter
-	events   dialect.Reader
-	request  jsonview.Doc
-	scratch  jsonview.Doc
-	shapes   shapes
-	stream   Stream
-	streams  []*Stream
+	// reserveAt is the chunk at which room is made for the rest of a long stream.
+	reserveAt int
+	splitter  framing.Splitter
+	events    dialect.Reader
+	request   jsonview.Doc
+	scratch   jsonview.Doc
+	shapes    shapes
+	stream    Stream
+	streams   []*Stream
 	// outline is set during a call of Outline.
 	outline *Outline
 }
@@ -124,13 +126,14 @@ func (r *Reader) split(s *Stream, visit func(e *framing.Event, chunk int)) {
 	}
 	r.splitter.Reset(s.Framing)
 	asReceived := s.chunksAreAsReceived()
-	reserveAt := chunksBeforeReserving(s.Chunks)
-	for i := range s.Chunks {
+	r.reserveAt = chunksBeforeReserving(s.Chunks)
+	for i := 0; i < len(s.Chunks); i++ {
 		chunk := &s.Chunks[i]
-		if i == reserveAt {
+		if i == r.reserveAt {
 			s.reserveRest()
 		}
-		if r.takeAlike(s, i) {
+		if taken := r.takeAlike(s, i); taken > 0 {
+			i += taken - 1
 			continue
 		}
 		r.splitter.Write(chunk.Data)
@@ -185,21 +188,6 @@ func (r *Reader) readTensorReply(s *Stream) {
 		}
 		r.take(s, e, chunk)
 	})
-}
-
-// takeAlike is the common case: a chunk that is one event, like the last in all but its text.
-func (r *Reader) takeAlike(s *Stream, chunk int) bool {
-	data := s.Chunks[chunk].Data
-	payload, ok := r.splitter.Unwrap(data)
-	if !ok {
-		return false
-	}
-	facts, ok := r.events.ReadAlike(payload)
-	if ok {
-		start, end := r.splitter.Skip(data)
-		s.apply(s.addEvent(start, end, chunk), facts, nil)
-	}
-	return ok
 }
 
 // take decodes one event.

@@ -23,7 +23,11 @@ func (s *Stream) Pace(withReasoning bool, gaps *[]float64) Pace {
 	if len(s.Choices) > len(onStack) {
 		latest = make([]int32, len(s.Choices))
 	}
-	var firstChunk int32
+	var first, last *Event
+	var found []float64
+	if gaps != nil {
+		found = *gaps
+	}
 	for _, o := range s.Outputs {
 		c := s.Channels[o.Channel]
 		previous := latest[c.choice] - 1
@@ -32,13 +36,11 @@ func (s *Stream) Pace(withReasoning bool, gaps *[]float64) Pace {
 		}
 		latest[c.choice] = o.Event + 1
 		e := &s.Events[o.Event]
-		if pace.Events == 0 {
-			pace.First = e.At
-			firstChunk = e.Chunk
+		if first == nil {
+			first = e
 		}
+		last = e
 		pace.Events++
-		pace.Last = e.At
-		pace.OneChunk = e.Chunk == firstChunk
 		if previous == NoEvent {
 			pace.Choices++
 			continue
@@ -46,8 +48,16 @@ func (s *Stream) Pace(withReasoning bool, gaps *[]float64) Pace {
 		gap := e.At - s.Events[previous].At
 		pace.Spans += gap
 		if gaps != nil {
-			*gaps = append(*gaps, float64(gap)/float64(time.Millisecond))
+			found = append(found, float64(gap)/float64(time.Millisecond))
 		}
+	}
+	if gaps != nil {
+		*gaps = found
+	}
+	if first != nil {
+		pace.First = first.At
+		pace.Last = last.At
+		pace.OneChunk = first.Chunk == last.Chunk
 	}
 	return pace
 }

@@ -23,7 +23,7 @@ const (
 )
 
 var workloads = []workload{
-	{"vLLM chat", chatPath, chatEvents(func(*author, int) string { return "" }), chatText, chatCount, 0.5},
+	{"vLLM chat", chatPath, chatEvents(func(*author, int) string { return "" }), chatText, chatCount, 0.4},
 	{"running usage", chatPath, chatEvents(func(_ *author, i int) string { return "," + chatUsage(i+1) }), chatText, chatCount, 1},
 	{"OpenAI obfuscation", chatPath, chatEvents(obfuscation), chatText, chatCount, 1},
 	{"Anthropic padding", "/v1/messages", anthropicEvents, "$.delta.text", "$.usage.output_tokens", 1},

@@ -41,6 +41,9 @@ func (s *Splitter) Skip(chunk []byte) (start, end int64) {
 	return start, s.offset - int64(s.last.after)
 }
 
+// PayloadStart returns where the payload began in the chunk that Unwrap last accepted.
+func (s *Splitter) PayloadStart() int { return len(s.last.prefix) }
+
 func (s *Splitter) examine() {
 	v, e := &s.last, &s.event
 	v.examined = true

@@ -42,6 +42,31 @@ func (d *Doc) Match(data []byte) bool {
 	}
 }
 
+// SoleDifference reports whether v is a string, and all that has differed between the documents
+// that matched. If so, any of them is the same bytes before it and after it, of which it returns the sizes.
+func (v Value) SoleDifference() (before, after int, isSole bool) {
+	if v.Kind() != String || len(v.doc.holes) != 1 || v.doc.nodes[v.index].hole != 1 {
+		return 0, 0, false
+	}
+	h := &v.doc.holes[0]
+	return int(h.start), len(v.doc.text) - int(h.end), len(h.current) > len(`""`)
+}
+
+// AppendQuoted appends the text of a JSON string. It reports false unless quoted is exactly one, and that is valid and not empty.
+func AppendQuoted(to, quoted []byte) (_ []byte, isText bool) {
+	if len(quoted) <= len(`""`) || quoted[0] != '"' {
+		return to, false
+	}
+	switch end, found := scanString(quoted, 0); {
+	case end != len(quoted) || found&^escaped != 0:
+		return to, false
+	case found == escaped:
+		return appendUnescaped(to, quoted[1:end-1]), true
+	default:
+		return append(to, quoted[1:end-1]...), true
+	}
+}
+
 // compare fills the holes from data. On failure it returns the position in the
 // document at which data differs, or -1 if a hole could not be filled.
 func (d *Doc) compare(data []byte) (differs int, ok bool) {

@@ -47,6 +47,8 @@ type node struct {
 	keyEnd     int32
 	next       int32 // the first node that is not a descendant
 	length     int32 // of an array or object
+	// keyBits has the keyBit of each of an object's keys. Most keys that are asked for are absent, and this shows it at once.
+	keyBits uint64
 }
 
 // A Doc holds one document at a time. The zero value is ready to use.
@@ -169,6 +171,7 @@ func (d *Doc) parseContainer(start, depth int, kind Kind, closer byte) (int, err
 	self, text := len(d.nodes), d.text
 	d.nodes = append(d.nodes, node{kind: kind, start: int32(start)})
 	at, length := skipSpace(text, start+1), int32(0)
+	var keyBits uint64
 	for at >= len(text) || text[at] != closer {
 		if length > 0 {
 			if at >= len(text) || text[at] != ',' {
@@ -177,6 +180,7 @@ func (d *Doc) parseContainer(start, depth int, kind Kind, closer byte) (int, err
 			at = skipSpace(text, at+1)
 		}
 		var err error
+		member := len(d.nodes)
 		if kind == Object {
 			at, err = d.parseMember(at, depth)
 		} else {
@@ -185,12 +189,29 @@ func (d *Doc) parseContainer(start, depth int, kind Kind, closer byte) (int, err
 		if err != nil {
 			return 0, err
 		}
+		keyBits |= d.keyBitsOf(&d.nodes[member])
 		at = skipSpace(text, at)
 		length++
 	}
 	n := &d.nodes[self]
 	n.end, n.next, n.length = int32(at+1), int32(len(d.nodes)), length
+	n.keyBits = keyBits
 	return at + 1, nil
+}
+
+func (d *Doc) keyBitsOf(member *node) uint64 {
+	if member.keyEscaped {
+		return math.MaxUint64
+	}
+	return keyBit(d.text[member.keyStart:member.keyEnd])
+}
+
+// keyBit is a hash of a key, as one bit of 64.
+func keyBit[Text string | []byte](key Text) uint64 {
+	if len(key) == 0 {
+		return 1
+	}
+	return 1 << ((uint(key[0]) + 7*uint(len(key))) % 64)
 }
 
 func (d *Doc) parseMember(at, depth int) (int, error) {

@@ -39,7 +39,7 @@ func (v Value) Or(other Value) Value {
 
 // Get returns an object's member. Of repeated keys the first counts.
 func (v Value) Get(key string) Value {
-	if v.Kind() != Object {
+	if v.Kind() != Object || v.doc.nodes[v.index].keyBits&keyBit(key) == 0 {
 		return Value{}
 	}
 	nodes, text := v.doc.nodes, v.doc.text
