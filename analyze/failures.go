@@ -35,7 +35,7 @@ func (r *Request) FailureCause() string {
 	}
 	switch {
 	case r.Benchmark != nil:
-		return "error in the benchmark"
+		return "error that the benchmark saw"
 	case r.Status == nil:
 		return "no response"
 	default:

@@ -31,6 +31,7 @@ type episode struct {
 	lookups   []lookup
 	// cameWithBurst means that one sender's burst began the episode.
 	cameWithBurst bool
+	burstSender   attribute
 }
 
 func newEpisode(c *cause, f *fleet, hits []hit) *episode {

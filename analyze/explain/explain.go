@@ -125,6 +125,19 @@ func (t *Timeline) Explain(options Options) *Explanation {
 	return x
 }
 
+// sayBystanders tells how much of the harm of a burst fell on others than its sender.
+func (e *episode) sayBystanders(all []hit) {
+	if !e.cameWithBurst {
+		return
+	}
+	others := those(all, func(h hit) bool { return !h.has(e.burstSender) })
+	if len(others) == 0 {
+		e.say("Only that sender's own requests were delayed.")
+		return
+	}
+	e.say("Of other senders, %s lost %s in all.", count(len(requestsOf(others)), "request"), seconds(addedBy(others)))
+}
+
 // report words an episode for the chosen requests, and says whether any of them suffered from it or caused it.
 func (e *episode) report(suggest run.Suggester) (Episode, bool) {
 	t := e.fleet.timeline
@@ -134,6 +147,7 @@ func (e *episode) report(suggest run.Suggester) (Episode, bool) {
 		return Episode{}, false
 	}
 	e.sayFollowers()
+	e.sayBystanders(all)
 	affected := requestsOf(hits)
 	if len(hits) < len(all) {
 		e.say("Counting those that were not asked about, it delayed %s by %s in all.", count(len(requestsOf(all)), "request"), seconds(addedBy(all)))

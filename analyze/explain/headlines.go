@@ -15,7 +15,7 @@ func (x *Explanation) Verdict() string {
 	case x.Judged == 0:
 		return "Too little to tell."
 	case len(x.Notes) > 0:
-		return fmt.Sprintf("No episode in %s, but see the notes.", count(x.Requests, "request"))
+		return fmt.Sprintf("No episode of slowness in %s, but read on.", count(x.Requests, "request"))
 	default:
 		return fmt.Sprintf("Nothing unusual in %s.", count(x.Requests, "request"))
 	}

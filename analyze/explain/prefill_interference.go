@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 )
 
 const prefillInterferenceID = "prefill-interference"
@@ -176,7 +177,14 @@ func describePrefillInterference(e *episode) {
 	wasRunning := func(h hit) bool { return h.first < h.by.began-h.server.normal.outputMargin()/2 }
 	slowed := requestsOf(those(e.hits, wasRunning))
 	held := requestsOf(those(e.hits, func(h hit) bool { return !wasRunning(h) }))
-	e.say("Meanwhile %s slowed or stopped, and %s waited behind them.", count(len(slowed), "running stream"), count(len(held), "new request"))
+	var harms []string
+	if len(slowed) > 0 {
+		harms = append(harms, count(len(slowed), "running stream")+" slowed or stopped")
+	}
+	if len(held) > 0 {
+		harms = append(harms, count(len(held), "new request")+" waited behind them")
+	}
+	e.say("Meanwhile %s.", strings.Join(harms, ", and "))
 	e.blameSender(readers, "the long prompts")
 	e.marked = readers
 	e.show(readers, e.culprit, atLeastAsLong(readers))

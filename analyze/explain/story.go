@@ -131,8 +131,11 @@ func (s *Story) tellOutput(r *request) {
 	case r.comesInBlocks():
 		s.say("Its %s came in %s.", count(int(r.events), "output event"), count(int(r.blocks), "block"))
 	case r.steps > 0 && n.known:
-		s.say("Its output took %s, at %s a token, where %s is normal. It was one of about %s.",
-			seconds(r.last-r.first), seconds(r.pace()), seconds(n.gap), count(int(r.load()+0.5), "stream"))
+		company := "It ran alone."
+		if streams := int(r.load() + 0.5); streams > 1 {
+			company = "It was one of about " + count(streams, "stream") + "."
+		}
+		s.say("Its output took %s, at %s a token, where %s is normal. %s", seconds(r.last-r.first), seconds(r.pace()), seconds(n.gap), company)
 	default:
 		s.say("Its output took %s.", seconds(r.last-r.first))
 	}
@@ -150,6 +153,9 @@ func (s *Story) tellOutput(r *request) {
 func (s *Story) tellDelays(r *request) {
 	for _, d := range s.Delays {
 		text := fmt.Sprintf("It lost %s to %s", seconds(d.Added), d.Cause)
+		if d.Cause == unknownID {
+			text = fmt.Sprintf("It lost %s, and the tape does not show why", seconds(d.Added))
+		}
 		if d.By != nil {
 			text += ", while the prompt of " + *d.By + " was read"
 		}

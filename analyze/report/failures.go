@@ -51,7 +51,7 @@ func totalFailed(all []analyze.Failure) (count int64) {
 
 // failuresLine names the commonest causes, as in "HTTP 502 Bad Gateway for 190, truncated-stream for 10".
 func failuresLine(all []analyze.Failure) string {
-	const shown = 3
+	const shown = 5
 	var parts []string
 	for _, f := range all[:min(len(all), shown)] {
 		parts = append(parts, f.Cause+" for "+printable.Number(f.Count))

@@ -154,3 +154,14 @@ func TestReproRunsAWebSocketClient(t *testing.T) {
 		clitest.OK(t, "replay", out, "--speed", "0", "--", client, "none")
 	}
 }
+
+func TestReproPrefersTheClientsOwnBugToAStreamThatTheServerCut(t *testing.T) {
+	cut := clitest.WriteFile(t, "cut.jsonl", `{"exchange":"cut","kind":"request","method":"POST","target":"/v1/chat/completions","data":"{\"stream\":true}"}
+{"exchange":"cut","kind":"response","status":200}
+{"exchange":"cut","kind":"chunk","data":"data: {\"object\":\"chat.completion.chunk\",\"choices\":[{\"delta\":{\"content\":\"Hi\"}}]}\n\n"}
+{"exchange":"cut","kind":"end","outcome":"upstream_error"}`)
+	out := filepath.Join(t.TempDir(), "bug.jsonl")
+	got := clitest.Run(t, "repro", cut, chatStream(t, 15, false), "--expect-text", "--shape", "split-characters", "-o", out,
+		"--", buildClient(t, "client"), "decodes-each-read")
+	clitest.Contains(t, got.Stdout, "a read ends inside the character")
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tokentape/tokentape/formats/printable"
 	"github.com/tokentape/tokentape/formats/tape"
@@ -45,19 +46,23 @@ type trial struct {
 }
 
 // plan orders the trials so that a failure that is surely the client's comes first.
-func (s *search) plan() (recorded, changed []trial) {
+// Where the server failed, a sound client may fail too, so those come last.
+func (s *search) plan() (recorded, changed, failed []trial) {
 	of := func(h health) []int {
 		return s.pick(func(p profile) bool { return p.health == h && s.baselines[p.kind] != nil })
 	}
 	healthy := of(sound)
-	asRecorded := slices.Concat(healthy, of(broken))
-	if s.FailMatch != nil || len(asRecorded) == 0 {
-		asRecorded = append(asRecorded, of(refused)...)
+	unhealthy := of(broken)
+	if s.FailMatch != nil || len(healthy)+len(unhealthy) == 0 {
+		unhealthy = append(unhealthy, of(refused)...)
 	} else if n := len(of(refused)); n > 0 {
 		s.notef("Left out %s with an error status or an unfinished recording, where a sound client fails too; --fail-match brings them in.", printable.Count(n, "exchange"))
 	}
-	for _, at := range asRecorded {
+	for _, at := range healthy {
 		recorded = append(recorded, trial{at: at})
+	}
+	for _, at := range unhealthy {
+		failed = append(failed, trial{at: at})
 	}
 
 	var sets [][]string
@@ -79,13 +84,14 @@ func (s *search) plan() (recorded, changed []trial) {
 			changed = append(changed, trial{at, set})
 		}
 	}
-	return recorded, changed
+	return recorded, changed, failed
 }
 
 func (s *search) find(ctx context.Context) (*failure, error) {
-	recorded, changed := s.plan()
-	for _, trials := range [][]trial{recorded, changed} {
-		limited, cancel := context.WithTimeout(ctx, s.Budget/2)
+	recorded, changed, failed := s.plan()
+	phases := slices.DeleteFunc([][]trial{recorded, changed, failed}, func(trials []trial) bool { return len(trials) == 0 })
+	for _, trials := range phases {
+		limited, cancel := context.WithTimeout(ctx, s.Budget/time.Duration(len(phases)))
 		found, err := s.tryAll(limited, trials)
 		cancel()
 		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
