@@ -76,7 +76,7 @@ func TestMiddlewareMayChangeARequestOrAnswerIt(t *testing.T) {
 			proxy.ServeHTTP(w, r)
 		})
 	}
-	r := rig{proxyOptions: ProxyOptions{Middleware: middleware}}.serving(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) })
+	r := rig{proxyOptions: ProxyOptions{Hooks: &ProxyHooks{Middleware: middleware}}}.serving(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) })
 	equal(t, "replies", r.post("/own", "")+r.post("/other", ""), "mine/OTHER")
 	x := r.only()
 	equal(t, "the client's path", x.Request.Target, "/other")

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -21,6 +22,12 @@ type ProxyOptions struct {
 	// UpstreamIdle is the longest that an idle connection is kept for reuse.
 	// 0 suits common servers; a negative value means no reuse.
 	UpstreamIdle time.Duration
+	// Hooks may be nil. They are behind a pointer so that ProxyOptions stays comparable.
+	Hooks *ProxyHooks
+}
+
+// ProxyHooks set one proxy apart from the others that share its recorder.
+type ProxyHooks struct {
 	// Labels are put on this proxy's exchanges, where [Options] gives none of the same name.
 	Labels map[string]string
 	// Middleware, if set, wraps the proxy's handler. It may answer a request itself,
@@ -40,13 +47,14 @@ func NewProxy(recorder *Recorder, upstreamURL string, options ProxyOptions) (*Pr
 	if err != nil {
 		return nil, fmt.Errorf("the upstream %w", err)
 	}
+	hooks := cmp.Or(options.Hooks, &ProxyHooks{})
 	return &Proxy{proxy.New(proxy.Config{
 		Upstream:     base,
 		UpstreamTLS:  options.UpstreamTLS,
 		UpstreamIdle: options.UpstreamIdle,
 		TLS:          options.TLS,
-		Labels:       maps.Clone(options.Labels),
-		Middleware:   options.Middleware,
+		Labels:       maps.Clone(hooks.Labels),
+		Middleware:   hooks.Middleware,
 		Tap:          recorder.tap,
 		Logger:       recorder.logger,
 	})}, nil

@@ -94,7 +94,8 @@ func (i *intercepting) start() error {
 	i.onward = newOnward()
 	origin := originOf(i.listener.Addr(), false)
 	// The front is a proxy only to give requests the server that recording proxies expect. It never reaches its upstream.
-	i.front, err = record.NewProxy(i.recorder, origin, record.ProxyOptions{Middleware: func(http.Handler) http.Handler { return i }})
+	hooks := &record.ProxyHooks{Middleware: func(http.Handler) http.Handler { return i }}
+	i.front, err = record.NewProxy(i.recorder, origin, record.ProxyOptions{Hooks: hooks})
 	if err != nil {
 		return err
 	}
@@ -194,7 +195,8 @@ func (i *intercepting) targetFor(scheme string, address *url.URL) (*target, erro
 	}
 	t := &target{tunnels: newHandedOver(i.listener.Addr())}
 	options := i.config.Proxy
-	options.Middleware = func(handler http.Handler) http.Handler {
+	options.Hooks = new(record.ProxyHooks)
+	options.Hooks.Middleware = func(handler http.Handler) http.Handler {
 		t.handler = handler
 		return handler
 	}

@@ -53,11 +53,12 @@ func (s *proxying) start() (err error) {
 
 func (s *proxying) proxyOptions(r *route) record.ProxyOptions {
 	options := s.config.Proxy
+	options.Hooks = new(record.ProxyHooks)
 	if r.upstream.Name != "" {
-		options.Labels = map[string]string{"upstream": r.upstream.Name}
+		options.Hooks.Labels = map[string]string{"upstream": r.upstream.Name}
 	}
 	if r.upstream.Provider.Name != "" {
-		options.Middleware = func(proxy http.Handler) http.Handler {
+		options.Hooks.Middleware = func(proxy http.Handler) http.Handler {
 			r.handler = proxy
 			return s.allowingForSDKs(r)
 		}
