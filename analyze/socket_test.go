@@ -32,9 +32,7 @@ const (
 
 func created(id string) string { return `< {"type":"response.created","response":{"id":"` + id + `"}}` }
 
-func says(text string) string {
-	return `< {"type":"response.output_text.delta","response_id":"a","delta":"` + text + `"}`
-}
+const saysHi = `< {"type":"response.output_text.delta","response_id":"a","delta":"Hi"}`
 
 func done(id string) string {
 	return `< {"type":"response.done","response":{"id":"` + id + `","status":"completed"}}`
@@ -73,15 +71,15 @@ func TestSocketsAreSplitIntoGenerations(t *testing.T) {
 		"nothing was asked":          {[]string{session, bye}, "unknown"},
 		"the key is refused":         {[]string{setup, `< close 1008`}, "failed null stream-error"},
 		"an error ends the session":  {[]string{session, failure}, "failed null stream-error"},
-		"closed when idle":           {[]string{session, create, created("a"), says("Hi"), done("a"), failure, `< close 1011`}, "ok 20 Hi"},
+		"closed when idle":           {[]string{session, create, created("a"), saysHi, done("a"), failure, `< close 1011`}, "ok 20 Hi"},
 		"no answer at all":           {[]string{session, create}, "failed null truncated-stream"},
-		"an error in place":          {[]string{session, create, vagueError, create, created("a"), says("Hi"), done("a")}, "failed null stream-error; ok 20 Hi"},
-		"an error about another":     {[]string{session, create, vagueError, created("a"), says("Hi"), done("a")}, "ok 30 Hi"},
-		"an error, and then speech":  {[]string{session, create, vagueError, speechEnds, created("a"), says("Hi"), done("a")}, "failed null stream-error; ok 20 Hi"},
-		"a response that none asked": {[]string{session, created("a"), says("Hi"), done("a")}, "ok null Hi"},
-		"a message that is not JSON": {[]string{session, create, created("a"), `< {"ty`, says("Hi"), done("a")}, "ok 30 Hi malformed-event"},
+		"an error in place":          {[]string{session, create, vagueError, create, created("a"), saysHi, done("a")}, "failed null stream-error; ok 20 Hi"},
+		"an error about another":     {[]string{session, create, vagueError, created("a"), saysHi, done("a")}, "ok 30 Hi"},
+		"an error, and then speech":  {[]string{session, create, vagueError, speechEnds, created("a"), saysHi, done("a")}, "failed null stream-error; ok 20 Hi"},
+		"a response that none asked": {[]string{session, created("a"), saysHi, done("a")}, "ok null Hi"},
+		"a message that is not JSON": {[]string{session, create, created("a"), `< {"ty`, saysHi, done("a")}, "ok 30 Hi malformed-event"},
 		"speech beside a side request": {
-			[]string{session, `> {"type":"response.create","response":{"conversation":"none","metadata":{"a":"b"}}}`, speechEnds, created("a"), says("Hi"), done("a"), bye},
+			[]string{session, `> {"type":"response.create","response":{"conversation":"none","metadata":{"a":"b"}}}`, speechEnds, created("a"), saysHi, done("a"), bye},
 			"cancelled null; ok 20 Hi",
 		},
 
@@ -139,7 +137,7 @@ func TestPlaybackRunsDryWhenAudioComesLate(t *testing.T) {
 		// At 24 kHz each piece plays for 15 ms. They come at 0, 10 and 40 ms.
 		piece := speaks("a", 720)
 		x := streamtest.Socket("/", session, `< {"type":"session.updated","session":{"audio":{"output":{"format":`+format+`}}}}`,
-			speechEnds, created("a"), says("Hi"), piece, piece, other, other, piece, done("a"))
+			speechEnds, created("a"), saysHi, piece, piece, other, other, piece, done("a"))
 		if got := asJSON(t, analyse(t, x).Audio); got != want {
 			t.Errorf("%s: got %s, want %s", format, got, want)
 		}
@@ -195,9 +193,9 @@ func TestAudioIsNotCopiedToAnalyseIt(t *testing.T) {
 }
 
 func FuzzSocketDialects(f *testing.F) {
-	f.Add([]byte(strings.Join([]string{session, create, vagueError, speechEnds, created("a"), speaks("a", 6), says("Hi"), done("a"), bye}, "\n")))
+	f.Add([]byte(strings.Join([]string{session, create, vagueError, speechEnds, created("a"), speaks("a", 6), saysHi, done("a"), bye}, "\n")))
 	f.Add([]byte(strings.Join([]string{setup, liveAsk, liveCall, liveResult, liveVoice, liveSays("Hi"), interrupted, generated, turnEnds}, "\n")))
-	f.Add([]byte(strings.Join([]string{`> {"type":"response.create","model":"m"}`, created("a"), says("Hi"), vagueError, done("a")}, "\n")))
+	f.Add([]byte(strings.Join([]string{`> {"type":"response.create","model":"m"}`, created("a"), saysHi, vagueError, done("a")}, "\n")))
 	analyzer := newAnalyzer(f, Options{Text: true, Evidence: true})
 	f.Fuzz(func(t *testing.T, script []byte) {
 		var lines []string
