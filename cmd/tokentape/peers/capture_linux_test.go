@@ -85,7 +85,9 @@ func TestPeerTcpdumpAndLiveCaptureAgreeWithTheProxyOnLlamaServer(t *testing.T) {
 const secretReply = `data: {"object":"chat.completion.chunk","choices":[{"index":0,"delta":{"role":"assistant","content":"Private words"},"finish_reason":"stop"}]}` +
 	"\n\ndata: [DONE]\n\n"
 
-func serveSecretReply(w http.ResponseWriter, _ *http.Request) {
+func serveSecretReply(w http.ResponseWriter, r *http.Request) {
+	// An HTTP/2 server that answers before it has the whole request resets the stream, which fails curl.
+	_, _ = io.Copy(io.Discard, r.Body)
 	w.Header().Set("Content-Type", "text/event-stream")
 	io.WriteString(w, secretReply)
 }
