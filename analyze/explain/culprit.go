@@ -121,8 +121,7 @@ func (e *episode) blameBurst(rise span) bool {
 		return false
 	}
 	e.culprit = f.timeline.attributes.condition(sender)
-	e.cameWithBurst = true
-	e.burstSender = sender
+	e.burstSender = &sender
 	e.marked = wholeBurst(those(arrivals(f.requests, disturbed), func(r *request) bool { return r.has(sender) }), rise, senderRate, len(e.retriesOf) > 0)
 	took := startsOf(e.marked).length()
 	what := count(len(e.marked), "request")

@@ -29,9 +29,8 @@ type episode struct {
 	// retriesOf are the requests that only repeat others, and so are no part of a burst.
 	retriesOf []*request
 	lookups   []lookup
-	// cameWithBurst means that one sender's burst began the episode.
-	cameWithBurst bool
-	burstSender   attribute
+	// burstSender is set if one sender's burst began the episode.
+	burstSender *attribute
 }
 
 func newEpisode(c *cause, f *fleet, hits []hit) *episode {

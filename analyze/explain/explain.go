@@ -127,10 +127,10 @@ func (t *Timeline) Explain(options Options) *Explanation {
 
 // sayBystanders tells how much of the harm of a burst fell on others than its sender.
 func (e *episode) sayBystanders(all []hit) {
-	if !e.cameWithBurst {
+	if e.burstSender == nil {
 		return
 	}
-	others := those(all, func(h hit) bool { return !h.has(e.burstSender) })
+	others := those(all, func(h hit) bool { return !h.has(*e.burstSender) })
 	if len(others) == 0 {
 		e.say("Only that sender's own requests were delayed.")
 		return

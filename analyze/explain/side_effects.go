@@ -48,7 +48,7 @@ func (e *episode) cameWith(other *episode) bool {
 		return false
 	}
 	// A burst is a cause in its own right, unless it is the one behind the other episode too.
-	return !e.cameWithBurst || e.culprit == other.culprit
+	return e.burstSender == nil || e.culprit == other.culprit
 }
 
 // isBacklogOf reports whether an episode is no more than the work that another left its server to catch up on.

@@ -1,13 +1,16 @@
 package stream
 
 import (
+	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/framing"
+	"github.com/tokentape/tokentape/formats/jsonview"
 )
 
 // outlineSocket makes an event of each of the server's messages. The body is their payloads, joined.
 func (o *Outline) outlineSocket() error {
 	decoder := o.Stream.Dialect.NewSocketDecoder()
 	socket := framing.OpenSocket(o.Stream.Exchange)
+	var doc jsonview.Doc
 	followsClient := false
 	for m := range socket.Messages() {
 		if m.FromClient {
@@ -19,10 +22,16 @@ func (o *Outline) outlineSocket() error {
 		message := &MessageOutline{Opcode: m.Opcode, At: m.At, FragmentEnds: fragmentEnds(m.SocketMessage), FollowsClient: followsClient}
 		o.Events = append(o.Events, EventOutline{Start: start, End: len(o.Body), Message: message})
 		followsClient = false
-		if m.Opcode.IsData() {
-			root, facts := decoder.Read(m.Data)
-			o.describe(&framing.Event{Data: m.Data}, root, facts)
+		if m.Opcode.IsControl() {
+			continue
 		}
+		var root jsonview.Value
+		var facts []dialect.Fact
+		if doc.Parse(m.Data) == nil {
+			root = doc.Root()
+			facts = decoder.Read(m.Data, root)
+		}
+		o.describe(&framing.Event{Data: m.Data}, root, facts)
 	}
 	return socket.Err()
 }

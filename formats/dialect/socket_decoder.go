@@ -19,7 +19,6 @@ const maxLanes = 1024
 // Unlike [Dialect.SplitSocket] it keeps none, and so cannot say which request each answers.
 type SocketDecoder struct {
 	dialect *Dialect
-	doc     jsonview.Doc
 	lanes   map[string]*socketAnswer
 	answers int32
 }
@@ -34,16 +33,13 @@ func (d *Dialect) NewSocketDecoder() *SocketDecoder {
 	return &SocketDecoder{dialect: d, lanes: map[string]*socketAnswer{}}
 }
 
-// Read returns a message's JSON, which is Missing if it has none, and its facts. Both are valid until
+// Read returns the facts of a message, given its bytes and the JSON that they parse to. They are valid until
 // the next call. The Choice of each channel numbers the answer, so that no two answers share a channel.
-func (s *SocketDecoder) Read(data []byte) (jsonview.Value, []Fact) {
-	if s.doc.Parse(data) != nil {
-		return jsonview.Value{}, nil
-	}
+func (s *SocketDecoder) Read(data []byte, root jsonview.Value) []Fact {
 	if !s.dialect.SpeaksOnSockets() {
-		return s.doc.Root(), nil
+		return nil
 	}
-	place := s.dialect.socket.place(s.doc.Root())
+	place := s.dialect.socket.place(root)
 	answer := s.lanes[place.lane]
 	if answer == nil || place.begins {
 		answer = s.begin(place.lane)
@@ -55,7 +51,7 @@ func (s *SocketDecoder) Read(data []byte) (jsonview.Value, []Fact) {
 	for i := range facts {
 		facts[i].Channel.Choice = answer.number
 	}
-	return s.doc.Root(), facts
+	return facts
 }
 
 func (s *SocketDecoder) begin(lane string) *socketAnswer {

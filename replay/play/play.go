@@ -172,15 +172,20 @@ func writeHead(w http.ResponseWriter, x *tape.Exchange) {
 	for _, name := range []string{"Date", "Content-Type", "Content-Length"} {
 		header[name] = nil
 	}
+	addRecordedHeaders(header, x)
+	if !lengthHolds(x) {
+		header["Content-Length"] = nil
+	}
+	w.WriteHeader(x.Response.Status)
+}
+
+// addRecordedHeaders adds those of a response's headers that can be sent again.
+func addRecordedHeaders(header http.Header, x *tape.Exchange) {
 	for _, h := range x.Response.Headers {
 		if h.Value != tape.Redacted && !slices.Contains(ConnectionHeaders, h.Name) {
 			header.Add(h.Name, h.Value)
 		}
 	}
-	if !lengthHolds(x) {
-		header["Content-Length"] = nil
-	}
-	w.WriteHeader(x.Response.Status)
 }
 
 // lengthHolds reports whether the recorded Content-Length is true of the body,

@@ -44,7 +44,7 @@ func (p *Player) playSocket(w http.ResponseWriter, r *http.Request, call Call, r
 	x := reply.Exchange
 	offer := r.Header.Get(framing.SocketExtensionsHeader)
 	if x.Response.Headers.Get(framing.SocketExtensionsHeader) != "" && offer != x.Request.Headers.Get(framing.SocketExtensionsHeader) {
-		x = framing.PlainSocket(x)
+		x, _ = framing.PlainSocket(x)
 		reply.Exchange = x
 	}
 	s := &socketSession{ctx: r.Context(), clock: clock{origin: call.Arrived, player: p}, sent: framing.NewSocketReader(x.Response.Headers), cues: cuesOf(x)}
@@ -70,11 +70,8 @@ func (p *Player) playSocket(w http.ResponseWriter, r *http.Request, call Call, r
 
 func socketHandshake(r *http.Request, x *tape.Exchange) []byte {
 	header := http.Header{}
-	for _, h := range x.Response.Headers {
-		if h.Value != tape.Redacted && h.Name != "content-length" && !slices.Contains(ConnectionHeaders, h.Name) {
-			header.Add(h.Name, h.Value)
-		}
-	}
+	addRecordedHeaders(header, x)
+	header.Del("Content-Length")
 	const guid = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11" // of RFC 6455
 	accept := sha1.Sum([]byte(r.Header.Get("Sec-WebSocket-Key") + guid))
 	header.Set("Sec-WebSocket-Accept", base64.StdEncoding.EncodeToString(accept[:]))

@@ -55,13 +55,13 @@ func (e evidence) suspects() iter.Seq[suspect] {
 
 // boundaries suspects the odd boundaries together, since shrinking left only those that matter.
 func (e evidence) boundaries() []suspect {
+	part := "a read"
+	if e.Framing == framing.WebSocket {
+		part = "a fragment"
+	}
 	var triggers []string
 	for _, b := range oddBoundaries(e.Response) {
-		trigger := describeBoundary(e.Events[b.event].Raw, b)
-		if e.Framing == framing.WebSocket {
-			trigger = strings.Replace(trigger, "a read ends", "a fragment ends", 1)
-		}
-		triggers = append(triggers, trigger)
+		triggers = append(triggers, describeBoundary(e.Events[b.event].Raw, b, part))
 	}
 	if len(triggers) == 0 {
 		return nil
@@ -72,20 +72,21 @@ func (e evidence) boundaries() []suspect {
 	return []suspect{{strings.Join(triggers, ", and "), e.Tidy()}}
 }
 
-func describeBoundary(raw []byte, b boundary) string {
+// describeBoundary takes the name of the parts into which splits divide an event.
+func describeBoundary(raw []byte, b boundary, part string) string {
 	n := b.event + 1
 	before, after := raw[:b.at], raw[b.at:]
 	switch {
 	case b.at == 0:
 		return fmt.Sprintf("events %d and %d arrive in one read", n, n+1)
 	case !utf8.RuneStart(after[0]):
-		return fmt.Sprintf("a read ends inside the character %s of event %d", printable.Quote(characterAround(raw, b.at)), n)
+		return fmt.Sprintf("%s ends inside the character %s of event %d", part, printable.Quote(characterAround(raw, b.at)), n)
 	case after[0] == '\n' && before[b.at-1] == '\r':
-		return fmt.Sprintf("a read ends between CR and LF in event %d", n)
+		return fmt.Sprintf("%s ends between CR and LF in event %d", part, n)
 	case len(bytes.TrimSpace(after)) == 0:
-		return fmt.Sprintf("a read ends just before the line end that closes event %d", n)
+		return fmt.Sprintf("%s ends just before the line end that closes event %d", part, n)
 	default:
-		return fmt.Sprintf("a read ends inside event %d, after `%s`", n, printable.Line(printable.Tail(string(before), 24)))
+		return fmt.Sprintf("%s ends inside event %d, after `%s`", part, n, printable.Line(printable.Tail(string(before), 24)))
 	}
 }
 

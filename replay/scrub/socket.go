@@ -39,7 +39,7 @@ func (b *body) replaceFrames(m *framing.SocketMessage) {
 	last := m.Frames[len(m.Frames)-1]
 	bytesAfter := len(b.held) - heldAt(last.End)
 	// Going backwards, a frame that changes its size moves none that are still to be replaced.
-	for i, plain := range slices.Backward(m.PlainFrames(m.Data)) {
+	for i, plain := range slices.Backward(m.PlainFrames()) {
 		start, end := heldAt(m.Frames[i].Start), heldAt(m.Frames[i].End)
 		b.replaceHeld(start, end, plain)
 	}
@@ -107,19 +107,18 @@ func (b *body) socketJSON(data []byte) bool {
 		at.layout = layouts["socket-request"]
 	default:
 		at.layout = replyLayout(spoken, true)
-		w.outputs = b.outputsAmong(b.decodeMessage(spoken, data))
+		w.outputs = b.outputsAmong(b.decodeMessage(spoken, data, root))
 	}
 	w.value(root, at)
 	return true
 }
 
-func (b *body) decodeMessage(spoken *dialect.Dialect, data []byte) []dialect.Fact {
+func (b *body) decodeMessage(spoken *dialect.Dialect, data []byte, root jsonview.Value) []dialect.Fact {
 	if b.decoder.dialect != spoken {
 		b.decoder.dialect = spoken
 		b.decoder.messages = spoken.NewSocketDecoder()
 	}
-	_, facts := b.decoder.messages.Read(data)
-	return facts
+	return b.decoder.messages.Read(data, root)
 }
 
 // silence replaces sound or an image in base64 with as many zeros.

@@ -41,16 +41,8 @@ func (h *Histogram) Zeros() int64 { return h.zeros }
 // Add takes in samples.
 func (h *Histogram) Add(samples ...float64) {
 	bits := h.bits()
-	positive := &h.positive
 	for _, x := range samples {
-		// Nearly every sample is positive and in an octave that exists, which spares a call.
-		bucket := int(math.Float64bits(x) >> (fractionBits - bits))
-		i := bucket>>bits - positive.firstExponent
-		if x > 0 && i >= 0 && i < len(positive.octaves) && positive.octaves[i] != nil {
-			positive.octaves[i][bucket&(1<<bits-1)]++
-		} else {
-			*h.counter(x, bits)++
-		}
+		*h.counter(x, bits)++
 	}
 	h.n += int64(len(samples))
 }

@@ -21,7 +21,7 @@ func setSocketMessages(x *tape.Exchange, messages gjson.Result) error {
 		return nil
 	}
 	x.Request.Fidelity = tape.Rebuilt
-	x.Response.Headers = source.Without(x.Response.Headers, framing.SocketExtensionsHeader)
+	x.Response.Headers = framing.WithoutSocketExtensions(x.Response.Headers)
 	for i, m := range messages.Array() {
 		direction := m.Get("type").Str
 		if direction != "send" && direction != "receive" {

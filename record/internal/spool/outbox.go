@@ -11,15 +11,6 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// An Outbox uploads sealed files.
-type Outbox interface {
-	// Sealed says that there is a new file.
-	Sealed()
-	Uploaded(path string) bool
-	// Abandon deletes a file that is not uploaded, unless it may yet be, and reports whether it did.
-	Abandon(path string) (bool, error)
-}
-
 // Tidy deletes the files that retention or an upload has done with.
 func (s *Spool) Tidy() { s.enforceRetention() }
 

@@ -34,7 +34,7 @@ type Config struct {
 	KeepSize  int64
 	KeepAge   time.Duration
 	// Outbox is nil unless files are uploaded.
-	Outbox         Outbox
+	Outbox         *Uploader
 	DeleteUploaded bool
 	// RetryFor is how long failed writes are tried again before their journal is given up.
 	RetryFor time.Duration

@@ -162,10 +162,8 @@ func (w *writer) noteEnd(end *tape.End) {
 	if w.waits.sent.Known {
 		details.SentNS = new(int64(w.waits.sent.Duration))
 	}
-	if w.response != nil {
-		if w.knowsBlocked {
-			details.BlockedNS = new(int64(w.waits.blocked))
-		}
+	if w.response != nil && w.knowsBlocked {
+		details.BlockedNS = new(int64(w.waits.blocked))
 	}
 	w.writeDetails(w.nextRecord(journal.End, end.Offset.Duration, details))
 }

@@ -73,10 +73,11 @@ func (r Role) IsStructural() bool { return r == Frame || r == Closing || r == Fa
 // Parse takes x's response apart, decompressing it if need be.
 func Parse(x *tape.Exchange) (Response, error) {
 	if framing.IsSocket(x) {
-		if !framing.IsWholeSocket(x) {
+		plain, isWhole := framing.PlainSocket(x)
+		if !isWhole {
 			return Response{}, errors.New("the socket's recording ends inside a message, or has bytes that are not frames")
 		}
-		x = framing.PlainSocket(x)
+		x = plain
 	}
 	outline, err := new(stream.Reader).Outline(x)
 	if err != nil {
