@@ -1,9 +1,9 @@
 package tape
 
 import (
-	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding"
@@ -11,42 +11,39 @@ import (
 
 // A cursor walks forward through the pages of one leaf column. Reading pages
 // rather than rows is what makes a tape fast: values are not copied, and a run
-// of nulls is skipped with one count.
+// of nulls is skipped in one step.
 //
 // A cursor panics on a page that it cannot read, as parquet-go does on some
 // corrupt ones; Section.Exchanges turns both into an error.
 type cursor struct {
-	groups  []parquet.RowGroup // those not yet begun
-	column  int
-	defined byte // the definition level of a value that is not null
-	pages   parquet.Pages
-	passed  []parquet.Page // may still be lent to the current exchange
-	row     int64          // the row that the next slot starts
+	groups  []rowGroup // those not yet begun
+	leaf    parquet.LeafColumn
+	defined int32 // the definition level of a value that is not null
+	pages   pageReader
+	passed  []func() // these release pages that may still be lent to the current exchange
+	row     int64    // the row that the next slot starts
+	strings *recentStrings
 	openPage
 }
 
-// An openPage is a decoded page, and a place in it.
+// An openPage is a place in a page.
 type openPage struct {
-	page        parquet.Page
-	definitions []byte
-	repetitions []byte
-	values      encoding.Values
-	dictionary  parquet.Dictionary
-	givenAway   bool
-
-	// The values, in the one of these forms that suits the page, if any does.
-	indexes  []int32
+	slotsLeft                         int32
+	definitions, repetitions, indexes runReader
+	isIndexed                         bool
+	// value is the position of the next value that is not null, unless the page is indexed.
+	value  int
+	values encoding.Values
+	// The values again, in the one of these forms that suits them, if any does.
 	integers []int64
 	arrays   []byte
 	offsets  []uint32
-
-	slots int // the page's values, nulls included
-	slot  int // the next of them
-	value int // the next that is not null
+	// release is nil if the page has been given away.
+	release func()
 }
 
-func newCursor(groups []parquet.RowGroup, leaf parquet.LeafColumn) *cursor {
-	return &cursor{groups: groups, column: leaf.ColumnIndex, defined: byte(leaf.MaxDefinitionLevel)}
+func newCursor(groups []rowGroup, leaf parquet.LeafColumn, strings *recentStrings) *cursor {
+	return &cursor{groups: groups, leaf: leaf, defined: int32(leaf.MaxDefinitionLevel), strings: strings}
 }
 
 // turnPage moves to the next page that has values, and reports whether there is one.
@@ -56,130 +53,129 @@ func (c *cursor) turnPage() bool {
 			if len(c.groups) == 0 {
 				return false
 			}
-			c.pages = c.groups[0].ColumnChunks()[c.column].Pages()
+			c.pages = c.groups[0].pagesOf(c.leaf)
 			c.groups = c.groups[1:]
 		}
-		page, err := c.pages.ReadPage()
+		next, err := c.pages.read()
 		switch {
 		case errors.Is(err, io.EOF):
-			_ = c.pages.Close()
+			c.pages.close()
 			c.pages = nil
 		case err != nil:
 			panic(err)
-		case page.NumValues() > 0:
-			c.load(page)
+		case next.slots > 0:
+			c.load(next)
 			return true
 		}
 	}
 }
 
-func (c *cursor) mustTurnPage() {
-	if !c.turnPage() {
+func (c *cursor) mustHaveSlot() {
+	if c.slotsLeft == 0 && !c.turnPage() {
 		panic("a column has too few values")
 	}
 }
 
-func (c *cursor) load(page parquet.Page) {
-	if c.page != nil && !c.givenAway {
-		c.passed = append(c.passed, c.page)
-	}
+func (c *cursor) load(p page) {
+	c.leavePage()
 	c.openPage = openPage{
-		page:        page,
-		definitions: page.DefinitionLevels(),
-		repetitions: page.RepetitionLevels(),
-		values:      page.Data(),
-		dictionary:  page.Dictionary(),
-		slots:       int(page.NumValues()),
+		slotsLeft:   p.slots,
+		definitions: runReader{later: p.definitions},
+		repetitions: runReader{later: p.repetitions},
+		indexes:     runReader{later: p.indexes},
+		isIndexed:   p.isIndexed,
+		values:      p.values,
+		release:     p.release,
 	}
-	switch {
-	case c.dictionary != nil:
-		c.indexes = c.values.Int32()
-	case c.values.Kind() == encoding.Int64:
-		c.integers = c.values.Int64()
-	case c.values.Kind() == encoding.ByteArray:
-		c.arrays, c.offsets = c.values.ByteArray()
+	// Past their ends is what an earlier page left there.
+	switch p.values.Kind() {
+	case encoding.Int64:
+		c.integers = slices.Clip(p.values.Int64())
+	case encoding.ByteArray:
+		c.arrays, c.offsets = p.values.ByteArray()
+		c.offsets = slices.Clip(c.offsets)
 	}
 }
 
-// release gives back the pages that the cursor has left behind.
-func (c *cursor) release() {
-	for _, page := range c.passed {
-		parquet.Release(page)
+func (c *cursor) leavePage() {
+	if c.release != nil {
+		c.passed = append(c.passed, c.release)
 	}
+}
+
+// releasePassed gives back the pages that the cursor has left behind.
+func (c *cursor) releasePassed() {
+	for _, release := range c.passed {
+		release()
+	}
+	clear(c.passed)
 	c.passed = c.passed[:0]
 }
 
 // givePagesAway keeps the pages read so far from being reused, and leaves them to the garbage collector.
 func (c *cursor) givePagesAway() {
 	c.passed = nil
-	c.givenAway = true
+	c.release = nil
 }
 
 func (c *cursor) close() {
-	c.release()
-	if c.page != nil && !c.givenAway {
-		parquet.Release(c.page)
-	}
+	c.leavePage()
+	c.releasePassed()
 	if c.pages != nil {
-		_ = c.pages.Close()
+		c.pages.close()
 	}
 }
 
 // next consumes one row of a scalar column. It returns the position of its
-// value in the page, or -1 for null.
+// value among the page's values, or -1 for null.
 func (c *cursor) next() int {
-	if c.slot == c.slots {
-		c.mustTurnPage()
-	}
-	c.slot++
+	c.mustHaveSlot()
+	c.slotsLeft--
 	c.row++
-	if c.defined > 0 && c.definitions[c.slot-1] != c.defined {
+	c.repetitions.next()
+	switch {
+	case c.definitions.next() != c.defined:
 		return -1
+	case c.isIndexed:
+		return int(uint32(c.indexes.next()))
+	default:
+		c.value++
+		return c.value - 1
 	}
-	c.value++
-	return c.value - 1
 }
 
-// skipValues passes over n rows of the page that are known not to be null.
-func (c *cursor) skipValues(n int) {
-	c.slot += n
-	c.value += n
-	c.row += int64(n)
+// skipSlots passes over n slots that have the same levels.
+func (c *cursor) skipSlots(n int32) {
+	if c.repetitions.peek().value == 0 {
+		c.row += int64(n)
+	}
+	isDefined := c.definitions.peek().value == c.defined
+	c.slotsLeft -= n
+	c.repetitions.left.length -= n
+	c.definitions.left.length -= n
+	if isDefined && c.isIndexed {
+		c.indexes.skip(n)
+	} else if isDefined {
+		c.value += int(n)
+	}
 }
 
 // skipTo passes over the rows before row.
 func (c *cursor) skipTo(row int64) {
-	for c.row < row {
-		if c.slot == c.slots {
-			c.mustTurnPage()
+	for c.row < row || c.inList() {
+		c.mustHaveSlot()
+		repetition := c.repetitions.peek()
+		n := min(repetition.length, c.definitions.peek().length)
+		if repetition.value == 0 { // each slot starts a row
+			n = int32(min(int64(n), row-c.row))
 		}
-		end := c.slot + int(min(row-c.row, int64(c.slots-c.slot)))
-		if c.repetitions != nil {
-			c.row += int64(bytes.Count(c.repetitions[c.slot:end], []byte{0}))
-		} else {
-			c.row += int64(end - c.slot)
-		}
-		if c.defined > 0 {
-			c.value += bytes.Count(c.definitions[c.slot:end], []byte{c.defined})
-		} else {
-			c.value += end - c.slot
-		}
-		c.slot = end
-	}
-	for c.repetitions != nil && c.inList() {
-		c.nextElement()
+		c.skipSlots(n)
 	}
 }
 
 // inList reports whether the next slot continues the list of the last row.
 func (c *cursor) inList() bool {
-	return (c.slot < c.slots || c.turnPage()) && c.repetitions[c.slot] != 0
-}
-
-// nextElement consumes a slot that does not start a row.
-func (c *cursor) nextElement() int {
-	c.row--
-	return c.next()
+	return c.leaf.MaxRepetitionLevel > 0 && (c.slotsLeft > 0 || c.turnPage()) && c.repetitions.peek().value != 0
 }
 
 // list appends the strings of the next row. They are absent when the row has
@@ -187,93 +183,26 @@ func (c *cursor) nextElement() int {
 func (c *cursor) list(to []string) (elements []string, present bool) {
 	i := c.next()
 	const emptyList = 1 // the definition level above that of a null list
-	if level := c.definitions[c.slot-1]; level <= emptyList && level != c.defined {
+	if level := c.definitions.left.value; level <= emptyList && level != c.defined {
 		return to, level == emptyList
 	}
 	for {
-		to = append(to, string(c.bytes(i)))
+		to = append(to, c.text(i))
 		if !c.inList() {
 			return to, true
 		}
-		i = c.nextElement()
+		c.row-- // the next slot starts no row
+		i = c.next()
 	}
 }
 
-// bytes lends the i'th value of the page. Null is nil.
-func (c *cursor) bytes(i int) []byte {
-	switch {
-	case i < 0:
-		return nil
-	case c.arrays != nil:
-		return c.arrays[c.offsets[i]:c.offsets[i+1]:c.offsets[i+1]]
-	}
-	v := c.at(i)
-	if v.Kind() != parquet.ByteArray {
-		return []byte(v.String())
-	}
-	if data := v.ByteArray(); len(data) > 0 {
-		return data
-	}
-	return []byte{}
-}
-
-func (c *cursor) integer(i int) int64 {
-	if c.integers != nil {
-		return c.integers[i]
-	}
-	return asInt(c.at(i))
-}
-
-func (c *cursor) at(i int) parquet.Value {
-	if c.dictionary != nil {
-		return c.dictionary.Index(c.indexes[i])
-	}
-	switch c.values.Kind() {
-	case encoding.Boolean:
-		return parquet.BooleanValue(c.values.Boolean()[i/8]>>(i%8)&1 != 0)
-	case encoding.Int32:
-		return parquet.Int32Value(c.values.Int32()[i])
-	case encoding.Int64:
-		return parquet.Int64Value(c.integers[i])
-	case encoding.Float:
-		return parquet.FloatValue(c.values.Float()[i])
-	case encoding.Double:
-		return parquet.DoubleValue(c.values.Double()[i])
-	case encoding.ByteArray:
-		return parquet.ByteArrayValue(c.arrays[c.offsets[i]:c.offsets[i+1]])
-	default:
-		panic("a column has the unexpected type " + c.values.Kind().String())
-	}
-}
-
-// repeats reports, cheaply and only where it is sure, that the i'th value of
-// the page equals the one before it.
-func (c *cursor) repeats(i int) bool {
-	return i > 0 && c.indexes != nil && c.indexes[i] == c.indexes[i-1]
-}
-
-// repeatsAhead returns how many of the next rows, up to limit, surely have the value just read.
-func (c *cursor) repeatsAhead(limit int) int {
-	if c.indexes == nil || c.defined > 0 {
+// valuesAhead returns how many more rows of the page surely follow the value just read without a null.
+func (c *cursor) valuesAhead() int32 {
+	if c.definitions.left.value != c.defined {
 		return 0
 	}
-	last := c.indexes[c.value-1]
-	ahead := c.indexes[c.value:min(c.value+limit, c.slots)]
-	for n, index := range ahead {
-		if index != last {
-			return n
-		}
-	}
-	return len(ahead)
+	return c.definitions.left.length
 }
 
-// valuesAhead returns how many of the next rows, up to limit, are in the page and not null.
-func (c *cursor) valuesAhead(limit int) int {
-	n := min(limit, c.slots-c.slot)
-	if c.defined > 0 {
-		if null := bytes.IndexByte(c.definitions[c.slot:c.slot+n], 0); null >= 0 {
-			return null
-		}
-	}
-	return n
-}
+// repeatsAhead returns how many more rows surely have the value just read.
+func (c *cursor) repeatsAhead() int32 { return min(c.indexes.left.length, c.valuesAhead()) }

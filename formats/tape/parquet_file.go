@@ -10,7 +10,11 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
+
+// readBufferBytes is the least that is read of a column at a time.
+const readBufferBytes = 1 << 14
 
 // A ParquetFile is a Parquet tape whose footer has been read.
 type ParquetFile struct {
@@ -30,7 +34,7 @@ func OpenParquet(r io.ReaderAt, size int64) (f *ParquetFile, err error) {
 		}
 	}()
 	source := &watchedReader{ReaderAt: r}
-	file, err := parquet.OpenFile(source, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(1<<14))
+	file, err := parquet.OpenFile(source, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(readBufferBytes))
 	if err != nil {
 		if cause := source.err.Load(); cause != nil {
 			return nil, *cause
@@ -109,17 +113,37 @@ type Section struct {
 	First int
 
 	file     *ParquetFile
-	groups   []parquet.RowGroup
+	groups   []rowGroup
 	firstRow int64
 	// ordered means that tokentape wrote the rows, so they need not be checked for order.
 	ordered bool
+}
+
+// A rowGroup is parquet-go's, with what ownPages needs if tokentape wrote it.
+type rowGroup struct {
+	parquet.RowGroup
+	ownFile   io.ReaderAt
+	ownFooter *format.RowGroup
+}
+
+func (g rowGroup) pagesOf(leaf parquet.LeafColumn) pageReader {
+	if g.ownFooter != nil {
+		footer := &g.ownFooter.Columns[leaf.ColumnIndex].MetaData
+		if hasOwnPages(footer) {
+			return newOwnPages(g.ownFile, leaf, footer)
+		}
+	}
+	return anyPages{g.ColumnChunks()[leaf.ColumnIndex].Pages()}
 }
 
 // Sections divides the file: into its row groups if it says that no exchange
 // spans two of them, otherwise not at all.
 func (f *ParquetFile) Sections() []Section {
 	groups := f.file.RowGroups()
-	whole := []Section{{file: f, groups: groups}}
+	whole := []Section{{file: f}}
+	for _, group := range groups {
+		whole[0].groups = append(whole[0].groups, rowGroup{RowGroup: group})
+	}
 	listed, _ := f.file.Lookup(groupsKey)
 	entries := strings.Split(listed, ",")
 	if len(entries) != len(groups) {
@@ -134,7 +158,8 @@ func (f *ParquetFile) Sections() []Section {
 		if !matches || err != nil {
 			return whole
 		}
-		sections[i] = Section{First: first, file: f, groups: groups[i : i+1], firstRow: firstRow, ordered: true}
+		group := rowGroup{RowGroup: groups[i], ownFile: f.file, ownFooter: &f.file.Metadata().RowGroups[i]}
+		sections[i] = Section{First: first, file: f, groups: []rowGroup{group}, firstRow: firstRow, ordered: true}
 		first += exchanges
 		firstRow += groups[i].NumRows()
 	}
@@ -187,7 +212,7 @@ func (s Section) Starts() (earliest, latest time.Time, ok bool) {
 }
 
 // chunk returns a scalar column of a row group, or nil if the file lacks it.
-func (s Section) chunk(group parquet.RowGroup, name string) parquet.ColumnChunk {
+func (s Section) chunk(group rowGroup, name string) parquet.ColumnChunk {
 	if column := s.file.columns[name]; len(column) == 1 {
 		return group.ColumnChunks()[column[0].ColumnIndex]
 	}

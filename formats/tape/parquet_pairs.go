@@ -90,7 +90,7 @@ func (p *pairsReader) readNestedLists() Headers {
 func (p *pairsReader) readFields() (pairs Headers) {
 	for i, c := range p.cursors {
 		if at := c.next(); at >= 0 {
-			pairs = append(pairs, Header{p.leaves[i].Path[1], string(c.bytes(at))})
+			pairs = append(pairs, Header{p.leaves[i].Path[1], c.text(at)})
 		}
 	}
 	return pairs

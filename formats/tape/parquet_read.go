@@ -46,7 +46,8 @@ type sectionReader struct {
 
 	exchange, seq, kind, start, offset, data *cursor
 
-	scalars []*cursor     // as in scalarColumns
+	// scalars has, for each kind of row, the columns that the file has of it.
+	scalars [kindUnknown][]scalarReader
 	pairs   []pairsReader // as in pairsColumns
 
 	// The id and kind of the row at position row are read ahead of its other columns.
@@ -58,6 +59,13 @@ type sectionReader struct {
 	x       Exchange
 	details details
 	seen    recentIDs
+	strings recentStrings
+}
+
+// A scalarReader reads one of a row's details.
+type scalarReader struct {
+	cursor *cursor
+	set    setDetail
 }
 
 func newSectionReader(s Section) *sectionReader {
@@ -69,11 +77,13 @@ func newSectionReader(s Section) *sectionReader {
 	r.offset = r.openScalar("offset_ns")
 	r.data = r.openScalar("data")
 	for _, column := range scalarColumns {
-		var c *cursor
-		if !s.allNull(column.name) {
-			c = r.openScalar(column.name)
+		if s.allNull(column.name) {
+			continue
 		}
-		r.scalars = append(r.scalars, c)
+		reader := scalarReader{cursor: r.openScalar(column.name), set: column.set}
+		for _, k := range column.on {
+			r.scalars[k] = append(r.scalars[k], reader)
+		}
 	}
 	for _, column := range pairsColumns {
 		leaves := s.file.columns[column.name]
@@ -85,7 +95,7 @@ func newSectionReader(s Section) *sectionReader {
 // open returns a cursor for each leaf of a column.
 func (r *sectionReader) open(name string) (cursors []*cursor) {
 	for _, leaf := range r.section.file.columns[name] {
-		cursors = append(cursors, newCursor(r.section.groups, leaf))
+		cursors = append(cursors, newCursor(r.section.groups, leaf, &r.strings))
 	}
 	r.cursors = append(r.cursors, cursors...)
 	return cursors
@@ -117,7 +127,7 @@ func (r *sectionReader) readExchange() (err error) {
 		}
 	}()
 	for _, c := range r.cursors {
-		c.release()
+		c.releasePassed()
 	}
 	if r.row < 0 {
 		r.advance()
@@ -178,15 +188,12 @@ func (r *sectionReader) advance() {
 		return
 	}
 	r.idChanged = false
-	if i := r.exchange.next(); !r.exchange.repeats(i) {
-		if id := r.exchange.bytes(i); string(id) != r.id {
-			r.id = string(id)
-			r.idChanged = true
-		}
+	id := r.exchange.bytes(r.exchange.next())
+	if string(id) != r.id {
+		r.id = string(id)
+		r.idChanged = true
 	}
-	if i := r.kind.next(); !r.kind.repeats(i) {
-		r.rowKind = parseKind(string(r.kind.bytes(i)))
-	}
+	r.rowKind = parseKind(string(r.kind.bytes(r.kind.next())))
 }
 
 // seek reads the current row of a column, and returns the position of its value or -1.
@@ -221,14 +228,13 @@ func (r *sectionReader) addRow() {
 // addChunkRun adds, in one go, the timed chunks that follow the current one
 // within the pages at hand. Most of a tape's rows are read here.
 func (r *sectionReader) addChunkRun() {
-	if r.offset == nil || r.offset.integers == nil || r.data.arrays == nil {
+	if r.offset == nil || r.offset.integers == nil || r.data.arrays == nil || r.offset.isIndexed || r.data.isIndexed {
 		return
 	}
-	n := r.kind.repeatsAhead(r.kind.slots)
-	n = r.exchange.repeatsAhead(n)
-	n = r.offset.valuesAhead(n)
-	n = r.data.valuesAhead(n)
-
+	n := int(min(r.kind.repeatsAhead(), r.exchange.repeatsAhead(), r.offset.valuesAhead(), r.data.valuesAhead()))
+	if n == 0 {
+		return
+	}
 	offsets := r.offset.integers[r.offset.value:][:n]
 	bounds := r.data.offsets[r.data.value:][:n+1]
 	data := r.data.arrays
@@ -243,7 +249,7 @@ func (r *sectionReader) addChunkRun() {
 		order[i] = kindChunk
 	}
 	for _, c := range [...]*cursor{r.exchange, r.kind, r.offset, r.data} {
-		c.skipValues(n)
+		c.skipSlots(int32(n))
 	}
 	r.row += int64(n)
 }
@@ -266,14 +272,9 @@ func extend[T any](slice *[]T, n int) []T {
 }
 
 func (r *sectionReader) readDetails(d *details) {
-	for i := range scalarColumns {
-		column := &scalarColumns[i]
-		c := r.scalars[i]
-		if c == nil || !slices.Contains(column.on, r.rowKind) {
-			continue
-		}
-		if at := r.seek(c); at >= 0 {
-			column.set(d, c.at(at))
+	for _, scalar := range r.scalars[r.rowKind] {
+		if at := r.seek(scalar.cursor); at >= 0 {
+			scalar.set(d, scalar.cursor, at)
 		}
 	}
 	for i, column := range pairsColumns {

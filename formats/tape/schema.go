@@ -63,8 +63,11 @@ type scalarColumn struct {
 	name string
 	on   []kind
 	get  func(*details) parquet.Value
-	set  func(*details, parquet.Value)
+	set  setDetail
 }
+
+// A setDetail takes a detail from the value at a position in the cursor's page.
+type setDetail func(d *details, c *cursor, at int)
 
 var (
 	onRequest = []kind{kindRequest}
@@ -87,10 +90,10 @@ var scalarColumns = []scalarColumn{
 	int64Column("blocked_ns", onEnd, func(d *details) **int64 { return &d.BlockedNS }),
 	int64Column("lost_exchanges", onLoss, func(d *details) **int64 { return &d.LostExchanges }),
 	int64Column("lost_bytes", onLoss, func(d *details) **int64 { return &d.LostBytes }),
-	pointerColumn("scrubbed", onRequest, func(d *details) **bool { return &d.Scrubbed }, parquet.BooleanValue, parquet.Value.Boolean),
-	pointerColumn("sample_rate", onRequest, func(d *details) **float64 { return &d.SampleRate }, parquet.DoubleValue, asFloat),
+	pointerColumn("scrubbed", onRequest, func(d *details) **bool { return &d.Scrubbed }, parquet.BooleanValue, (*cursor).boolean),
+	pointerColumn("sample_rate", onRequest, func(d *details) **float64 { return &d.SampleRate }, parquet.DoubleValue, (*cursor).float),
 	pointerColumn("part", onRequest, func(d *details) **int32 { return &d.Part }, parquet.Int32Value,
-		func(v parquet.Value) int32 { return int32(asInt(v)) }),
+		func(c *cursor, at int) int32 { return int32(c.integer(at)) }),
 	{
 		name: "status", on: []kind{kindResponse},
 		get: func(d *details) parquet.Value {
@@ -99,7 +102,7 @@ var scalarColumns = []scalarColumn{
 			}
 			return parquet.Int32Value(int32(d.Status))
 		},
-		set: func(d *details, v parquet.Value) { d.Status = int(asInt(v)) },
+		set: func(d *details, c *cursor, at int) { d.Status = int(c.integer(at)) },
 	},
 }
 
@@ -112,15 +115,15 @@ func stringColumn(name string, on []kind, field func(*details) *string) scalarCo
 			}
 			return stringValue(*field(d))
 		},
-		set: func(d *details, v parquet.Value) { *field(d) = asString(v) },
+		set: func(d *details, c *cursor, at int) { *field(d) = c.text(at) },
 	}
 }
 
 func int64Column(name string, on []kind, field func(*details) **int64) scalarColumn {
-	return pointerColumn(name, on, field, parquet.Int64Value, asInt)
+	return pointerColumn(name, on, field, parquet.Int64Value, (*cursor).integer)
 }
 
-func pointerColumn[T any](name string, on []kind, field func(*details) **T, encode func(T) parquet.Value, decode func(parquet.Value) T) scalarColumn {
+func pointerColumn[T any](name string, on []kind, field func(*details) **T, encode func(T) parquet.Value, decode func(*cursor, int) T) scalarColumn {
 	return scalarColumn{
 		name: name, on: on,
 		get: func(d *details) parquet.Value {
@@ -129,7 +132,7 @@ func pointerColumn[T any](name string, on []kind, field func(*details) **T, enco
 			}
 			return encode(**field(d))
 		},
-		set: func(d *details, v parquet.Value) { *field(d) = new(decode(v)) },
+		set: func(d *details, c *cursor, at int) { *field(d) = new(decode(c, at)) },
 	}
 }
 
@@ -216,34 +219,4 @@ func validUTF8(s string) string {
 		}
 	}
 	return s
-}
-
-func asString(v parquet.Value) string {
-	if v.Kind() != parquet.ByteArray {
-		return v.String()
-	}
-	return string(v.ByteArray())
-}
-
-// asInt accepts the wider types that other tools turn nullable integers into.
-func asInt(v parquet.Value) int64 {
-	switch v.Kind() {
-	case parquet.Int32:
-		return int64(v.Int32())
-	case parquet.Float, parquet.Double:
-		return int64(asFloat(v))
-	default:
-		return v.Int64()
-	}
-}
-
-func asFloat(v parquet.Value) float64 {
-	switch v.Kind() {
-	case parquet.Float:
-		return float64(v.Float())
-	case parquet.Double:
-		return v.Double()
-	default:
-		return float64(asInt(v))
-	}
 }
