@@ -50,7 +50,9 @@ const BenchmarkField = "benchmark"
 var linkedFields = []string{"conversation", "turn", "continues", "idle_ms", "cache_break"}
 
 // Fields returns the fields in the order of a JSON row, and those that only tables have.
-func Fields() []Field { return fieldsOf(reflect.TypeFor[analyze.Request](), Field{}) }
+func Fields() []Field { return slices.Clone(allFields) }
+
+var allFields = fieldsOf(reflect.TypeFor[analyze.Request](), Field{})
 
 func fieldsOf(t reflect.Type, parent Field) (fields []Field) {
 	for member := range t.Fields() {
@@ -117,7 +119,7 @@ func FieldNamed(name string) (Field, error) {
 	if name == failureField.Name {
 		return failureField, nil
 	}
-	for _, f := range Fields() {
+	for _, f := range allFields {
 		// A name may lack its unit, and cache_break stands for its cause.
 		if f.Kind <= Texts && slices.Contains([]string{name, name + "_ms", name + "_usd", name + ".cause", name + "_unix_ns"}, f.Name) {
 			return f, nil
@@ -137,7 +139,7 @@ var failureField = Field{Name: "failure", Kind: Text, derive: func(r *analyze.Re
 
 // ColumnNamed is [FieldNamed], and also takes "labels" for all of them.
 func ColumnNamed(name string) (Field, error) {
-	for _, f := range Fields() {
+	for _, f := range allFields {
 		if f.Kind == Labels && f.Name == name {
 			return f, nil
 		}
@@ -148,7 +150,7 @@ func ColumnNamed(name string) (Field, error) {
 // FieldNames lists what [FieldNamed] takes, apart from labels.
 func FieldNames() []string {
 	names := []string{failureField.Name}
-	for _, f := range Fields() {
+	for _, f := range allFields {
 		if f.Kind <= Texts {
 			names = append(names, f.Name)
 		}

@@ -22,7 +22,7 @@ func overlapping(p Pieces) (Verdict, bool) {
 	v := Verdict{Pattern: Overlapping, Witness: 1}
 	// First try the fixed rules that servers follow: resend the last delta, or the last few characters.
 	// The longest overlap is the last resort, as it also deletes a word that was really said twice.
-	if bytes.IndexByte(p.At(0), p.At(1)[0]) >= 0 {
+	if mayOverlap(p.At(0), p.At(1)) {
 		v.Fresh = freshAfter(p, func(before []byte, fresh int) []byte { return before[len(before)-fresh:] })
 		for window := leastOverlap; window <= widestWindow && v.Fresh == nil; window++ {
 			v.Fresh = freshAfter(p, func(before []byte, _ int) []byte { return lastCharacters(before, window) })
@@ -45,6 +45,11 @@ func overlapping(p Pieces) (Verdict, bool) {
 	}
 	// A loop overlaps itself everywhere, whatever leads into it and out of it.
 	return v, repeatsWords && hasDistinct(p, 5) && isEvidence(v.Meant) && !isLoop(p.Joined[p.Ends[0]:p.start(p.Len()-1)])
+}
+
+// mayOverlap quickly rules out most pieces that do not start with the end of the one before.
+func mayOverlap(before, piece []byte) bool {
+	return bytes.IndexByte(before, piece[0]) >= 0 && bytes.IndexByte(piece, before[len(before)-1]) >= 0
 }
 
 // freshAfter returns each piece's new bytes if every piece starts with what
@@ -73,6 +78,10 @@ func lastCharacters(text []byte, n int) []byte {
 
 // firstOfMostlyOverlapping returns the first piece that overlaps the one before, if four in five do, or else 0.
 func firstOfMostlyOverlapping(p Pieces) (first int) {
+	// In prose, the lengths alone tell.
+	if 5*countTooShortToOverlap(p) > p.Len()-1 {
+		return 0
+	}
 	misses := 0
 	for i := 1; i < p.Len(); i++ {
 		if overlaps(p.At(i-1), p.At(i)) {
@@ -85,6 +94,17 @@ func firstOfMostlyOverlapping(p Pieces) (first int) {
 		}
 	}
 	return first
+}
+
+func countTooShortToOverlap(p Pieces) (count int) {
+	start := p.Ends[0]
+	for _, end := range p.Ends[1:] {
+		if end-start <= leastOverlap {
+			count++
+		}
+		start = end
+	}
+	return count
 }
 
 func overlaps(before, piece []byte) bool {

@@ -2,9 +2,12 @@ package stream
 
 import (
 	"bytes"
+	"slices"
 
+	"github.com/tokentape/tokentape/analyze/repetition"
 	"github.com/tokentape/tokentape/formats/dialect"
 	"github.com/tokentape/tokentape/formats/jsonview"
+	"github.com/tokentape/tokentape/formats/tape"
 )
 
 // takeAlike takes the chunks, from this one on, that are each one event like the last, without
@@ -35,28 +38,61 @@ func (r *Reader) takeAlike(s *Stream, chunk int) (taken int) {
 }
 
 // takePieces takes the chunks that are one more piece of the last channel, between the same bytes.
+// It does for a run of pieces what addEvent and addPiece do for one.
 func (r *Reader) takePieces(s *Stream, first int, before, after []byte) (taken int) {
 	c := s.lastChannel
 	if s.Choices[c.choice].FinishEvent != NoEvent {
 		return 0 // output after the end is a fault, which addPiece notes
 	}
-	for chunk := first; chunk < len(s.Chunks) && chunk != r.reserveAt; chunk++ {
-		data := s.Chunks[chunk].Data
-		if len(data) < len(before)+len(after) || !bytes.HasPrefix(data, before) || !bytes.HasSuffix(data, after) {
-			break
-		}
-		joined, isText := jsonview.AppendQuoted(c.Pieces.Joined, data[len(before):len(data)-len(after)])
-		if !isText {
-			break
-		}
-		start, end := r.splitter.Skip(data)
-		event := int32(s.addEvent(start, end, chunk))
-		s.Outputs = append(s.Outputs, Output{event, c.index, int32(len(c.Events))})
-		c.Pieces.Joined = joined
-		c.Pieces.Ends = append(c.Pieces.Ends, len(joined))
-		c.Events = append(c.Events, event)
-		taken++
+	chunks := s.Chunks[first:]
+	if r.reserveAt >= first {
+		chunks = s.Chunks[first:r.reserveAt]
+	}
+	firstEvent := len(s.Events)
+	firstPiece := len(c.Events)
+	taken = appendTexts(&c.Pieces, chunks, before, after)
+
+	events := extend(&s.Events, taken)
+	outputs := extend(&s.Outputs, taken)
+	eventsOfPieces := extend(&c.Events, taken)
+	for i := range taken {
+		e := &events[i] // filling it in place is measurably quicker than copying it in
+		e.At = chunks[i].Offset.Duration - s.Origin
+		e.Start, e.End = r.splitter.Skip(chunks[i].Data)
+		e.Chunk = int32(first + i)
+		e.Role = Plain
+		outputs[i] = Output{Event: int32(firstEvent + i), Channel: c.index, Piece: int32(firstPiece + i)}
+		eventsOfPieces[i] = int32(firstEvent + i)
 	}
 	s.decodable += taken
 	return taken
+}
+
+// appendTexts adds a piece for each of the first chunks that are a JSON string between the given bytes, and returns how many they were.
+func appendTexts(pieces *repetition.Pieces, chunks []tape.Chunk, before, after []byte) (taken int) {
+	joined := pieces.Joined
+	ends := pieces.Ends
+	for i := range chunks {
+		data := chunks[i].Data
+		end := len(data) - len(after)
+		if end < len(before) || !bytes.Equal(data[:len(before)], before) || !bytes.Equal(data[end:], after) {
+			break
+		}
+		var isText bool
+		joined, isText = jsonview.AppendQuoted(joined, data[len(before):end:len(data)])
+		if !isText {
+			break
+		}
+		ends = append(ends, len(joined))
+	}
+	taken = len(ends) - len(pieces.Ends)
+	*pieces = repetition.Pieces{Joined: joined, Ends: ends}
+	return taken
+}
+
+// extend lengthens a slice by n elements, which it returns for the caller to fill.
+func extend[T any](slice *[]T, n int) []T {
+	length := len(*slice)
+	*slice = slices.Grow(*slice, n)[:length+n]
+	return (*slice)[length:]
 }

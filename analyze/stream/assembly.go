@@ -22,6 +22,7 @@ type assembly struct {
 	channelIndex map[dialect.Channel]*Channel
 	choiceIndex  map[int32]int
 	chunkEnds    []int64
+	prompt       []byte
 
 	numbered   []numberedEvent
 	decodable  int // events that were well formed and not pings
@@ -48,13 +49,19 @@ const searchLimit = 16
 
 func (s *Stream) reset(x *tape.Exchange) {
 	*s = Stream{
-		Exchange: x, Head: x.Response.Offset, End: x.End.Offset, Terminator: NoEvent, Timed: len(x.Chunks) > 0,
+		Exchange: x, Head: x.Response.Offset, End: x.End.Offset, Terminator: NoEvent, Timed: isTimed(x.Chunks),
 		Events: s.Events[:0], Outputs: s.Outputs[:0], Channels: s.Channels[:0], Choices: s.Choices[:0],
-		assembly: assembly{numbered: s.numbered[:0], gaps: framing.ExcerptGaps(x)},
+		assembly: assembly{numbered: s.numbered[:0], prompt: s.prompt[:0], gaps: framing.ExcerptGaps(x)},
 	}
-	for i := range x.Chunks {
-		s.Timed = s.Timed && x.Chunks[i].Offset.Known
+}
+
+func isTimed(chunks []tape.Chunk) bool {
+	for i := range chunks {
+		if !chunks[i].Offset.Known {
+			return false
+		}
 	}
+	return len(chunks) > 0
 }
 
 func (s *Stream) addEvent(start, end int64, chunk int) int {

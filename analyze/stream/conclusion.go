@@ -89,7 +89,7 @@ func (s *Stream) undoRepetition() {
 			c.Verdict = repetition.OfSnapshots(c.Pieces)
 		}
 		if s.Dialect.Echo == dialect.AlwaysEcho {
-			c.Meant = bytes.TrimPrefix(c.Meant, []byte(s.Prompt()))
+			c.Meant = bytes.TrimPrefix(c.Meant, s.LendPrompt())
 		}
 	}
 	if s.repeats() {

@@ -256,14 +256,18 @@ func (s *Stream) Produced(wanted func(dialect.ChannelType) bool) bool {
 }
 
 // Prompt returns the request's raw prompt or last user message, or "".
-func (s *Stream) Prompt() string {
+func (s *Stream) Prompt() string { return string(s.LendPrompt()) }
+
+// LendPrompt is like Prompt, and spares a copy. Its bytes are valid until the next call of either.
+func (s *Stream) LendPrompt() []byte {
 	if s.Turn != nil && s.Turn.Prompt != "" {
-		return s.Turn.Prompt
+		return []byte(s.Turn.Prompt)
 	}
 	if s.Input != nil {
 		if prompts := s.Input.Tensor("text_input").Strings(); len(prompts) > 0 {
-			return string(prompts[0])
+			return prompts[0]
 		}
 	}
-	return s.Request.Prompt()
+	s.prompt = s.Request.AppendPrompt(s.prompt[:0])
+	return s.prompt
 }

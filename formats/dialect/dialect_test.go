@@ -123,7 +123,7 @@ func TestRequestsSpellTheirSettingsInManyWays(t *testing.T) {
 		{"/generate", `{"inputs":"p","parameters":{"max_new_tokens":2,"best_of":2}}`, " 2 2 p"},
 	} {
 		r := NewRequest(c.target, parsed(t, c.body))
-		if got := fmt.Sprintf("%s %d %d %s", r.Model(), r.MaxTokens(), r.Generations(), r.Prompt()); got != c.want {
+		if got := fmt.Sprintf("%s %d %d %s", r.Model(), r.MaxTokens(), r.Generations(), r.AppendPrompt(nil)); got != c.want {
 			t.Errorf("%s %s: want %q, got %q", c.target, c.body, c.want, got)
 		}
 	}

@@ -32,6 +32,9 @@ func (r *Request) setting(keys ...string) value {
 		if holder != "" {
 			settings = settings.Get(holder)
 		}
+		if !settings.Exists() {
+			continue
+		}
 		for _, key := range keys {
 			if v := settings.Get(key); v.Exists() {
 				return v
@@ -124,12 +127,17 @@ func (r *Request) WantsSpecialTokens() bool {
 // RawPrompt returns the prompt of a request that gives the model plain text
 // rather than a conversation.
 func (r *Request) RawPrompt() (string, bool) {
+	prompt := r.rawPrompt()
+	return prompt.Text(), prompt.Exists()
+}
+
+func (r *Request) rawPrompt() value {
 	for _, key := range [...]string{"prompt", "text_input", "inputs", "text", "inputText"} {
 		if prompt := r.Body.Get(key); is(prompt, jsonview.String) {
-			return prompt.Text(), true
+			return prompt
 		}
 	}
-	return "", false
+	return value{}
 }
 
 // AddsToPrompt reports whether the model reads more than the raw prompt: a suffix or an image.
@@ -139,18 +147,17 @@ func (r *Request) AddsToPrompt() bool {
 
 // HasOnePrompt reports whether the request is known to give the model a single text or list of token ids.
 func (r *Request) HasOnePrompt() bool {
-	_, isText := r.RawPrompt()
-	return isText || is(r.Body.Get("input_ids").First(), jsonview.Number)
+	return r.rawPrompt().Exists() || is(r.Body.Get("input_ids").First(), jsonview.Number)
 }
 
-// Prompt returns the raw prompt, or else the words of the last user message.
-func (r *Request) Prompt() string {
-	if prompt, ok := r.RawPrompt(); ok {
-		return prompt
+// AppendPrompt appends the raw prompt, or else the words of the last user message.
+func (r *Request) AppendPrompt(to []byte) []byte {
+	if prompt := r.rawPrompt(); prompt.Exists() {
+		return prompt.AppendText(to)
 	}
 	input := r.Body.Get("input")
 	if prompt := input.Get("prompt").Or(input).Or(r.Body.Get("message")); prompt.HasText() {
-		return prompt.Text()
+		return prompt.AppendText(to)
 	}
 	var last value
 	for _, message := range r.Body.Get("messages").Or(r.Body.Get("contents")).Or(input.Get("messages")).Or(input).Elements() {
@@ -158,11 +165,11 @@ func (r *Request) Prompt() string {
 			last = message.Get("content").Or(message.Get("parts"))
 		}
 	}
-	words := last.AppendText(nil)
+	to = last.AppendText(to)
 	for _, part := range last.Elements() {
-		words = part.Get("text").AppendText(words)
+		to = part.Get("text").AppendText(to)
 	}
-	return string(words)
+	return to
 }
 
 // Mentions reports whether any string in the request holds the text.

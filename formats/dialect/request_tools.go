@@ -7,8 +7,8 @@ import (
 
 // tools yields the request's tools, however the dialect nests them.
 func (r *Request) tools() iter.Seq[value] {
-	list := r.Body.Get("tools").Or(r.Body.Get("functions")).Or(r.Body.Get("toolConfig").Get("tools")).Or(r.Body.Get("parameters").Get("tools"))
 	return func(yield func(value) bool) {
+		list := r.Body.Get("tools").Or(r.Body.Get("functions")).Or(r.Body.Get("toolConfig").Get("tools")).Or(r.Body.Get("parameters").Get("tools"))
 		for _, entry := range list.Elements() {
 			group := entry.Get("functionDeclarations").Or(entry.Get("function_declarations")).Or(entry.Get("tools"))
 			if !group.Exists() && !yield(entry) {

@@ -100,3 +100,24 @@ func TestDeepNestingIsRefused(t *testing.T) {
 		t.Errorf("error = %v", err)
 	}
 }
+
+func FuzzAppendQuotedAgreesWithParse(f *testing.F) {
+	for _, text := range []string{"a", "seven b", "eight by", "fifteen bytes..", "sixteen bytes...", "seventeen bytes..", `a\n`, `a"b`, "é", "\xff", "a\tb", ""} {
+		f.Add(`"`+text+`"`, `},"finish_reason":null}`)
+		f.Add(`"`+text+`x`, `"},"finish_reason":null}`)
+		f.Add(`"`+text+`"`, "")
+	}
+	f.Fuzz(func(t *testing.T, quoted, following string) {
+		var doc Doc
+		isOneString := doc.Parse([]byte(quoted)) == nil && doc.Defect() == "" && len(doc.Root().Peek()) == len(quoted)
+		want := "so far"
+		wantText := isOneString && doc.Root().HasText()
+		if wantText {
+			want += doc.Root().Text()
+		}
+		got, isText := AppendQuoted(append(make([]byte, 0, 64), "so far"...), []byte(quoted + following)[:len(quoted)])
+		if string(got) != want || isText != wantText {
+			t.Errorf("got %q, %v; want %q, %v", got, isText, want, wantText)
+		}
+	})
+}

@@ -53,17 +53,28 @@ func (v Value) SoleDifference() (before, after int, isSole bool) {
 }
 
 // AppendQuoted appends the text of a JSON string. It reports false unless quoted is exactly one, and that is valid and not empty.
+// Like append, it may write anywhere in the spare capacity of to.
 func AppendQuoted(to, quoted []byte) (_ []byte, isText bool) {
 	if len(quoted) <= len(`""`) || quoted[0] != '"' {
 		return to, false
+	}
+	// Most tokens are short and plain. Looking at a fixed number of bytes, and copying as many,
+	// spares the branches on their length, which no processor can predict.
+	text := quoted[1 : len(quoted)-1]
+	if cap(text) >= shortBytes && cap(to)-len(to) >= shortBytes {
+		window := (*[shortBytes]byte)(text[:shortBytes])
+		if countPlain(window) == len(text) && quoted[len(quoted)-1] == '"' {
+			*(*[shortBytes]byte)(to[len(to):cap(to)]) = *window
+			return to[:len(to)+len(text)], true
+		}
 	}
 	switch end, found := scanString(quoted, 0); {
 	case end != len(quoted) || found&^escaped != 0:
 		return to, false
 	case found == escaped:
-		return appendUnescaped(to, quoted[1:end-1]), true
+		return appendUnescaped(to, text), true
 	default:
-		return append(to, quoted[1:end-1]...), true
+		return append(to, text...), true
 	}
 }
 
@@ -158,6 +169,9 @@ func (d *Doc) insert(h hole) {
 }
 
 func commonPrefix(a, b []byte) (n int) {
+	for n+8 <= min(len(a), len(b)) && string(a[n:n+8]) == string(b[n:n+8]) {
+		n += 8
+	}
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++
 	}

@@ -51,11 +51,9 @@ func scanString(text []byte, start int) (end int, found stringTraits) {
 
 // skipPlain passes over printable ASCII other than quotes and backslashes, eight bytes at a time.
 func skipPlain(text []byte, at int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; at+8 <= len(text); at += 8 {
-		word := binary.LittleEndian.Uint64(text[at:])
-		// A byte's high bit ends up set if it is a quote, a backslash, below space or above ASCII.
-		if special := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs; special != 0 {
+		special := specialBytes(binary.LittleEndian.Uint64(text[at:]))
+		if special != 0 {
 			return at + bits.TrailingZeros64(special)/8
 		}
 	}
@@ -63,6 +61,22 @@ func skipPlain(text []byte, at int) int {
 		at++
 	}
 	return at
+}
+
+// specialBytes sets the high bit of the first of eight bytes that is a quote, a backslash,
+// below space or above ASCII. It may set those of later bytes too.
+func specialBytes(word uint64) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	return (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs
+}
+
+const shortBytes = 16
+
+// countPlain is skipPlain for a few bytes, without a branch.
+func countPlain(text *[shortBytes]byte) int {
+	first := bits.TrailingZeros64(specialBytes(binary.LittleEndian.Uint64(text[:8]))) / 8
+	second := bits.TrailingZeros64(specialBytes(binary.LittleEndian.Uint64(text[8:]))) / 8
+	return first + first/8*second // the second eight count only if all of the first are plain
 }
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

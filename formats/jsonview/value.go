@@ -39,10 +39,18 @@ func (v Value) Or(other Value) Value {
 
 // Get returns an object's member. Of repeated keys the first counts.
 func (v Value) Get(key string) Value {
-	if v.Kind() != Object || v.doc.nodes[v.index].keyBits&keyBit(key) == 0 {
+	if v.doc == nil { // this much is inlined, so the rest of a chain of lookups costs next to nothing
+		return v
+	}
+	return v.member(key)
+}
+
+func (v Value) member(key string) Value {
+	nodes := v.doc.nodes
+	if object := &nodes[v.index]; object.keyBits&keyBit(key) == 0 || object.kind != Object {
 		return Value{}
 	}
-	nodes, text := v.doc.nodes, v.doc.text
+	text := v.doc.text
 	for i, end := v.index+1, nodes[v.index].next; i < end; i = nodes[i].next {
 		n := &nodes[i]
 		if name := text[n.keyStart:n.keyEnd]; string(name) == key || n.keyEscaped && string(appendUnescaped(nil, name)) == key {

@@ -11,16 +11,14 @@ import (
 
 // normalStops yields the choices that the model ended by its own will: with no limit, filter,
 // refusal, error, cut or hang-up. Only of those can it be said that something is missing.
-func normalStops(s *stream.Stream) iter.Seq[stream.Choice] { return stopsIf(s, isComplete(s)) }
+func normalStops(s *stream.Stream) iter.Seq[stream.Choice] { return stopsIf(s, isComplete) }
 
 // shownStops is normalStops for a check that rests on what is there, and so can judge an excerpt too.
-func shownStops(s *stream.Stream) iter.Seq[stream.Choice] {
-	return stopsIf(s, (s.Whole || s.IsExcerpt()) && isSound(s))
-}
+func shownStops(s *stream.Stream) iter.Seq[stream.Choice] { return stopsIf(s, isShown) }
 
-func stopsIf(s *stream.Stream, canJudge bool) iter.Seq[stream.Choice] {
+func stopsIf(s *stream.Stream, canJudge func(*stream.Stream) bool) iter.Seq[stream.Choice] {
 	return func(yield func(stream.Choice) bool) {
-		if !canJudge {
+		if !canJudge(s) {
 			return
 		}
 		for _, choice := range s.Choices {
@@ -34,6 +32,9 @@ func stopsIf(s *stream.Stream, canJudge bool) iter.Seq[stream.Choice] {
 
 // isComplete reports whether all of a successful reply is there to be read.
 func isComplete(s *stream.Stream) bool { return s.ShowsReply() && isSound(s) }
+
+// isShown is isComplete, except that the reply may be an excerpt.
+func isShown(s *stream.Stream) bool { return (s.Whole || s.IsExcerpt()) && isSound(s) }
 
 func isSound(s *stream.Stream) bool {
 	return s.ShowsNoFailure() && !s.Has(stream.Malformed) && !s.Request.Resumes

@@ -3,7 +3,6 @@ package check
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/analyze/stream"
@@ -25,10 +24,10 @@ var promptEcho = &Check{
 			return nil
 		}
 		c := s.Channels[i]
-		prompt := strings.TrimSpace(s.Prompt())
-		if !bytes.HasPrefix(bytes.TrimSpace(c.Meant), []byte(prompt)) || utf8.RuneCountInString(prompt) < least || s.Request.WantsEcho() {
+		prompt := bytes.TrimSpace(s.LendPrompt())
+		if !bytes.HasPrefix(bytes.TrimSpace(c.Meant), prompt) || utf8.RuneCount(prompt) < least || s.Request.WantsEcho() {
 			return nil
 		}
-		return inText(c, 0, "the text starts with all %d characters of the prompt", utf8.RuneCountInString(prompt))
+		return inText(c, 0, "the text starts with all %d characters of the prompt", utf8.RuneCount(prompt))
 	},
 }

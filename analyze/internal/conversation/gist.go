@@ -57,7 +57,7 @@ func (h *hasher) promptWords(s *stream.Stream) (all, last hash) {
 	}
 	chat, isChat := s.Request.Chat(s.Dialect)
 	if !isChat {
-		add([]byte(s.Prompt()))
+		add(s.LendPrompt())
 	}
 	for _, m := range chat.All() {
 		if m.Role != dialect.System {

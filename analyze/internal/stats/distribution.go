@@ -80,10 +80,7 @@ func (d *Distribution) Merge(other *Distribution) {
 	d.max = max(d.max, other.max)
 
 	if limit := cmp.Or(d.Limit, ExactLimit); n <= int64(limit) && d.histogram == nil && other.histogram == nil {
-		if room := cap(d.samples) - len(d.samples); room < len(other.samples) {
-			// Doubling copies far less than append's own growth.
-			d.samples = slices.Grow(d.samples, min(2*int(n), limit)-len(d.samples))
-		}
+		d.reserve(int(n), limit)
 		d.samples = append(d.samples, other.samples...)
 		return
 	}
@@ -96,6 +93,19 @@ func (d *Distribution) Merge(other *Distribution) {
 	if other.histogram != nil {
 		d.histogram.Merge(other.histogram)
 	}
+}
+
+// reserve makes room for n samples in all. It takes few steps, as append's
+// many would leave four times the samples' size in garbage.
+func (d *Distribution) reserve(n, limit int) {
+	if n <= cap(d.samples) {
+		return
+	}
+	room := 2 * n
+	if room > limit/8 {
+		room = limit
+	}
+	d.samples = append(make([]float64, 0, room), d.samples...)
 }
 
 // N returns the number of samples. The methods below need at least one.

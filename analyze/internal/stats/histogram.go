@@ -42,7 +42,14 @@ func (h *Histogram) Zeros() int64 { return h.zeros }
 func (h *Histogram) Add(samples ...float64) {
 	bits := h.bits()
 	for _, x := range samples {
-		*h.counter(x, bits)++
+		// Nearly every sample is positive and in an octave that is already there.
+		bucket := bucketOf(x, bits)
+		counts := h.positive.find(bucket >> bits)
+		if x > 0 && counts != nil {
+			counts[bucket&(1<<bits-1)]++
+		} else {
+			*h.counter(x, bits)++
+		}
 	}
 	h.n += int64(len(samples))
 }
@@ -61,15 +68,30 @@ func (h *Histogram) counter(x float64, bits int) *int64 {
 	if x < 0 {
 		side = &h.negative
 	}
-	bucket := int(math.Float64bits(math.Abs(x)) >> (fractionBits - bits))
+	bucket := bucketOf(math.Abs(x), bits)
 	return &side.octave(bucket>>bits, bits)[bucket&(1<<bits-1)]
 }
 
-func (b *buckets) octave(exponent, bits int) []int64 {
+func bucketOf(magnitude float64, bits int) int {
+	return int(math.Float64bits(magnitude) >> (fractionBits - bits))
+}
+
+// find returns the octave of an exponent, or nil if it has not been made.
+func (b *buckets) find(exponent int) []int64 {
 	i := exponent - b.firstExponent
-	if i >= 0 && i < len(b.octaves) && b.octaves[i] != nil {
-		return b.octaves[i]
+	if i < 0 || i >= len(b.octaves) {
+		return nil
 	}
+	return b.octaves[i]
+}
+
+// octave finds or makes the octave of an exponent.
+func (b *buckets) octave(exponent, bits int) []int64 {
+	found := b.find(exponent)
+	if found != nil {
+		return found
+	}
+	i := exponent - b.firstExponent
 	switch {
 	case b.octaves == nil:
 		b.firstExponent = exponent
