@@ -2,13 +2,20 @@ package main
 
 import "testing"
 
-func TestOnlyALargeHeapOfBodiesIsCollectedSooner(t *testing.T) {
+func TestHeapGrowsByAsMuchAsHasPointers(t *testing.T) {
 	for _, c := range []struct {
+		name                     string
 		liveMiB, withPointersMiB uint64
 		want                     int
-	}{{0, 0, 100}, {100, 1, 100}, {400, 1, 8}, {400, 100, 25}, {400, 500, 100}} {
+	}{
+		{"nothing yet", 0, 0, 200},
+		{"a small heap grows by 20 MiB", 40, 1, 50},
+		{"a huge body", 400, 1, 8},
+		{"a mix", 400, 100, 25},
+		{"all pointers, as in Go's own rule", 400, 500, 100},
+	} {
 		if got := gcPercent(c.liveMiB<<20, c.withPointersMiB<<20); got != c.want {
-			t.Errorf("%+v: got %d", c, got)
+			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
 		}
 	}
 }

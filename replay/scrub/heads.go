@@ -103,7 +103,7 @@ func (s *session) segment(segment string) string {
 
 func (s *session) modelInPath(segment string) string {
 	name, err := url.PathUnescape(segment)
-	if err != nil || !modelNamePattern.MatchString(name) {
+	if err != nil || !looksLikeModel([]byte(name)) {
 		return s.pseudonym(segment)
 	}
 	if scrubbed := s.model(name); scrubbed != name {

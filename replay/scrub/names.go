@@ -70,7 +70,12 @@ func stopStandIn(r rune) rune {
 	}
 }
 
-var modelNamePattern = regexp.MustCompile(`^[\w./:@+-]{1,200}$`)
+var modelNamePattern = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+func looksLikeModel(name []byte) bool {
+	const longest = 200
+	return len(name) <= longest && modelNamePattern.Match(name)
+}
 
 // ownersParts find, in their first group, the parts of a model's name that tell whose it is.
 var ownersParts = []*regexp.Regexp{
@@ -92,7 +97,7 @@ func (s *session) modelName(name spelling) {
 		copy(name.bytes, s.lastModel.scrubbed)
 		return
 	}
-	if !modelNamePattern.Match(name.bytes) {
+	if !looksLikeModel(name.bytes) {
 		s.rename(name)
 		return
 	}
