@@ -25,11 +25,11 @@ func afterNextCollection(struct{}) {
 	runtime.AddCleanup(garbage, afterNextCollection, struct{}{})
 }
 
-// gcPercent lets the heap grow by as much as has pointers in it.
+// gcPercent lets the heap grow by as much as has pointers in it, and never by more than Go would.
 func gcPercent(live, withPointers uint64) int {
 	// Every collection has a fixed cost too, so none is worth making for less.
 	const leastGrowth = 20 << 20
-	const leastPercent, mostPercent = 8, 200
-	growth := max(min(withPointers, live), leastGrowth)
-	return int(min(max(100*growth/max(live, 1), leastPercent), mostPercent))
+	const leastPercent, usualPercent = 8, 100
+	growth := max(withPointers, leastGrowth)
+	return int(min(max(100*growth/max(live, 1), leastPercent), usualPercent))
 }

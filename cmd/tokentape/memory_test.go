@@ -8,7 +8,7 @@ func TestHeapGrowsByAsMuchAsHasPointers(t *testing.T) {
 		liveMiB, withPointersMiB uint64
 		want                     int
 	}{
-		{"nothing yet", 0, 0, 200},
+		{"nothing yet", 0, 0, 100},
 		{"a small heap grows by 20 MiB", 40, 1, 50},
 		{"a huge body", 400, 1, 8},
 		{"a mix", 400, 100, 25},
