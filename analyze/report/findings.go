@@ -17,6 +17,8 @@ type Findings struct {
 	// Unchecked counts exchanges that the checks cannot judge: those in no known
 	// dialect, and those with no bytes or with gaps.
 	Unchecked int64 `json:"unchecked"`
+	// Gaps counts the tape's notes of traffic that it does not hold at all.
+	Gaps int64 `json:"gaps"`
 	// Excerpts counts the requests that were pasted with parts left out. What they show is checked.
 	Excerpts int64           `json:"excerpts"`
 	Groups   []*FindingGroup `json:"findings"`
@@ -28,6 +30,7 @@ type Findings struct {
 	hasGenerations bool
 	// firstUnchecked is the first of a known dialect that says why it could not be checked.
 	firstUnchecked *analyze.Request
+	firstGap       firstGap
 	causes         causeTally
 	ignored        []string
 	suggester      run.Suggester
@@ -66,9 +69,17 @@ func Check(ctx context.Context, source run.Source, ignored []string, examples in
 		}
 	}
 	source.Analyze.Evidence = true
-	for r, err := range run.Requests(ctx, source) {
+	for item, err := range run.Items(ctx, source) {
 		if err != nil {
 			return nil, err
+		}
+		if item.LossesStandAlone {
+			findings.Gaps += int64(len(item.Losses))
+			findings.firstGap.add(item)
+		}
+		r := item.Request
+		if r == nil {
+			continue
 		}
 		findings.Requests++
 		findings.addResult(r, ignored)

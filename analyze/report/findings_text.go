@@ -22,6 +22,7 @@ func (f *Findings) WriteText(w io.Writer, style Style, notesInFull bool) {
 		f.writeCause(w, style, c)
 	}
 	f.writeTotals(w, style)
+	f.writeWhyUnchecked(w)
 	if len(brief) > 0 {
 		fmt.Fprintln(w, style.dim("\nThese are legal, and trouble only careless clients (--notes shows where):"))
 	}
@@ -85,8 +86,18 @@ func (f *Findings) writeTotals(w io.Writer, style Style) {
 	if f.Unchecked > 0 {
 		writeParagraph(w, "Could not check "+printable.Count(f.Unchecked, "exchange")+" in no known dialect or not recorded in full; tokentape requests lists them.")
 	}
+	if f.Gaps > 0 {
+		writeParagraph(w, "The tape lacks some of the traffic: it notes "+printable.Count(f.Gaps, "gap")+" in recording.")
+	}
+}
+
+// writeWhyUnchecked quotes the tape. So it is left out of a workflow's log, where a line can be a command.
+func (f *Findings) writeWhyUnchecked(w io.Writer) {
 	if r := f.firstUnchecked; r != nil {
-		writeParagraph(w, printable.Line(r.Name()+" is one: "+printable.Head(*r.Error, 200))+".")
+		writeParagraph(w, printable.Line(r.Name()+" is one that could not be checked: "+printable.Head(*r.Error, 200))+".")
+	}
+	if cause := f.firstGap.words(); cause != "" {
+		writeParagraph(w, "The first gap: "+cause+".")
 	}
 }
 

@@ -23,6 +23,7 @@ type Summary struct {
 	causes  causeTally
 	// examples has, for each check, the first request in which it is a cause.
 	examples  map[string]*analyze.Request
+	firstGap  firstGap
 	suggester run.Suggester
 }
 
@@ -73,6 +74,7 @@ type Summarizer struct {
 	groups     query.Groups[*definitions.Tally]
 	causes     causeTally
 	examples   map[string]*analyze.Request
+	firstGap   firstGap
 }
 
 // NewSummarizer also returns the source as it must be read.
@@ -107,6 +109,7 @@ func (s *Summarizer) Add(item run.Item) error {
 	if !item.Chosen {
 		return nil
 	}
+	s.firstGap.add(item)
 	for _, loss := range item.Losses {
 		s.all.AddLoss(loss)
 		for _, tally := range s.sideBySide {
@@ -156,6 +159,7 @@ func (s *Summarizer) addToGroup(item run.Item) error {
 func (s *Summarizer) Summary() *Summary {
 	out := &Summary{Figures: s.all.Figures(), GroupBy: s.options.GroupBy.Names(), options: s.options, choice: s.choice, causes: s.causes, examples: s.examples}
 	out.suggester = s.suggester
+	out.firstGap = s.firstGap
 	for _, g := range s.groups.Sorted() {
 		group := Group{Identity: g.Identity(), Condition: g.Condition(), Stage: g.Stage(), Figures: g.Value.Figures()}
 		if width := g.Width(); width > 0 {

@@ -79,10 +79,20 @@ func (s *Summary) overview() table {
 		add("Sampled", fmt.Sprintf("as little as %.3g%% of the traffic was recorded; totals and throughput cover only that", 100**s.SampleRate))
 	}
 	if s.Losses > 0 {
-		add("Lost", fmt.Sprintf("the tape notes %s in recording; the figures lack at least %s",
-			printable.Count(s.Losses, "gap"), printable.Count(s.Lost, "whole exchange")))
+		add("Lost", s.lostLines()...)
 	}
 	return overview
+}
+
+func (s *Summary) lostLines() []string {
+	lines := []string{"the tape notes " + printable.Count(s.Losses, "gap") + " in recording"}
+	if s.Lost > 0 {
+		lines[0] += "; the figures lack at least " + printable.Count(s.Lost, "whole exchange")
+	}
+	if cause := s.firstGap.words(); cause != "" {
+		lines = append(lines, "the first: "+cause)
+	}
+	return lines
 }
 
 func results(c analyze.Counts) string {

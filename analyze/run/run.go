@@ -94,6 +94,8 @@ type Item struct {
 	// ByTool is the request as each tool of the source's Definitions measures it.
 	ByTool []*analyze.Request
 	Losses []tape.Loss
+	// LossesStandAlone means that they are of traffic of which the tape has no request.
+	LossesStandAlone bool
 	// SummaryOnly is set, and Request nil, for a benchmark file that kept no requests.
 	SummaryOnly *analyze.BenchmarkRun
 

@@ -93,7 +93,11 @@ func (w *worker[T]) itemsOf(e input.Entry) []Mapped[T] {
 	x := e.Exchange
 	filter := &w.source.Filter
 	if x.OnlyLoss() {
-		return w.appendLosses(nil, x.Losses, filter.KeepsLoss(x))
+		items := w.appendLosses(nil, x.Losses, filter.KeepsLoss(x))
+		for i := range items {
+			items[i].LossesStandAlone = true
+		}
+		return items
 	}
 	if run := analyze.SummaryOnlyRun(x); run != nil && filter.Keeps(x, nil) {
 		run.File = e.File

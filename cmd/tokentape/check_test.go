@@ -85,5 +85,5 @@ func TestCheckSaysWhyARequestCouldNotBeChecked(t *testing.T) {
 	tape := clitest.WriteFile(t, "tape.jsonl", `{"exchange":"e","kind":"request","method":"POST","target":"/v1/chat/completions"}
 {"exchange":"e","kind":"response","status":200}
 {"exchange":"e","kind":"end","outcome":"interrupted","error":"the recorder stopped"}`)
-	clitest.Contains(t, clitest.OK(t, "check", tape), "Could not check 1 exchange", "e is one: ", "the recorder stopped")
+	clitest.Contains(t, clitest.OK(t, "check", tape), "Could not check 1 exchange", "e is one that could not be checked: ", "the recorder stopped")
 }

@@ -93,3 +93,16 @@ func TestCSVCellsStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestRequestsIntoAJSONFileAreJSONLines(t *testing.T) {
+	run := clitest.Fixture("metrics/run.jsonl")
+	path := filepath.Join(t.TempDir(), "rows.json")
+	clitest.OK(t, "requests", run, "-o", path)
+	written, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(clitest.OK(t, "requests", run, "--format", "jsonl"), string(written)); diff != "" {
+		t.Error(diff)
+	}
+}

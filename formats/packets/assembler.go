@@ -47,6 +47,7 @@ type Assembler struct {
 	// withHoles are the connections on which bytes were acknowledged and not yet seen.
 	withHoles    []*connection
 	awaitingKeys []*keyWait
+	refusals     []refusal
 	// memory is the size of all connections, and backlogSize that of what waits for keys.
 	memory, backlogSize int
 	// body is scratch space for the body bytes of one packet.
@@ -153,6 +154,7 @@ func (a *Assembler) Advance(now time.Time) {
 	a.ticked = now
 	a.withHoles = slices.DeleteFunc(a.withHoles, func(c *connection) bool { return c.settleHoles(now) })
 	a.awaitingKeys = slices.DeleteFunc(a.awaitingKeys, func(w *keyWait) bool { return w.retry(now) })
+	a.reportRefusals(fallbackPatience)
 	if now.Sub(a.swept).Abs() < sweepEvery {
 		return
 	}
@@ -199,6 +201,7 @@ func (a *Assembler) Close(cause error) {
 	for _, w := range a.awaitingKeys {
 		w.release()
 	}
+	a.reportRefusals(0)
 	a.awaitingKeys = nil
 	a.withHoles = nil
 }

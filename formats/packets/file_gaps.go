@@ -12,7 +12,7 @@ import (
 func (r *fileReader) troubles(isCut bool) (lost []string, refused string) {
 	for gap, message := range r.collector.gaps.Messages() {
 		if gap == Refused {
-			refused = message // nothing was sent, so nothing is lost
+			refused = message // a file may hold any traffic, so this need not be a model server
 		} else {
 			lost = append(lost, message)
 		}

@@ -120,7 +120,10 @@ func (c *connection) add(s *segment) {
 	own := &c.halves[sender]
 	peer := &c.halves[1-sender]
 	if s.rst && !own.seen && !c.carriedData && c.protocol != nil && c.sideOf(sender) == Server {
-		c.link.miss(Refused)
+		c.link.assembler.holdRefusal(s.from)
+	}
+	if s.syn && s.hasAck && !own.seen {
+		c.link.assembler.excuseRefusal(s.from)
 	}
 	if s.syn {
 		s.seq++

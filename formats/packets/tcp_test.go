@@ -119,6 +119,12 @@ var tcpScenarios = []scenario{
 		c.flag(Client, syn)
 		c.flag(Server, rst|ack)
 	}, nil, []Gap{Refused}},
+	{"refused, and then accepted", func(w *wire) {
+		c := w.join(4000)
+		c.flag(Client, syn)
+		c.flag(Server, rst|ack)
+		w.dial(4001)
+	}, nil, []Gap{Refused}},
 }
 
 func TestTCP(t *testing.T) { runScenarios(t, tcpScenarios) }

@@ -149,10 +149,8 @@ func (c *Capture) doChores() {
 		c.config.Tap.NoteLoss("the kernel dropped " + printable.Count(fresh, "packet") + " before the capture could read them")
 		c.unloggedDrops += fresh
 	}
-	for gap, message := range c.gaps.Messages() {
-		if gap != packets.Refused { // nothing was sent, so nothing is lost
-			c.config.Tap.NoteLoss(message)
-		}
+	for _, message := range c.gaps.Messages() {
+		c.config.Tap.NoteLoss(message)
 	}
 	c.gaps = packets.Gaps{}
 	c.logTrouble()

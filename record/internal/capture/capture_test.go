@@ -172,6 +172,18 @@ func TestKernelDropsAreLossesAndNoFaultOfTheServer(t *testing.T) {
 	}
 }
 
+func TestServerThatIsDownIsOnTheTape(t *testing.T) {
+	s := newScript()
+	s.send(packets.Client, request)
+	s.add(packets.Server, &layers.TCP{RST: true, ACK: true}, "")
+	s.add(packets.Client, &layers.TCP{SYN: true}, "")
+	s.add(packets.Server, &layers.TCP{RST: true, ACK: true}, "")
+
+	if r := s.capture(t, nil); !strings.Contains(r.losses, "1 connection with 127.0.0.1:80 was refused") {
+		t.Errorf("losses: %s\nlog: %s", r.losses, r.log)
+	}
+}
+
 func TestInterfaceThatFailsIsNamedAndWhatWasSeenIsKept(t *testing.T) {
 	s := newScript()
 	s.send(packets.Client, request)

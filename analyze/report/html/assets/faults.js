@@ -62,7 +62,8 @@ function resultsBar(run) {
 /** What the figures do not cover. @param {Summary} s */
 function caveats(s) {
   return [
-    s.losses && `The tape notes ${counted(s.losses, 'gap')} in recording; the figures lack at least ${counted(s.lost, 'whole exchange')}.`,
+    s.losses && `The tape notes ${counted(s.losses, 'gap')} in recording.`,
+    s.lost && `The figures lack at least ${counted(s.lost, 'whole exchange')}.`,
     s.sample_rate && `As little as ${figure(100 * s.sample_rate)}% of the traffic was recorded. Totals and throughput cover only that.`,
     s.unknown && `Not counted: ${counted(s.unknown, 'exchange')} in no known dialect, such as health checks.`,
   ].filter(Boolean);
