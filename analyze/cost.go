@@ -29,6 +29,7 @@ func billOf(r *Request) (b bill) {
 	b[longCacheWrites] = orZero(r.Reported.LongCacheWriteTokens)
 	b[cacheWrites] = max(orZero(r.Reported.CacheWriteTokens)-b[longCacheWrites], 0)
 	b[plainInput] = max(*r.InputTokens-b[cacheReads]-b[cacheWrites]-b[longCacheWrites], 0)
+	b[plainInput] += orZero(r.Reported.ToolInputTokens)
 	b[reasoningOutput] = min(orZero(r.ReasoningTokens), *r.OutputTokens)
 	b[plainOutput] = *r.OutputTokens - b[reasoningOutput]
 	return b
@@ -61,13 +62,15 @@ func (p *Prices) ratesFor(r *Request) *rates {
 	}
 	suffix := tierSuffix(r.ServiceTier)
 	own := new(rates)
+	var keys [tokenSorts]string
 	for sort, key := range priceKeys {
-		own[sort] = ifKnown(list.price(key, *r.InputTokens, suffix))
+		keys[sort] = list.keyFor(key, *r.InputTokens, suffix)
+		own[sort] = ifKnown(list.prices[keys[sort]], list.has(keys[sort]))
 	}
 	own[reasoningOutput] = cmp.Or(own[reasoningOutput], own[plainOutput])
 	for sort, tokens := range billOf(r) {
 		if tokens > 0 && own[sort] == nil {
-			p.noteMissing("no %s for the model %s", printable.Line(priceKeys[sort]+suffix), printable.Quote(*r.Model))
+			p.noteMissing("no %s for the model %s", printable.Line(keys[sort]), printable.Quote(*r.Model))
 			return nil
 		}
 	}

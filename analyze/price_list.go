@@ -97,20 +97,27 @@ func (l *priceList) addThreshold(suffix string) string {
 
 func (l *priceList) equal(other *priceList) bool { return maps.Equal(l.prices, other.prices) }
 
-// price returns what a token costs in a request of that size. Past a threshold, every token pays the higher price.
-func (l *priceList) price(key string, inputTokens int64, tierSuffix string) (float64, bool) {
+// risesWith names, for a price, another that cannot rise past a threshold without it.
+var risesWith = map[string]string{longWritePrice: writePrice, reasoningPrice: outputPrice}
+
+// keyFor returns the key of a price in a request of that size, which the list may lack.
+// Past a threshold, every token pays the higher price.
+func (l *priceList) keyFor(key string, inputTokens int64, tierSuffix string) string {
 	for _, threshold := range l.thresholds {
 		if inputTokens <= threshold {
 			continue
 		}
-		longKey := key + aboveSuffix(threshold)
-		price, has := l.prices[longKey+tierSuffix]
-		if _, hasInStandardTier := l.prices[longKey]; has || hasInStandardTier {
-			return price, has
+		above := aboveSuffix(threshold)
+		if l.has(key+above+tierSuffix) || l.has(key+above) || l.has(risesWith[key]+above) {
+			return key + above + tierSuffix
 		}
 	}
-	price, has := l.prices[key+tierSuffix]
-	return price, has
+	return key + tierSuffix
+}
+
+func (l *priceList) has(key string) bool {
+	_, has := l.prices[key]
+	return has
 }
 
 // tierSuffix returns what the keys of a service tier's prices end in.

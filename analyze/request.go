@@ -129,6 +129,8 @@ type Reported struct {
 	CacheWriteTokens *int64 `json:"cache_write_tokens"`
 	// LongCacheWriteTokens are those of them that stay cached for an hour.
 	LongCacheWriteTokens *int64 `json:"cache_write_1h_tokens"`
+	// ToolInputTokens are what Gemini's own tools gave the model to read. They are billed as input, and are not in InputTokens.
+	ToolInputTokens *int64 `json:"tool_input_tokens"`
 }
 
 // ServerTimings are a server's claims, in milliseconds, tokens and tokens per second.

@@ -17,8 +17,10 @@ type Figures struct {
 	InputLength  Distribution `json:"input_length"`
 	OutputLength Distribution `json:"output_length"`
 	// CacheHitRate is the share of prompt tokens that were cached, in the requests that tell.
-	CacheHitRate *float64    `json:"cache_hit_rate"`
-	Concurrency  Concurrency `json:"concurrency"`
+	CacheHitRate *float64 `json:"cache_hit_rate"`
+	// CacheCoverage is the share of OK requests that tell.
+	CacheCoverage *float64    `json:"cache_coverage"`
+	Concurrency   Concurrency `json:"concurrency"`
 	// Goodput is nil unless the [Tally] had limits.
 	Goodput *Goodput `json:"goodput"`
 	// Server is nil if no server said anything of its own speed.
@@ -48,6 +50,7 @@ type Tally struct {
 	summarizer                Summarizer
 	inputLength, outputLength stats.Distribution
 	cached                    ratio
+	tellingOfCache            int64
 	inFlight                  inFlight
 	goodput                   Goodput
 	claims                    claims
@@ -78,6 +81,7 @@ func (t *Tally) Add(r *Request) {
 	addCount(&t.outputLength, r.OutputTokens)
 	if r.CachedTokens != nil && r.InputTokens != nil {
 		t.cached.add(float64(*r.CachedTokens), float64(*r.InputTokens))
+		t.tellingOfCache++
 	}
 	if t.GoodputLimits != nil {
 		t.goodput.add(r, t.GoodputLimits)
@@ -123,6 +127,7 @@ func (t *Tally) Figures() Figures {
 		CacheBreaks:   t.conversations.rankedBreaks(),
 		Audio:         t.audio.figures(t.Percentiles),
 	}
+	f.CacheCoverage = ratio{float64(t.tellingOfCache), float64(f.Requests.OK)}.times(1)
 	f.InputThroughput = f.perSecond(f.InputTokens)
 	if t.GoodputLimits != nil {
 		goodput := t.goodput

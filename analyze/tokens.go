@@ -23,6 +23,7 @@ func (a *Analyzer) countTokens(r *Request, s *stream.Stream) {
 		CacheWriteTokens: ifKnown(s.CacheWriteTokens()),
 
 		LongCacheWriteTokens: ifKnown(s.Usage.Get(dialect.LongCacheWrite)),
+		ToolInputTokens:      ifKnown(s.Usage.Get(dialect.ExtraToolInput)),
 	}
 	r.CachedTokens = ifKnown(s.CachedTokens())
 	r.ReasoningTokens = ifKnown(s.ReasoningTokens())

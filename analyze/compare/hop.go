@@ -14,7 +14,7 @@ import (
 	"github.com/tokentape/tokentape/formats/tape"
 )
 
-// A hop is a request on one side of a gateway. It takes about 400 bytes, and holds no words.
+// A hop is a request on one side of a gateway. It takes about 450 bytes, and holds no words.
 type hop struct {
 	Place
 	chosen bool
@@ -30,6 +30,7 @@ type hop struct {
 
 	ids   []uint64
 	gist  conversation.Gist
+	ask   Ask
 	reply Reply
 
 	// attempts are the inner requests of an outer one, in order. The last is its pair.
@@ -90,6 +91,7 @@ func newHop(g analyze.Generation) *hop {
 		gist:   conversation.GistOf(s),
 		reply:  ReplyOf(r, s),
 	}
+	h.ask = askOf(s, h.gist)
 	if r.Result == analyze.Failed {
 		h.failure = r.FailureCause()
 	}

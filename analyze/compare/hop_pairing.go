@@ -37,6 +37,7 @@ func pairHops(outer, inner []*hop) {
 	pairByID(outer, inner)
 	pairUnique(outer, inner, samePrompt)
 	pairUnique(outer, inner, samePromptAndOutput)
+	dropUntimely(outer)
 	c := newClock(outer, inner)
 
 	// An inner request that failed is more likely a first attempt than a request of its own, so it waits its turn.
@@ -105,6 +106,35 @@ func pairUnique(outer, inner []*hop, key likeness) {
 		if len(alike) == 1 && len(others[hash]) == 1 {
 			alike[0].take(others[hash][0])
 		}
+	}
+}
+
+// dropUntimely undoes a pair that has only its prompt in common, if the pairs around it show that
+// the two requests were at different times. Someone else may have sent the upstream the same prompt.
+func dropUntimely(outer []*hop) {
+	const neighbours = 8
+	paired := slices.DeleteFunc(slices.Clone(outer), func(o *hop) bool { return o.attempts == nil || !o.timed || !o.pair().timed })
+	if len(paired) <= neighbours {
+		return
+	}
+	var untimely []*hop
+	for position, o := range paired {
+		i := o.pair()
+		if o.pairedByID || sameOutput(o) != 0 && sameOutput(o) == sameOutput(i) {
+			continue
+		}
+		vouches := func(neighbour *hop) bool {
+			shift := anchorOf(neighbour, neighbour.pair()).clockShift
+			shift.slack = clockSlack
+			return neighbour != o && (o.couldHaveSent(i, shift) || (i.end-shift.end-o.end).Abs() <= clockSlack)
+		}
+		if !slices.ContainsFunc(around(paired, position, neighbours+1), vouches) {
+			untimely = append(untimely, o)
+		}
+	}
+	for _, o := range untimely {
+		o.pair().isTaken = false
+		o.attempts = nil
 	}
 }
 

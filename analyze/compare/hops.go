@@ -26,6 +26,8 @@ type Gateway struct {
 	OnlyInner  int64 `json:"only_inner"`
 	// Changed counts the pairs by what differs. It always has text, finish_reason, usage and mode.
 	Changed map[string]int64 `json:"changed"`
+	// RequestChanged counts the pairs by the part of the request that the gateway did not pass on as it came.
+	RequestChanged map[string]int64 `json:"request_changed"`
 
 	// These are the outer time less its pair's, so they include earlier attempts.
 	AddedTTFT analyze.Distribution `json:"added_ttft_ms"`
@@ -33,7 +35,7 @@ type Gateway struct {
 
 	// Findings has the most serious first.
 	Findings []HopFinding `json:"findings"`
-	// Examples has a few for each key of Changed, and for retried, only_outer and only_inner.
+	// Examples has a few for each key of Changed and RequestChanged, and for retried, only_outer and only_inner.
 	Examples map[string][]Example `json:"examples"`
 	Warnings []string             `json:"warnings"`
 
@@ -142,6 +144,7 @@ func newGatewayTally() *gatewayTally {
 	t := &gatewayTally{findings: map[string]*HopFinding{}}
 	t.Version = 1
 	t.Changed = map[string]int64{Text: 0, FinishReason: 0, Usage: 0, Mode: 0}
+	t.RequestChanged = map[string]int64{}
 	t.Examples = map[string][]Example{}
 	t.Outer.Unpaired = map[string]int64{}
 	t.Inner.Unpaired = map[string]int64{}
@@ -188,6 +191,10 @@ func (t *gatewayTally) addOuter(o *hop) {
 	i := o.pair()
 	t.addTimes(o, i)
 	t.addFindings(o, i)
+	for _, part := range o.ask.PartsChangedIn(i.ask) {
+		t.RequestChanged[part]++
+		t.addExample(part, Example{Outer: &o.Place, Inner: &i.Place})
+	}
 	for _, change := range changes(o, i) {
 		t.Changed[change.Name]++
 		t.addExample(change.Name, Example{&o.Place, &i.Place, change.Difference})

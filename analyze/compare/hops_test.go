@@ -133,3 +133,26 @@ func TestWhatAClientDidNotWaitForIsNoChange(t *testing.T) {
 		}
 	}
 }
+
+func TestSomeoneElsesRequestWithTheSamePromptIsNoPair(t *testing.T) {
+	g := makeUpGateway(1, gatewayHabits{})
+	const prompt = 1 << 50
+	last := g.outer[len(g.outer)-1]
+	refused := &hop{chosen: true, timed: true, result: analyze.Failed, start: last.end, end: last.end, gist: conversation.Gist{Prompt: prompt}}
+	first := g.inner[0]
+	stranger := &hop{chosen: true, timed: true, result: analyze.OK, start: first.start, end: first.end, gist: conversation.Gist{Prompt: prompt, Text: prompt}}
+	gateway, err := gatewayOf(append(g.outer, refused), append(g.inner, stranger), nil)
+	if err != nil || refused.attempts != nil || gateway.OnlyInner != 1 {
+		t.Errorf("got %+v, %v", gateway, err)
+	}
+}
+
+func TestAnErrorsStatusMustBePassedOn(t *testing.T) {
+	failedWith := func(status int) *hop { return &hop{result: analyze.Failed, reply: Reply{errorStatus: status}} }
+	if got := changes(failedWith(500), failedWith(429)); len(got) != 1 || got[0] != (Aspect{Status, "500 against 429"}) {
+		t.Errorf("got %v", got)
+	}
+	if got := changes(failedWith(429), failedWith(429)); got != nil {
+		t.Errorf("got %v", got)
+	}
+}

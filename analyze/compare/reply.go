@@ -2,7 +2,9 @@ package compare
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/stream"
@@ -20,6 +22,8 @@ type Reply struct {
 	inputTokens, outputTokens *int64
 	// mode is "" unless it is decided.
 	mode string
+	// errorStatus is 0 unless the HTTP status was an error.
+	errorStatus int
 }
 
 // ReplyOf describes a generation.
@@ -40,6 +44,9 @@ func ReplyOf(r *analyze.Request, s *stream.Stream) Reply {
 	if r.Mode != "undecided" {
 		reply.mode = r.Mode
 	}
+	if r.Status != nil && *r.Status >= http.StatusBadRequest {
+		reply.errorStatus = *r.Status
+	}
 	return reply
 }
 
@@ -48,6 +55,7 @@ const (
 	FinishReason = "finish_reason"
 	Usage        = "usage"
 	Mode         = "mode"
+	Status       = "status"
 )
 
 // An Aspect is one thing that two replies both tell.
@@ -65,6 +73,10 @@ func (a Reply) Aspects(b Reply) (aspects []Aspect) {
 			aspect.Difference = inA + " against " + inB
 		}
 		aspects = append(aspects, aspect)
+	}
+	// Clients decide by the status whether to try again.
+	if a.errorStatus != 0 && b.errorStatus != 0 {
+		add(Status, a.errorStatus == b.errorStatus, strconv.Itoa(a.errorStatus), strconv.Itoa(b.errorStatus))
 	}
 	switch {
 	case a.finish != "" && b.finish != "":

@@ -80,6 +80,6 @@ func describeBreaks(requests []*request) string {
 	if worst.At != nil {
 		cause += ", at " + *worst.At
 	}
-	return fmt.Sprintf("%s lost %s that their conversations had cached, most of them to %s. %s",
+	return fmt.Sprintf("%s lost %s that their conversations had cached; the largest cause is %s. %s",
 		count(len(broken), "turn"), printable.Count(total, "token"), cause, conversation.Explain(worst.Cause).Remedy)
 }

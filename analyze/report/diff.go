@@ -65,6 +65,9 @@ func (d *differ) generations(a, b generation) {
 		d.report("result", fmt.Sprintf("%s against %s", a.Result, b.Result))
 	}
 	// Different inputs explain different outputs, but are not themselves the question.
+	if parts := compare.AskOf(a.stream).PartsChangedIn(compare.AskOf(b.stream)); parts != nil {
+		fmt.Fprintf(d.w, "note     the requests are not the same: %s\n", strings.ReplaceAll(strings.Join(parts, ", "), "_", " "))
+	}
 	if x, y := a.stream.Input, b.stream.Input; x != nil && y != nil {
 		for i := range x.Tensors {
 			if other := y.Tensor(x.Tensors[i].Name); other != nil {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/conversation"
@@ -55,7 +57,7 @@ func findOne(ctx context.Context, source run.Source, id string) (*Exchange, erro
 	// Exchanges' own ids are in bloom filters, so look for one of those first.
 	if id != "" && !slices.Contains(source.Paths, "-") {
 		narrowed := s
-		narrowed.source.Input.ID = cmp.Or(s.exchangeID, id)
+		narrowed.source.Input.ID = cmp.Or(s.exchangeID, s.id)
 		matches, notices, err = narrowed.run(ctx)
 	}
 	if len(matches) == 0 {
@@ -78,9 +80,12 @@ func findOne(ctx context.Context, source run.Source, id string) (*Exchange, erro
 
 type search struct {
 	source run.Source
+	id     string
 	// exchangeID and inference are set if the id names one inference of an exchange.
 	exchangeID string
 	inference  int
+	// file is set if the id is FILE:ID, as a conversation's name may be.
+	file string
 }
 
 var inferenceName = regexp.MustCompile(`^(.+)#(\d{1,9})$`)
@@ -93,6 +98,11 @@ func newSearch(source run.Source, id string) search {
 	if id == "" {
 		return s
 	}
+	if colon := strings.LastIndexByte(id, ':'); colon >= 0 && isInside(id[:colon], source.Paths[0]) {
+		s.file = id[:colon]
+		id = id[colon+1:]
+	}
+	s.id = id
 	s.source.Filter.IDs = []string{id}
 	if parts := inferenceName.FindStringSubmatch(id); parts != nil {
 		s.exchangeID = parts[1]
@@ -100,6 +110,12 @@ func newSearch(source run.Source, id string) search {
 		s.source.Filter.IDs = []string{id, s.exchangeID}
 	}
 	return s
+}
+
+// isInside reports whether a file's name is one that reading the path could give.
+func isInside(file, path string) bool {
+	relative, err := filepath.Rel(path, file)
+	return err == nil && filepath.IsLocal(relative) && filepath.Ext(file) != ""
 }
 
 // run stops at the second match. Generations outrank health checks and the like.
@@ -110,7 +126,7 @@ func (s search) run(ctx context.Context) (matches []*Exchange, notices []input.N
 		if err != nil {
 			return matches, notices, err
 		}
-		if item.Request == nil || s.isOtherInference(item.Request) {
+		if item.Request == nil || s.isOtherInference(item.Request) || s.file != "" && item.Request.File != s.file {
 			continue
 		}
 		g := generation{item.Request, stream.Of(item.Kept)}

@@ -65,7 +65,8 @@ func (s *Summary) csvCells(g *Group) []csvCell {
 		{"offered_rate", orNil(stage.OfferedRate)}, {"achieved_rate", orNil(stage.AchievedRate)},
 		{"request_throughput", orNil(g.RequestThroughput)}, {"output_throughput", orNil(g.OutputThroughput)}, {"goodput.share", orNil(goodShare)},
 		{"input_tokens", orNil(g.InputTokens)}, {"output_tokens", orNil(g.OutputTokens)}, {"token_coverage", orNil(g.TokenCoverage)},
-		{"cache_hit_rate", orNil(g.CacheHitRate)}, {"cost.usd", orNil(usd)}, {"cost.coverage", orNil(covered)},
+		{"cache_hit_rate", orNil(g.CacheHitRate)}, {"cache_coverage", orNil(g.CacheCoverage)},
+		{"cost.usd", orNil(usd)}, {"cost.coverage", orNil(covered)},
 	}
 	add := func(name string, d analyze.Distribution) {
 		cells = append(cells, csvCell{name + ".n", d.N}, csvCell{name + ".mean", orNil(d.Mean)})

@@ -74,7 +74,7 @@ func writeHopTimes(out *sheet, g *compare.Gateway) {
 
 func writeHopChanges(out *sheet, g *compare.Gateway) {
 	var lines []string
-	changed := []string{compare.Ending, compare.Text, compare.Reasoning, compare.ToolCalls, compare.FinishReason, compare.Usage, compare.Mode}
+	changed := []string{compare.Ending, compare.Status, compare.Text, compare.Reasoning, compare.ToolCalls, compare.FinishReason, compare.Usage, compare.Mode}
 	for _, name := range changed {
 		if g.Changed[name] == 0 {
 			continue
@@ -87,8 +87,13 @@ func writeHopChanges(out *sheet, g *compare.Gateway) {
 		lines = append(lines, "The gateway changed the "+strings.ReplaceAll(name, "_", " ")+" "+line+": "+diffCommand(g.Suggester, example))
 	}
 	if lines == nil {
-		out.notes("The gateway changed no output, finish reason, usage or mode.")
-		return
+		lines = []string{"The gateway changed no output, finish reason, usage or mode."}
+	}
+	for _, part := range compare.RequestParts {
+		if pairs := g.RequestChanged[part]; pairs > 0 {
+			lines = append(lines, "The gateway changed the request's "+strings.ReplaceAll(part, "_", " ")+" in "+
+				printable.Count(pairs, "pair")+": "+diffCommand(g.Suggester, g.Examples[part][0]))
+		}
 	}
 	out.notes(lines...)
 }

@@ -157,7 +157,7 @@ func seconds(ms float64) string { return figure(new(ms/1000)) + " s" }
 // tokenParts are like "2,900 in (120 cached)" and "80 out".
 func tokenParts(r *analyze.Request) (in, out string) {
 	in = count(r.InputTokens) + " in"
-	if r.CachedTokens != nil && (*r.CachedTokens > 0 || r.CacheBreak != nil) {
+	if r.CachedTokens != nil && (*r.CachedTokens > 0 || r.Continues != nil) {
 		in += " (" + count(r.CachedTokens) + " cached)"
 	}
 	return in, count(r.OutputTokens) + " out"

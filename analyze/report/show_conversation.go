@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/tokentape/tokentape/analyze"
 	"github.com/tokentape/tokentape/analyze/internal/conversation"
@@ -20,6 +22,8 @@ type Conversation struct {
 	name        string
 	turns       []shownTurn
 	differences map[*analyze.Request]conversation.Difference
+	// beganEarlier means that some turn has a history that nothing in the input accounts for.
+	beganEarlier atomic.Bool
 }
 
 type shownTurn struct {
@@ -78,6 +82,9 @@ func (c *Conversation) transcribe(g analyze.Generation, t transcriber) []speech 
 		return nil
 	}
 	chat, _ := s.Request.Chat(s.Dialect)
+	if g.Request.Continues == nil && s.Kept == nil && chat.HasHistory() {
+		c.beganEarlier.Store(true)
+	}
 	if g.Request.Continues == nil || s.Kept != nil {
 		return append(t.prompt(s, &chat), t.reply(g.Request.Content)...)
 	}
@@ -130,19 +137,36 @@ func isNamed(r *analyze.Request, name string) bool {
 	return name == r.Name() || name == nameWithFile(r)
 }
 
+// timeSpent divides the conversation's milliseconds. Retries and branches may overlap, and such time counts once.
+func (c *Conversation) timeSpent() (answering, idle float64) {
+	var origin *int64
+	var busyUntil float64
+	for _, t := range c.turns {
+		if t.StartUnixNS == nil {
+			continue
+		}
+		origin = cmp.Or(origin, t.StartUnixNS)
+		start := float64(*t.StartUnixNS-*origin) / float64(time.Millisecond)
+		idle += max(start-busyUntil, 0)
+		busyUntil = max(busyUntil, start+*cmp.Or(t.E2E, new(0.0)))
+	}
+	return busyUntil - idle, idle
+}
+
 func (c *Conversation) totals() table {
 	tally := analyze.Tally{HasPrices: true}
-	var answering, idle float64
 	for _, t := range c.turns {
 		tally.Add(t.Request)
-		answering += *cmp.Or(t.E2E, new(0.0))
-		idle += *cmp.Or(t.Idle, new(0.0))
 	}
 	f := tally.Figures()
 	facts := table{align: "ll"}
 	facts.add("Conversation", printable.Line(c.name))
 	facts.add("Requests", printable.Number(f.Requests.Total)+": "+results(f.Requests))
+	if c.beganEarlier.Load() {
+		facts.add("Incomplete", "an earlier turn is not in the input; try the whole folder")
+	}
 	if f.Duration != nil {
+		answering, idle := c.timeSpent()
 		facts.add("Time", fmt.Sprintf("%s s: %s in requests, %s between turns", figure(f.Duration), seconds(answering), seconds(idle)))
 	}
 	if f.OutputTokens != nil {

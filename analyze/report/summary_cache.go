@@ -24,10 +24,21 @@ func cacheLine(f *analyze.Figures) string {
 		lost += b.Tokens
 	}
 	line := percent(f.CacheHitRate) + " of prompt tokens hit"
+	if *f.CacheCoverage < 1 {
+		line += " in the " + percent(f.CacheCoverage) + " of ok requests that tell, and the rest is unknown"
+	}
 	if breaks == 0 {
 		return line + "; no break was found"
 	}
 	return fmt.Sprintf("%s; %s lost %s", line, printable.Count(breaks, "break"), printable.Count(lost, "token"))
+}
+
+// hitRateCell marks a rate that leaves some requests out.
+func hitRateCell(f *analyze.Figures) string {
+	if f.CacheHitRate == nil || *f.CacheCoverage == 1 {
+		return percent(f.CacheHitRate)
+	}
+	return percent(f.CacheHitRate) + " for " + percent(f.CacheCoverage)
 }
 
 func costLine(c *analyze.Cost) string {
@@ -89,7 +100,7 @@ func (s *Summary) writeCacheBreaks(out *sheet) {
 		add(costCell(b.Cost), printable.Line(b.Cause), printable.Number(b.Requests), printable.Number(b.Tokens), worst)
 	}
 	out.table(t)
-	out.footnotes("See why: " + s.suggester.Show(requestOf(s.CacheBreaks[0].Worst)))
+	out.footnotes("See why: " + s.suggester.ShowAsTurn(requestOf(s.CacheBreaks[0].Worst)))
 }
 
 // requestOf returns just enough of a request to name it.
@@ -110,7 +121,7 @@ func (s *Summary) writeGroupTotals(out *sheet) {
 		measures = append(measures, measure{"counted", func(f *definitions.Figures) string { return percent(f.TokenCoverage) }})
 	}
 	if s.CacheHitRate != nil && (*s.CacheHitRate > 0 || len(s.CacheBreaks) > 0) {
-		measures = append(measures, measure{"cached", func(f *definitions.Figures) string { return percent(f.CacheHitRate) }})
+		measures = append(measures, measure{"cached", func(f *definitions.Figures) string { return hitRateCell(&f.Figures) }})
 	}
 	if len(s.CacheBreaks) > 0 {
 		measures = append(measures, measure{"breaks", countBreaks})

@@ -178,7 +178,11 @@ func (s *Summary) tokenLines() (lines []string) {
 			input += " (for " + printable.Number(n) + ")"
 		}
 		if s.CacheHitRate != nil && s.Conversations == nil && (*s.CacheHitRate > 0 || s.Server != nil) {
-			input += " (" + percent(s.CacheHitRate) + " cached)"
+			input += " (" + percent(s.CacheHitRate) + " cached"
+			if *s.CacheCoverage < 1 {
+				input += " in the " + percent(s.CacheCoverage) + " of requests that tell"
+			}
+			input += ")"
 		}
 		lines = append(lines, fmt.Sprintf("%s, %s out, from %s of %s", strings.Replace(input, ") (", ", ", 1), count(s.OutputTokens),
 			sources, printable.Count(s.Requests.OK, "ok request")))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tokentape/tokentape/analyze"
+	"github.com/tokentape/tokentape/analyze/internal/conversation"
 	"github.com/tokentape/tokentape/formats/printable"
 )
 
@@ -45,6 +46,14 @@ func (s Suggester) OnChosen(command string, arguments ...string) string {
 
 // Show returns the command that shows a request.
 func (s Suggester) Show(r *analyze.Request) string { return s.ShowNamed(r.File, r.Name()) }
+
+// ShowAsTurn is Show for a request whose earlier turns may be in other files. It names the folder that was read.
+func (s Suggester) ShowAsTurn(r *analyze.Request) string {
+	if len(s.paths) != 1 || s.paths[0] == r.File {
+		return s.Show(r)
+	}
+	return s.ShowNamed(s.paths[0], conversation.NameAmongFiles(r.Name(), r.File))
+}
 
 // ShowNamed is Show for a request that is known only by its file and name.
 func (s Suggester) ShowNamed(file, name string, flags ...string) string {

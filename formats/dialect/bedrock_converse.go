@@ -103,6 +103,11 @@ func (out *facts) converseMetadata(metadata value) {
 	out.count(Total, usage.Get("totalTokens"))
 	out.count(ExtraCacheRead, usage.Get("cacheReadInputTokens").Or(usage.Get("cacheReadInputTokenCount")))
 	out.count(ExtraCacheWrite, usage.Get("cacheWriteInputTokens").Or(usage.Get("cacheWriteInputTokenCount")))
+	for _, written := range usage.Get("cacheDetails").Elements() {
+		if written.Get("ttl").Is("1h") {
+			out.count(LongCacheWrite, written.Get("inputTokens"))
+		}
+	}
 	if total := figure(metadata.Get("metrics").Get("latencyMs"), 1); total != nil {
 		out.timings(&Timings{Source: "bedrock", Total: total})
 	}

@@ -119,10 +119,12 @@ func (c *Chat) HasHistory() bool {
 func (c *Chat) IsKeptByServer() bool { return c.Previous != "" || c.Thread != "" }
 
 // CacheSettings are the settings that some server puts into the prompt, or into the key of its cache.
+// Each is a path for [Request.At].
 var CacheSettings = [...]string{
 	"tool_choice", "parallel_tool_calls", "thinking", "reasoning", "reasoning_effort", "output_config", "response_format", "text",
 	"verbosity", "speed", "service_tier", "prompt_cache_key", "cache_salt", "chat_template_kwargs", "think", "format",
-	"cachedContent", "additionalModelRequestFields",
+	"cachedContent", "additionalModelRequestFields", "toolConfig.toolChoice", "toolConfig.functionCallingConfig",
+	"generationConfig.thinkingConfig", "options.num_ctx",
 }
 
 // CacheMarks are the keys with which a client asks for the prompt so far to be cached.

@@ -33,6 +33,7 @@ func (d *ollamaDecoder) decode(event value, out *facts) {
 		return
 	}
 	out.count(Input, event.Get("prompt_eval_count"))
+	out.count(Cached, event.Get("prompt_eval_cached_count"))
 	out.count(Output, event.Get("eval_count"))
 	if event.Has("total_duration") {
 		// prompt_eval_count includes cached tokens, so it is not the number prefilled.

@@ -44,6 +44,15 @@ func (r *Request) setting(keys ...string) value {
 	return value{}
 }
 
+// At returns the value of the body at a path of keys, which dots divide.
+func (r *Request) At(path string) jsonview.Value {
+	v := r.Body
+	for key := range strings.SplitSeq(path, ".") {
+		v = v.Get(key)
+	}
+	return v
+}
+
 // Model returns the model named in the body or the path, or "".
 func (r *Request) Model() string {
 	if model := r.Body.Get("model"); model.HasText() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tokentape/tokentape/analyze/internal/streamtest"
 	"github.com/tokentape/tokentape/analyze/stream"
+	"github.com/tokentape/tokentape/formats/jsonview"
 )
 
 // A chatTurn is a request whose messages alternate between the user and the model, and its reply.
@@ -93,16 +94,17 @@ func TestCacheBreaksNameTheFirstThingThatChanged(t *testing.T) {
 	usual := `"model":"m",` + tools("tide", "moon")
 	first := chatTurn{name: "first", settings: usual, messages: []string{"Tide?"}, reply: reply, input: 3000}
 	for want, change := range map[string]func(*chatTurn){
-		"model-changed model 3000":          func(c *chatTurn) { c.settings = `"model":"other",` + tools("moon") },
-		"tools-reordered tools[0] 3000":     func(c *chatTurn) { c.settings = `"model":"m",` + tools("moon", "tide") },
-		"tools-changed tools[2] 3000":       func(c *chatTurn) { c.settings = `"model":"m",` + tools("tide", "moon", "sun") },
-		"system-changed messages[0] 3000":   func(c *chatTurn) { c.system = "It is noon." },
-		"history-changed messages[1] 1000":  func(c *chatTurn) { c.messages[0], c.cached = "When is the tide?", 2000 },
-		"settings-changed tool_choice 3000": func(c *chatTurn) { c.settings += `"tool_choice":"none",` },
-		"expired  3000":                     func(c *chatTurn) { c.minute = 6 },
-		"unexplained  3000":                 func(*chatTurn) {},
-		"none, within a block":              func(c *chatTurn) { c.cached = 3000 - 128 },
-		"none, with no count":               func(c *chatTurn) { c.system, c.cached = "It is noon.", -1 },
+		"model-changed model 3000":              func(c *chatTurn) { c.settings = `"model":"other",` + tools("moon") },
+		"tools-reordered tools[0] 3000":         func(c *chatTurn) { c.settings = `"model":"m",` + tools("moon", "tide") },
+		"tools-changed tools[2] 3000":           func(c *chatTurn) { c.settings = `"model":"m",` + tools("tide", "moon", "sun") },
+		"system-changed messages[0] 3000":       func(c *chatTurn) { c.system = "It is noon." },
+		"history-changed messages[1] 1000":      func(c *chatTurn) { c.messages[0], c.cached = "When is the tide?", 2000 },
+		"settings-changed tool_choice 3000":     func(c *chatTurn) { c.settings += `"tool_choice":"none",` },
+		"settings-changed options.num_ctx 3000": func(c *chatTurn) { c.settings += `"options":{"num_ctx":8192},` },
+		"expired  3000":                         func(c *chatTurn) { c.minute = 6 },
+		"unexplained  3000":                     func(*chatTurn) {},
+		"none, within a block":                  func(c *chatTurn) { c.cached = 3000 - 128 },
+		"none, with no count":                   func(c *chatTurn) { c.system, c.cached = "It is noon.", -1 },
 	} {
 		second := chatTurn{name: "second", minute: 1, settings: usual, messages: []string{"Tide?", reply, "And then?"}, input: 3100}
 		change(&second)
@@ -127,7 +129,55 @@ func TestAGistSurvivesTranslation(t *testing.T) {
 		`{"type":"message","role":"assistant","content":[{"type":"text","text":"At nine."}],"stop_reason":"end_turn"}`)
 	a := GistOf(new(stream.Reader).Read(chat)[0])
 	b := GistOf(new(stream.Reader).Read(messages)[0])
+	if a.System == b.System {
+		t.Error("the system prompts differ, and their hashes do not")
+	}
+	b.System = a.System
 	if a != b || a.Prompt == 0 || a.Prompt == a.LastMessage || a.Text == 0 {
 		t.Errorf("%+v and %+v", a, b)
+	}
+}
+
+func TestAToolsResultHasOneGistInGeminisObjectToo(t *testing.T) {
+	promptOf := func(path, body string) uint64 {
+		return GistOf(new(stream.Reader).Read(streamtest.Recorded(path, body))[0]).Prompt
+	}
+	chat := promptOf("/v1/chat/completions", `{"messages":[{"role":"user","content":"Tide?"},{"role":"tool","content":"{\"at\": 915}"}]}`)
+	for response, wantSame := range map[string]bool{`{"at":915}`: true, `{"result":"{\"at\": 915}"}`: true, `{"at":916}`: false} {
+		gemini := promptOf("/v1beta/models/m:generateContent",
+			`{"contents":[{"role":"user","parts":[{"text":"Tide?"}]},{"role":"user","parts":[{"functionResponse":{"name":"tide","response":`+response+`}}]}]}`)
+		if (gemini == chat) != wantSame {
+			t.Errorf("%s: the same = %v", response, !wantSame)
+		}
+	}
+}
+
+func TestChatsThatOpenAlikeGoByTheirInstructions(t *testing.T) {
+	const hello = "Hello! How can I help you today?"
+	links := linksOf(
+		chatTurn{name: "a1", system: "Sell boats.", messages: []string{"hi"}, reply: hello},
+		chatTurn{name: "b1", minute: 1, system: "Sell nets.", messages: []string{"hi"}, reply: hello},
+		chatTurn{name: "a2", minute: 2, system: "Sell boats.", messages: []string{"hi", hello, "A dinghy."}},
+		chatTurn{name: "b2", minute: 3, system: "Sell nets.", messages: []string{"hi", hello, "A seine."}},
+	)
+	if links["a2"].Continues != "a1" || links["b2"].Continues != "b1" {
+		t.Errorf("a2 continues %s, and b2 %s", links["a2"].Continues, links["b2"].Continues)
+	}
+}
+
+func TestKeysThatTheModelNeverReadsAreNoChange(t *testing.T) {
+	read := func(message string) hash {
+		var doc jsonview.Doc
+		if err := doc.Parse([]byte(message)); err != nil {
+			t.Fatal(err)
+		}
+		return new(hasher).asRead(doc.Root())
+	}
+	plain := read(`{"role":"assistant","content":"At nine."}`)
+	if read(`{"type":"message","status":"completed","role":"assistant","content":"At nine.","annotations":[],"refusal":null}`) != plain {
+		t.Error("optional keys change the hash")
+	}
+	if read(`{"role":"assistant","content":"At nine.","name":"pilot"}`) == plain {
+		t.Error("a name does not change the hash")
 	}
 }

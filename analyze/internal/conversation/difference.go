@@ -35,7 +35,7 @@ func DifferenceBehind(cause Cause, before, now *stream.Stream) Difference {
 	case HistoryChanged:
 		return h.firstDifference(a.Messages.Value, b.Messages.Value)
 	case SettingsChanged:
-		return h.settingsDifference(before.Request.Body, now.Request.Body)
+		return h.settingsDifference(&before.Request, &now.Request)
 	default:
 		return Difference{}
 	}
@@ -51,9 +51,9 @@ func (h *hasher) systemDifference(a, b *dialect.Chat) Difference {
 	return h.firstDifference(a.Messages.Value, b.Messages.Value)
 }
 
-func (h *hasher) settingsDifference(a, b jsonview.Value) Difference {
+func (h *hasher) settingsDifference(a, b *dialect.Request) Difference {
 	for _, key := range dialect.CacheSettings {
-		before, now := a.Get(key), b.Get(key)
+		before, now := a.At(key), b.At(key)
 		if (before.Exists() || now.Exists()) && h.asRead(before) != h.asRead(now) {
 			return Difference{key + ": " + string(before.Raw()), key + ": " + string(now.Raw())}
 		}
@@ -78,7 +78,7 @@ func (h *hasher) firstDifference(a, b jsonview.Value) Difference {
 			key := now.Key()
 			before := a.Get(string(key))
 			switch {
-			case isCacheMark(key) || !before.Exists():
+			case isUnreadMember(now) || !before.Exists():
 			case isClientsOwnJSON(key, now) && h.inOrder(before) != h.inOrder(now):
 				return Difference{before.Printed(), now.Printed()}
 			case h.asRead(before) != h.asRead(now):

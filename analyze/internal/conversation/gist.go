@@ -14,6 +14,8 @@ import (
 type Gist struct {
 	// Prompt leaves out the system prompt and the tools, which gateways add to. LastMessage is its last text.
 	Prompt, LastMessage uint64
+	// System is the words of the system prompt, and Tools the names of the tools.
+	System, Tools uint64
 	// Text includes a refusal, and ToolCalls the meaning of the arguments but not the ids.
 	Text, Reasoning, ToolCalls uint64
 }
@@ -22,6 +24,7 @@ type Gist struct {
 func GistOf(s *stream.Stream) Gist {
 	var h hasher
 	prompt, lastMessage := h.promptWords(s)
+	system, tools := h.instructions(s)
 	var text, reasoning hash
 	var calls reply
 	for _, choice := range s.Choices {
@@ -34,7 +37,10 @@ func GistOf(s *stream.Stream) Gist {
 			}
 		}
 	}
-	return Gist{uint64(prompt), uint64(lastMessage), uint64(text), uint64(reasoning), uint64(calls.calls)}
+	return Gist{
+		Prompt: uint64(prompt), LastMessage: uint64(lastMessage), System: uint64(system), Tools: uint64(tools),
+		Text: uint64(text), Reasoning: uint64(reasoning), ToolCalls: uint64(calls.calls),
+	}
 }
 
 func hashOfOutput(s *stream.Stream, choice stream.Choice, wanted func(dialect.ChannelType) bool) hash {
@@ -51,9 +57,7 @@ func (h *hasher) promptWords(s *stream.Stream) (all, last hash) {
 	lastStart := 0
 	add := func(text []byte) {
 		lastStart = len(words)
-		for word := range bytes.FieldsFuncSeq(text, unicode.IsSpace) {
-			words = append(words, word...)
-		}
+		words = appendWords(words, text)
 	}
 	chat, isChat := s.Request.Chat(s.Dialect)
 	if !isChat {
@@ -70,15 +74,81 @@ func (h *hasher) promptWords(s *stream.Stream) (all, last hash) {
 	return hashOfBytes(words), hashOfBytes(words[lastStart:])
 }
 
+// instructions hashes the words of the system prompt, wherever the dialect has it, and the tools' names in any order.
+func (h *hasher) instructions(s *stream.Stream) (system, tools hash) {
+	chat, _ := s.Request.Chat(s.Dialect)
+	var words []byte
+	add := func(text []byte) { words = appendWords(words, text) }
+	h.eachText(dialect.ChatMessage{Value: chat.System.Value}, add)
+	for _, m := range chat.All() {
+		if m.Role == dialect.System {
+			h.eachText(m, add)
+		}
+	}
+	if len(words) > 0 {
+		system = hashOfBytes(words)
+	}
+	names, _ := s.Request.ToolNames()
+	for name := range names {
+		tools += hashOf(name)
+	}
+	return system, tools
+}
+
+func appendWords(to, text []byte) []byte {
+	for word := range bytes.FieldsFuncSeq(text, unicode.IsSpace) {
+		to = append(to, word...)
+	}
+	return to
+}
+
 // eachText visits the texts of a message, and those of the tools' results in it.
 func (h *hasher) eachText(m dialect.ChatMessage, visit func([]byte)) {
 	for block := range m.Blocks() {
-		switch {
-		case block.Type == dialect.TextBlock:
+		switch block.Type {
+		case dialect.TextBlock:
 			h.text = block.Value.AppendText(h.text[:0])
 			visit(h.text)
-		case block.Type == dialect.ResultBlock && block.Value.Kind() != jsonview.Object:
-			h.eachText(dialect.ChatMessage{Value: block.Value}, visit)
+		case dialect.ResultBlock:
+			h.text = appendResult(h.text[:0], block.Value)
+			visit(h.text)
+		default:
 		}
 	}
+}
+
+// appendResult appends a tool's result, which is a list of blocks or else any JSON.
+func appendResult(to []byte, result jsonview.Value) []byte {
+	if result.Kind() != jsonview.Array {
+		return appendValues(to, result)
+	}
+	for _, block := range result.Elements() {
+		to = appendValues(to, block.Get("text").Or(block.Get("json")))
+	}
+	return to
+}
+
+// appendValues appends the strings and numbers of a value, without its keys. Gemini takes a
+// result only as an object, so a gateway either parses the text or wraps it in a key of its own.
+func appendValues(to []byte, v jsonview.Value) []byte {
+	switch v.Kind() {
+	case jsonview.Object:
+		for _, member := range v.Members() {
+			to = appendValues(to, member)
+		}
+	case jsonview.Array:
+		for _, element := range v.Elements() {
+			to = appendValues(to, element)
+		}
+	case jsonview.String:
+		var inner jsonview.Doc
+		text := v.Bytes()
+		if (bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))) && inner.Parse(text) == nil {
+			return appendValues(to, inner.Root())
+		}
+		return append(to, text...)
+	default:
+		return append(to, v.Raw()...)
+	}
+	return to
 }

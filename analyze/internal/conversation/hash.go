@@ -35,7 +35,7 @@ func (h *hasher) asRead(v jsonview.Value) (sum hash) {
 	case jsonview.Object:
 		for _, member := range v.Members() {
 			switch key := member.Key(); {
-			case !member.Exists() || isCacheMark(key):
+			case isUnreadMember(member):
 			case isClientsOwnJSON(key, member):
 				sum += hashOfBytes(key).then(h.inOrder(member))
 			default:
@@ -55,6 +55,20 @@ func (h *hasher) asRead(v jsonview.Value) (sum hash) {
 		return sum
 	default:
 		return h.scalar(v)
+	}
+}
+
+// isUnreadMember reports a member whose presence leaves the prompt as it is. Clients add and drop these freely.
+func isUnreadMember(member jsonview.Value) bool {
+	switch key := member.Key(); {
+	case !member.Exists() || member.Kind() == jsonview.Array && member.Len() == 0:
+		return true
+	case string(key) == "type":
+		return member.Is("message")
+	case string(key) == "status":
+		return member.Is("completed")
+	default:
+		return isCacheMark(key)
 	}
 }
 

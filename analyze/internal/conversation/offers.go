@@ -104,9 +104,13 @@ func (all *offers) candidates(key hash, position int) (earlier, later []*turn) {
 	return earlier, later
 }
 
-// fitness chooses among turns that look the same. A client must have had the reply, and most replies are continued once.
+// fitness chooses among turns that look the same. A client must have had the reply,
+// it seldom changes its instructions, and most replies are continued once.
 func (t *turn) fitness(child *turn) (fitness int) {
 	if idle, known := since(t.end, child.start); !known || idle >= 0 {
+		fitness += 4
+	}
+	if child.prompt.hasSameInstructions(&t.prompt) {
 		fitness += 2
 	}
 	if !t.isContinued {

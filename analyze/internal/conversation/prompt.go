@@ -50,7 +50,7 @@ func newPrompt(h *hasher, s *stream.Stream, chat *dialect.Chat, messages []messa
 		toolsPath: chat.Tools.Path, systemPath: chat.System.Path, messagesPath: chat.Messages.Path,
 	}
 	for i, key := range dialect.CacheSettings {
-		if setting := body.Get(key); setting.Exists() {
+		if setting := s.Request.At(key); setting.Exists() {
 			own.settings[i] = uint32(h.asRead(setting))
 		}
 	}
@@ -84,6 +84,13 @@ func hostOf(address string) string {
 		return ""
 	}
 	return parsed.Host
+}
+
+// hasSameInstructions reports whether the model, the tools and the system prompt are all the same.
+func (p *prompt) hasSameInstructions(other *prompt) bool {
+	own, others := p.setup.Value(), other.setup.Value()
+	return own.requestedModel == others.requestedModel && own.toolSet == others.toolSet && p.system == other.system &&
+		p.messages.sharedPrefix(other.messages) >= max(own.systemMessages, others.systemMessages)
 }
 
 // changeFrom returns the first thing that keeps the previous prompt from being the start of this one, or "".

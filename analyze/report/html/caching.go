@@ -7,8 +7,9 @@ import (
 
 // cachingData is what a page says of conversations, caches and cost. assets/caching.js describes it for the scripts.
 type cachingData struct {
-	HitRate *float64      `json:"hit_rate"`
-	Cost    *analyze.Cost `json:"cost"`
+	HitRate  *float64      `json:"hit_rate"`
+	Coverage *float64      `json:"coverage"`
+	Cost     *analyze.Cost `json:"cost"`
 	// Conversations is nil if every request is a first turn.
 	Conversations *analyze.ConversationFigures `json:"conversations"`
 	Breaks        []breakData                  `json:"breaks"`
@@ -30,7 +31,7 @@ func cachingOf(f *analyze.Figures) *cachingData {
 	if f.Conversations == nil && f.Cost == nil {
 		return nil
 	}
-	data := &cachingData{HitRate: f.CacheHitRate, Cost: f.Cost, Conversations: f.Conversations, Breaks: []breakData{}}
+	data := &cachingData{HitRate: f.CacheHitRate, Coverage: f.CacheCoverage, Cost: f.Cost, Conversations: f.Conversations, Breaks: []breakData{}}
 	for _, b := range f.CacheBreaks {
 		explained := conversation.Explain(b.Cause)
 		data.Breaks = append(data.Breaks, breakData{label(b.Cause), b.Requests, b.Tokens, b.Cost, optional(b.Worst.At), explained.Meaning, explained.Remedy})

@@ -71,6 +71,9 @@ func rowOf(r *analyze.Request, text bool, suggest run.Suggester) row {
 	}
 	if r.File != "-" && len(r.Exchange) <= labelLength {
 		out.Show = suggest.Show(r)
+		if r.Continues != nil {
+			out.Show = suggest.ShowAsTurn(r)
+		}
 	}
 	if b := r.CacheBreak; b != nil {
 		out.CacheBreak = label(b.Cause)

@@ -6,6 +6,7 @@
  * @typedef {{conversation: string, turns: number, cache_breaks: number, lost_tokens: number, cost: ?Cost}} Conversation
  * @typedef {object} Caching
  * @property {?number} hit_rate
+ * @property {?number} coverage the share of ok requests that count their cached tokens
  * @property {?Cost} cost
  * @property {?{count: number, later_turns: number, top: Conversation[]}} conversations
  * @property {CacheBreaks[]} breaks
@@ -27,7 +28,7 @@ function showCaching() {
 }
 
 /** @param {Caching} caching */
-function cachingTotals({cost, conversations, hit_rate: hitRate, breaks}) {
+function cachingTotals({cost, conversations, hit_rate: hitRate, coverage, breaks}) {
   /** @param {string} value @param {string} unit */
   const total = (value, unit) => el('p', 'big', value, el('small', '', unit));
   return el('div', 'card totals',
@@ -39,6 +40,8 @@ function cachingTotals({cost, conversations, hit_rate: hitRate, breaks}) {
     el('p', 'note',
       !cost && 'Costs need --prices, with the models that are on the tape. ',
       cost && cost.coverage < 1 && el('b', '', `The cost covers ${counted(cost.requests, 'request')} (${share(cost.coverage, 1)}); the rest is unknown. `),
+      coverage != null && coverage > 0 && coverage < 1 &&
+        `Only ${share(coverage, 1)} of the ok requests count their cached tokens. Nothing is known of the rest.`,
       hitRate == null && 'No reply counts its cached tokens, so nothing is known of the cache.'));
 }
 
