@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -121,4 +122,97 @@ func TestInASavedBodyDamageIsTheServers(t *testing.T) {
 		path := clitest.WriteFile(t, "body.sse", "data: "+chunk+"\n\ndata: [DONE]\n\n")
 		clitest.Contains(t, clitest.Run(t, "check", path).Stdout, "error malformed-event")
 	}
+}
+
+// lines writes each chunk into a format.
+func lines(format string, chunks ...string) string {
+	var text strings.Builder
+	for _, chunk := range chunks {
+		fmt.Fprintf(&text, format, chunk)
+	}
+	return text.String()
+}
+
+func TestWhatAProgramDoesToAHealthyStreamIsNoFault(t *testing.T) {
+	const text = `"The tide is low." []`
+	tide := textChunks("The", " tide", " is", " low.")
+	start := `{"index":0,"id":"t1","function":{"name":"tide","arguments":"{\"at\""}}`
+	fragments := []string{start, `{"index":0,"function":{"arguments":":9"}}`, `{"index":0,"function":{"arguments":"}"}}`}
+	call := []string{roleChunk}
+	for _, fragment := range fragments {
+		call = append(call, deltaChunk(`{"tool_calls":[`+fragment+`]}`))
+	}
+	call = append(call, finishChunk("tool_calls"))
+	assembled := strings.Replace(start, `\""}`, `\":9}"}`, 1)
+	reversed := slices.Clone(tide)
+	slices.Reverse(reversed)
+	body := lines("data: %s\n\n", tide...)
+	const crash = "Traceback (most recent call last):\nTypeError: can only concatenate str\nme@box:~$ "
+
+	for name, test := range map[string]struct {
+		report string
+		want   []string
+	}{
+		"the assembled call": {lines("got %s\n", call...) + "Final: [" + assembled + "]\n", []string{`"" []`}},
+		"a snapshot beside each chunk": {
+			lines("Event(type='chunk', chunk=%s, snapshot=["+assembled+"])\n", call...), []string{`"" []`},
+		},
+		"a remark for a gap":     {lines("data: %s\n\n", call[:2]...) + "<many more of these>\n" + lines("data: %s\n\n", call[3:]...), []string{`"" []`}},
+		"numbers with a gap":     {"chunk 1: " + call[0] + "\nchunk 2: " + call[1] + "\nchunk 4: " + call[3] + "\nchunk 5: " + call[4] + "\n", []string{`"" []`}},
+		"the first and the last": {"First: " + call[0] + "\nLast: " + call[4] + "\n", []string{`"" []`}},
+		"its own crash":          {lines("got %s\n", tide[:5]...) + crash, []string{text}},
+		"the newest line first":  {lines("09:14:02 got %s\n", reversed...), []string{text}},
+		"reads as they came":     {lines("[read] %s\n", body[:150], body[150:400], body[400:]), []string{text}},
+		"lines cut to a length":  {lines("DEBUG %.112s\n", strings.Split(strings.TrimSpace(body), "\n\n")...), []string{text}},
+		"an arrow in the JSON":   {strings.Replace(body, `"stop"`, "\"stop\"  <-- here\n", 1) + "data: [DONE]\n\nWhy?\n", []string{text}},
+		"bare deltas": {
+			lines("%s\n", `{"role":"assistant","content":""}`, `{"content":"The tide"}`, `{"content":" is low."}`), []string{text},
+		},
+		"two runs of fragments": {lines("[%s]\n", fragments...) + "Turn two\n" + lines("[%s]\n", fragments...), []string{`"" []`, `"" []`}},
+		"the text echoed in front of each chunk": {
+			"Chunk(choices=[{'delta': {'role': 'assistant', 'content': '{\"'}}])\n{\"Chunk(choices=[{'delta': {'content': 'a'}}])\n" +
+				"aChunk(choices=[{'delta': {'content': '\"'}}])\n",
+			[]string{`"{\"a\"" []`},
+		},
+		"a blob from boto3": {
+			"{'messageStart': {'role': 'assistant'}}\n{'contentBlockDelta': {'delta': {'reasoningContent': {'redactedContent': b'\\x8f'}}, 'contentBlockIndex': 0}}\n",
+			[]string{`"" []`},
+		},
+		"a command that asks for no stream": {
+			"curl localhost/v1/chat/completions -d '{\"stream\":false,\"stop\":[\"tide\"]}'\n```\nworks, but:\n" + lines("got %s\n", tide...), []string{text},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantLines(t, requestFields(t, clitest.WriteFile(t, "issue.md", test.report), "text", "findings"), test.want...)
+		})
+	}
+}
+
+func TestACommandAboveItsOutputLetsMoreBeJudged(t *testing.T) {
+	call := deltaChunk(`{"tool_calls":[{"index":0,"id":"t1","function":{"name":"moon","arguments":"{}"}}]}`)
+	for name, test := range map[string]struct {
+		tools  string
+		chunks []string
+		want   string
+	}{
+		"no role":                   {`[]`, textChunks("The", " tide.")[1:], `["missing-role"]`},
+		"a start that is cut off":   {`[]`, textChunks("The", " tide.")[2:], `[]`},
+		"tools that are left out":   {`[...]`, textChunks("<tool_call>", "{}"), `["tool-call-leak"]`},
+		"a tool that is not listed": {`[{"function":{"name":"tide"}}]`, []string{roleChunk, call, finishChunk("tool_calls")}, `["malformed-tool-call"]`},
+		"it may be among the rest":  {"[{\"function\":{\"name\":\"tide\"}}, // 12 more\n]", []string{roleChunk, call, finishChunk("tool_calls")}, `[]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			report := "```\ncurl localhost/v1/chat/completions -d '{\"stream\":true,\"tools\":" + test.tools + "}'\n```\ngives\n```\n" +
+				lines("data: %s\n\n", append(test.chunks, "[DONE]")...) + "```\n"
+			wantLines(t, requestFields(t, clitest.WriteFile(t, "issue.md", report), "findings"), test.want)
+		})
+	}
+}
+
+func TestWhatNodePrintsIsReadOrRefusedByName(t *testing.T) {
+	const cut = "\n<<<<<<-- cut here -->>>>>>\n"
+	recording := `{"scope":"http://h","method":"POST","path":"/v1/chat/completions","status":200,"response":` +
+		strconv.Quote(lines("data: %s\n\n", append(textChunks("Low."), "[DONE]")...)) + `}`
+	wantLines(t, requestFields(t, clitest.WriteFile(t, "nock.txt", cut+recording+cut+cut+recording+cut), "text"), `"Low."`, `"Low."`)
+	wantRefusal(t, "chunk.toString()", "check", clitest.WriteFile(t, "log.txt", "<Buffer 64 61 74 61 3a ... 162 more bytes>\n"))
 }

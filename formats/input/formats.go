@@ -35,6 +35,7 @@ var formats = []source.Format{
 	saved.CurlTrace,
 	saved.Grpcurl,
 	saved.Paste,
+	saved.NodeBuffers,
 }
 
 func readOther(stored store.File, path string, peek source.Peek, keyLog string) (exchanges, error) {
@@ -45,7 +46,7 @@ func readOther(stored store.File, path string, peek source.Peek, keyLog string) 
 	case strings.TrimSpace(file.Head) == "":
 		return nil, errors.New("the file is empty; check that whatever wrote it had finished")
 	case strings.HasPrefix(file.Head, "PAR1"):
-		return nil, errors.New("this is Parquet inside gzip or zstd, which cannot be read in place; decompress it first")
+		return nil, store.ErrCompressedParquet
 	}
 	if captures := packets.Format(keyLog); captures.Recognises(file) {
 		return captures.Exchanges(file), nil

@@ -31,6 +31,9 @@ type Text struct {
 	linesEndInCR bool
 }
 
+// ErrCompressedParquet is for a text whose head turns out to be Parquet's.
+var ErrCompressedParquet = errors.New("this is Parquet inside gzip or zstd, which cannot be read in place; decompress it first")
+
 // OpenText reads the head of a file. It undoes gzip and zstd, and follows a byte order mark.
 func OpenText(r io.ReaderAt, size int64) (*Text, error) {
 	t := &Text{stored: r, size: size}

@@ -6,12 +6,13 @@
 //	        | string {["+"] string} | number | constant | "<" text ">" | "..."
 //	items   = {[key (":" | "=" | "=>")] value ","}
 //
-// Comments and marks for bold count as white space. A name that is no constant is a variable, which
+// Comments, remarks behind an arrow, and marks for bold count as white space. A name that is no constant is a variable, which
 // only source code has, so it is not in the grammar.
 package literal
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -86,17 +87,24 @@ func (p *parser) peek() string {
 			p.saw(EditedJSON)
 			continue
 		}
-		if !strings.HasPrefix(next, "#") && !strings.HasPrefix(next, "//") {
+		if !startsComment(next) {
 			return next
 		}
 		comment := firstLine(next)
 		p.skip(next, len(comment))
 		p.saw(EditedJSON)
-		if strings.Contains(comment, "...") || strings.Contains(comment, "…") {
+		if speaksOfMore.MatchString(comment) {
 			p.commentedEllipsis = true
 		}
 	}
 }
+
+// startsComment also knows the arrows with which people point at a line.
+func startsComment(text string) bool {
+	return slices.ContainsFunc([]string{"#", "//", "<-", "<=", "←"}, func(mark string) bool { return strings.HasPrefix(text, mark) })
+}
+
+var speaksOfMore = regexp.MustCompile(`(?i)\.\.\.|…|\b(more|etc|omitted)\b`)
 
 // skip consumes n bytes of what peek returned.
 func (p *parser) skip(next string, n int) { p.position = len(p.text) - len(next) + n }

@@ -17,6 +17,7 @@ const (
 	spreadEvents
 	repeatedByLog
 	quotationMarks
+	reversedLog
 )
 
 var mendNames = [...]string{
@@ -27,6 +28,7 @@ var mendNames = [...]string{
 	spreadEvents:    "put each event on one line",
 	repeatedByLog:   "left out what the log shows again",
 	quotationMarks:  "restored quotation marks",
+	reversedLog:     "put the oldest line of the log first",
 }
 
 // An account says how a paste was understood.

@@ -41,7 +41,9 @@ func (s *scanner) isDelta(v literal.Value, at origin) bool {
 	last := s.last()
 	followsPart := last != nil && last.isPart
 	isPipedFromCurl := s.filtered && len(s.commands) > 0
-	return at.depth == 0 && (followsPart || isPipedFromCurl || slices.ContainsFunc(v.Get("tool_calls").Items, isCallFragment))
+	// No message of a request is empty.
+	isOpening := role != "" && v.Has("content") && v.Get("content").Text == "" && len(v.Get("content").Items) == 0 && !v.Has("tool_calls") && !v.Has("function_call")
+	return at.depth == 0 && (followsPart || isOpening || isPipedFromCurl || slices.ContainsFunc(v.Get("tool_calls").Items, isCallFragment))
 }
 
 // isCallFragment goes by the index, which a whole call does not have.

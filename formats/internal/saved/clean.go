@@ -30,7 +30,7 @@ func (p *paste) clean(text string) string {
 		p.mended[indentation] = true
 		text = noBreakMargin.ReplaceAllString(text, "$1 ")
 	}
-	text = p.unquote(p.restoreQuotationMarks(text))
+	text = p.joinLoggedReads(p.unquote(p.restoreQuotationMarks(text)))
 	if width := wrapWidth(text); width > 0 {
 		p.mended[wrappedLines] = true
 		text = joinWrapped(text, width)

@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -16,8 +17,30 @@ func asSent(v literal.Value) literal.Value {
 		return geminiAsSent(v)
 	case v.Has("candidates"):
 		return without(v, "sdkHttpResponse")
+	case v.Has("contentBlockDelta"):
+		return withBase64(v)
 	}
 	return v
+}
+
+// withBase64 undoes what boto3 does to a blob, which is base64 on the wire.
+func withBase64(v literal.Value) literal.Value {
+	if v.Kind == literal.Bytes {
+		v.Text = base64.StdEncoding.EncodeToString([]byte(v.Text))
+	}
+	v.Items = slices.Clone(v.Items)
+	for i, item := range v.Items {
+		v.Items[i] = withBase64(item)
+	}
+	return v
+}
+
+// withoutSnapshot leaves out the reply so far, which the stream helpers of OpenAI's clients put beside each chunk.
+func withoutSnapshot(event literal.Value) literal.Value {
+	if !event.Has("chunk") {
+		return event
+	}
+	return without(event, "snapshot")
 }
 
 // geminiAsSent undoes what Google's Python client does: it spells keys with

@@ -63,7 +63,7 @@ func parseCurl(text string) (c *command, rest string) {
 }
 
 // promptKeys hold the long parts of a request, which people shorten. No check takes their absence for a setting.
-var promptKeys = []string{"messages", "input", "contents", "prompt", "system", "tools"}
+var promptKeys = []string{"messages", "input", "contents", "prompt", "system"}
 
 // requestJSON returns the JSON that a command sends, without any prompt that is shortened.
 // It returns "" for a file's name, and where a setting may have been left out.
@@ -72,6 +72,9 @@ func requestJSON(data string) string {
 		return data
 	}
 	body := literal.Parse(data).Value
+	if i := slices.IndexFunc(body.Items, func(v literal.Value) bool { return v.Key == "tools" && v.HasAbridged() }); i >= 0 {
+		body.Items[i] = member("tools", someTools(body.Items[i]))
+	}
 	body.Items = slices.DeleteFunc(body.Items, func(v literal.Value) bool {
 		return slices.Contains(promptKeys, v.Key) && v.HasAbridged()
 	})
@@ -80,6 +83,14 @@ func requestJSON(data string) string {
 	}
 	return body.JSON()
 }
+
+// someTools keeps the tools that are shown whole. An empty entry stands for the others, so the list is known to be incomplete.
+func someTools(shortened literal.Value) literal.Value {
+	whole := slices.DeleteFunc(shortened.Items, literal.Value.HasAbridged)
+	return literal.Value{Kind: literal.List, Items: append(whole, object())}
+}
+
+func (c *command) declinesStream() bool { return gjson.Get(c.body, "stream").Type == gjson.False }
 
 // commandLength returns the length of the lines before the next event, fence or command.
 func commandLength(text string) int {

@@ -3,6 +3,8 @@ package saved
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
@@ -11,7 +13,7 @@ import (
 // gapsIn returns the positions of the pieces before which something is left out.
 // len(r) stands for the end. last is the response's last piece in the text, and
 // stopped means that a client's error shows where it ended.
-func (p *paste) gapsIn(r response, last piece, stopped bool) (gaps []int) {
+func (p *paste) gapsIn(r response, last piece, followsCommand, stopped bool) (gaps []int) {
 	// A saved body is evidence as it is. Only what a person cut out of something larger may be incomplete.
 	isCutOut := p.mended[surroundingText] || slices.ContainsFunc(r, func(p piece) bool { return p.printed || p.hidden != hidesNothing })
 	if !isCutOut {
@@ -21,7 +23,7 @@ func (p *paste) gapsIn(r response, last piece, stopped bool) (gaps []int) {
 		gaps = append(gaps, position)
 		p.unknown = appendNew(p.unknown, what)
 	}
-	if r.lacksStart() {
+	if r.lacksStart(followsCommand) {
 		add(0, "its start")
 	}
 	for i, piece := range r {
@@ -57,18 +59,24 @@ func (p piece) isNameAlone() bool {
 }
 
 func isGapBetween(a, b piece) bool {
-	skipsNumbers := a.sequence > 0 && b.sequence > a.sequence+1
+	skipsNumbers := a.sequence > 0 && b.sequence > a.sequence+1 || a.counter > 0 && b.counter > a.counter+1
 	return a.section != b.section || a.omissions != b.omissions || skipsNumbers
 }
 
-func (r response) lacksStart() bool {
+// looksWhole reports whether the response has its terminator, and text that does not start in the middle of a sentence.
+func (r response) looksWhole() bool {
+	start, _ := utf8.DecodeRuneInString(statementOf(r[0].payload).text)
+	return r[len(r)-1].ends && r[0].lacksRole && unicode.IsUpper(start)
+}
+
+func (r response) lacksStart(followsCommand bool) bool {
 	first := r[max(slices.IndexFunc(r, func(p piece) bool { return p.payload != "" }), 0)]
 	switch {
 	case first.opens:
 		return false
 	case first.omissions > 0:
 		return true
-	case first.section.showsStart:
+	case first.section.showsStart, followsCommand && r.looksWhole():
 		return false
 	}
 	// A start that comes late is the server's fault.

@@ -75,7 +75,10 @@ var (
 	dotsLast     = regexp.MustCompile(`^\s*[\[(<#/].*(\.\.\.|…)[\])>]*\s*$`)
 	omittedWords = regexp.MustCompile(`(?i)\b(omit(ted|ting)?|snip(ped)?|elided|abridged|truncated|trimmed|skip(ped|ping)?|left out|and so on|etc|` +
 		`(more|many|similar|other|further|lots of|\d+) (\w+ ){0,2}(chunks|events|deltas|lines|tokens|fragments))\b|省略`)
-	cutMark = regexp.MustCompile(`(?i)(\.\.\.|…|[\[(<][^\[(<]{0,30}(truncated|snip|omitted|\.\.\.|…)[^\[(<]{0,30}[\])>])\s*$`)
+	// aside matches a line that is all a remark, where looser words than omittedWords will do.
+	aside      = regexp.MustCompile(`^\s*([<(\[].*[>)\]]\s*$|//|#|--)`)
+	looseWords = regexp.MustCompile(`(?i)\b(more|many|lots|rest of|remaining|middle|continue[sd]?|cut|redacted|removed|so forth)\b`)
+	cutMark    = regexp.MustCompile(`(?i)(\.\.\.|…|[\[(<][^\[(<]{0,30}(truncated|snip|omitted|\.\.\.|…)[^\[(<]{0,30}[\])>])\s*$`)
 )
 
 // longestRemark is the longest line that may say that something was left out.
@@ -89,7 +92,7 @@ func isOmission(line string) bool {
 	if len(line) > longestRemark || startsWithTime(line) || logLevel.MatchString(line) {
 		return false
 	}
-	return dotsLast.MatchString(line) || omittedWords.MatchString(line)
+	return dotsLast.MatchString(line) || omittedWords.MatchString(line) || aside.MatchString(line) && looseWords.MatchString(line)
 }
 
 // endsInCutMark reports whether a person or a logger says that text was cut short.
@@ -100,6 +103,8 @@ func endsInCutMark(text string) bool {
 
 var (
 	curlError = regexp.MustCompile(`^curl: \((\d+)\) .*`)
+	// programError matches the errors of Python and JavaScript that come from a mistake in the program.
+	programError = regexp.MustCompile(`^(Uncaught )?(Type|Attribute|Index|Key|Name|Value|Reference|Assertion)Error\b`)
 	// brokenConnection matches how httpx, requests, aiohttp and Node's fetch report a body that was cut.
 	brokenConnection = regexp.MustCompile(`peer closed connection without sending complete message body|` +
 		`ChunkedEncodingError: |ClientPayloadError: |TypeError: terminated|ERR_STREAM_PREMATURE_CLOSE|ERR_INCOMPLETE_CHUNKED_ENCODING`)

@@ -2,6 +2,7 @@ package saved
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -15,6 +16,8 @@ type origin struct {
 	notation literal.Notation
 	// afterData means that "data:" stands right in front of it.
 	afterData bool
+	// counter is 1 + the number in a label such as "chunk 7:", or 0.
+	counter int64
 	// depth counts the objects and strings that hold it.
 	depth int
 }
@@ -51,10 +54,16 @@ func (s *scanner) printedLine(text string, outer origin) (rest string, found boo
 // longestPrefix is how much of the text in front of a value makes its label.
 const longestPrefix = 200
 
+var countedLabel = regexp.MustCompile(`(?i)\b(?:chunk|event|delta) ?#?(\d{1,6}):?$`)
+
 // behind returns the origin of a value that has prefix in front of it. Where
 // that has no words, as between the elements of a list, the label stays.
 func (at origin) behind(prefix string, outer origin) origin {
 	prefix, at.afterData = strings.CutSuffix(strings.TrimSpace(prefix), "data:")
+	if m := countedLabel.FindStringSubmatch(prefix); m != nil {
+		number, _ := strconv.ParseInt(m[1], 10, 64)
+		at.counter = number + 1
+	}
 	if words := labelOf(prefix); words != "" {
 		at.label = outer.label + words
 	}

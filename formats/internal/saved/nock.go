@@ -27,10 +27,31 @@ var (
 )
 
 func isNock(f *source.File) bool {
-	return isNockJSON(f) || strings.Contains(f.Head, "nock(") && nockCall.MatchString(f.Head) && nockReply.MatchString(f.Head)
+	return isNockJSON(f) || isNockObjects(f) || strings.Contains(f.Head, "nock(") && nockCall.MatchString(f.Head) && nockReply.MatchString(f.Head)
 }
 
 func isNockJSON(f *source.File) bool { return f.Has("scope", "method", "path", "status") }
+
+// cutHere is what nock's recorder prints around each recording.
+const cutHere = "<<<<<<-- cut here -->>>>>>"
+
+// isNockObjects recognises what the recorder prints with output_objects.
+func isNockObjects(f *source.File) bool {
+	_, after, found := strings.Cut(f.Head, cutHere)
+	return found && strings.HasPrefix(strings.TrimSpace(after), "{")
+}
+
+func readNockObjects(text string, sink *source.Sink) {
+	for i, between := range strings.Split(text, cutHere)[1:] {
+		definition := literal.Parse(strings.TrimSpace(between)).Value
+		if !definition.Has("scope") {
+			continue
+		}
+		if damage := addNock(sink, definition); damage != nil && !sink.Damage(fmt.Errorf("after cut %d: %w", i+1, damage)) {
+			return
+		}
+	}
+}
 
 func readNock(f *source.File, sink *source.Sink) error {
 	if isNockJSON(f) {
@@ -40,6 +61,11 @@ func readNock(f *source.File, sink *source.Sink) error {
 		return nil
 	}
 	text, err := f.Whole()
+	if isNockObjects(f) {
+		sink.Notef("read as the objects that nock's recorder prints")
+		readNockObjects(text, sink)
+		return err
+	}
 	sink.Notef("read as the JavaScript of nock's recorder")
 	for position := 1; ; position++ {
 		start := nockCall.FindStringIndex(text)

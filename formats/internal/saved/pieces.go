@@ -32,6 +32,8 @@ type piece struct {
 	time gjson.Result
 	// label is what was printed in front of it, less what varies from line to line.
 	label string
+	// counter is 1 + the number that its label gives it, or 0.
+	counter int64
 	// track is the same for all pieces that one statement of a program printed.
 	track  string
 	hidden hidden

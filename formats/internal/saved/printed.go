@@ -81,7 +81,7 @@ func (s *scanner) wrapper(v literal.Value, at origin) (found bool) {
 			at.label += labelOf(name)
 		}
 	}
-	for _, member := range v.Items {
+	for _, member := range withoutSnapshot(v).Items {
 		inside := at
 		inside.label += member.Key + " "
 		if s.printedValue(member, inside) {
@@ -137,7 +137,7 @@ func (s *scanner) loggedEvent(fields, payload string, at origin) bool {
 }
 
 func printedPiece(payload string, at origin) piece {
-	p := piece{payload: payload, raw: payload, printed: true, label: at.label, track: at.label}
+	p := piece{payload: payload, raw: payload, printed: true, label: at.label, track: at.label, counter: at.counter}
 	switch {
 	case at.notation == literal.Python:
 		p.form = "printed Python objects"

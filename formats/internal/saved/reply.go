@@ -73,7 +73,9 @@ func dialectOf(payload string) *dialect.Dialect {
 // A statement is what a chunk says, apart from its dialect and its ids.
 type statement struct {
 	// text has its output, the names of its calls and its finish reason.
-	text     string
+	text string
+	// outputs has each piece of the output apart.
+	outputs  []string
 	finishes bool
 }
 
@@ -88,7 +90,9 @@ func statementOf(payload string) (s statement) {
 	for _, fact := range events.Read(&framing.Event{Data: []byte(payload)}) {
 		switch fact.Kind {
 		case dialect.Piece:
-			text = fact.AppendText(text)
+			output := fact.AppendText(nil)
+			text = append(text, output...)
+			s.outputs = append(s.outputs, string(output))
 		case dialect.ToolCall:
 			text = append(text, fact.Call.Name...)
 		case dialect.Finish:

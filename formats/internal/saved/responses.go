@@ -60,10 +60,13 @@ type progress struct {
 	id                      string
 	opened, finished, ended bool
 	idChanges               bool
-	time                    float64
+	// hasProse means that other text stands between some of its pieces.
+	hasProse bool
+	time     float64
 }
 
 func (r *progress) add(p *piece) {
+	r.hasProse = r.hasProse || r.last != nil && r.last.separation(p.place) == byProse
 	r.first = cmp.Or(r.first, p)
 	r.last = p
 	r.idChanges = r.idChanges || r.id != "" && p.id != "" && p.id != r.id
@@ -100,6 +103,8 @@ func (r *progress) isFollowedBy(p *piece) bool {
 		return r.ended && between == byBoundary
 	case p.time.Exists() && p.time.Num < r.time:
 		return true
+	case r.startsOver(p):
+		return true
 	case p.sse != r.first.sse:
 		// Gemini reports an error as bare JSON at the end of its events.
 		return p.sse || r.ended || between == byBoundary || !p.isError && isReply(p.payload)
@@ -121,6 +126,20 @@ func (r *progress) isFollowedBy(p *piece) bool {
 		return p.whole && !p.isError || p.opens && (otherID || !bothHaveIDs && between == byProse && r.opened)
 	}
 	return false
+}
+
+// startsOver finds a second run among parts of chunks, which have no ids or endings to go by: after
+// the first remark in the response, one more opens, or starts the first call again.
+func (r *progress) startsOver(p *piece) bool {
+	if !p.isPart || r.hasProse || r.first == r.last || r.last.separation(p.place) != byProse {
+		return false
+	}
+	return p.opens && r.first.opens || startsFirstCall(p) && startsFirstCall(r.first)
+}
+
+func startsFirstCall(p *piece) bool {
+	call := gjson.Get(p.payload, "choices.0.delta.tool_calls.0")
+	return call.Get("index").Raw == "0" && call.Get("id").Str != "" && call.Get("function.name").Str != ""
 }
 
 // continuesOllama reports whether a row is more of the reply whose last row said done:true.

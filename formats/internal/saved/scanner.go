@@ -15,6 +15,10 @@ type scanner struct {
 	unfinished *section
 	// filtered means that the section's command has a pipe, which may have dropped lines.
 	filtered bool
+	// crashed means that the program ended in an error of its own, so the prompt after it is not the stream's end.
+	crashed bool
+	// printedStart is how the section's first printed line starts.
+	printedStart string
 	// inREPL means that the last line was typed at Python's prompt.
 	inREPL bool
 
@@ -55,10 +59,13 @@ func (s *scanner) startSection() {
 	s.sections = append(s.sections, s.section)
 	s.tracks = nil
 	s.filtered = false
+	s.crashed = false
+	s.printedStart = ""
 }
 
 // next consumes a line or a value, and returns the rest.
 func (s *scanner) next(text string) string {
+	text = s.withoutEcho(text)
 	start := withoutMarkup(strings.TrimLeftFunc(text, isIndent))
 	indented := len(start) < len(text)
 	if (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) && !s.inPayload() {
@@ -127,6 +134,8 @@ func (s *scanner) otherLine(text string) (rest string) {
 	rest, found := s.printedLine(text, origin{})
 	if !found {
 		s.proseLine(line)
+	} else if s.printedStart == "" {
+		s.printedStart = line[:min(len(line), startSize)]
 	}
 	return rest
 }
@@ -139,6 +148,8 @@ func (s *scanner) proseLine(line string) {
 		s.stopped(stop)
 	} else if isOmission(line) {
 		s.omit()
+	} else if programError.MatchString(line) {
+		s.crashed = true
 	}
 }
 
@@ -168,7 +179,7 @@ func (s *scanner) stopped(stop *stop) {
 func (s *scanner) commandLine(text string) (rest string) {
 	line, _, rest := cutLine(text)
 	s.finish()
-	s.section.showsEnd = isPrompt(line) && !s.filtered
+	s.section.showsEnd = isPrompt(line) && !s.filtered && !s.crashed
 	s.unfinished = nil
 	s.startSection()
 	s.inREPL = strings.HasPrefix(line, ">>>") || strings.HasPrefix(line, "In [")
@@ -198,8 +209,15 @@ func (s *scanner) add(p piece) {
 	if p.marks == (marks{}) {
 		p.marks = marksOf(p)
 	}
+	if s.skipsToLast(p) {
+		s.omit()
+		p.place = s.place
+	}
 	if len(s.commands) > 0 && isReply(p.payload) {
 		s.section.command = cmp.Or(s.section.command, s.takeCommand(s.section))
+		if c := s.section.command; c != nil && p.printed && !p.whole && c.declinesStream() {
+			s.section.command = nil // it shows what works, and a program printed the stream
+		}
 	}
 	if p.printed {
 		if s.tracks == nil {
@@ -209,4 +227,10 @@ func (s *scanner) add(p piece) {
 	}
 	s.section.pieces = append(s.section.pieces, p)
 	s.unfinished = s.section
+}
+
+// skipsToLast recognises a chunk that is labelled as the last, right after one that is labelled as the first.
+func (s *scanner) skipsToLast(p piece) bool {
+	before := s.last()
+	return before != nil && strings.HasPrefix(strings.ToLower(before.label), "first") && strings.HasPrefix(strings.ToLower(p.label), "last")
 }

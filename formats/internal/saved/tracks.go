@@ -36,7 +36,9 @@ func (p *paste) tracksOf(s *section) []piece {
 		return s.pieces
 	}
 	var pieces []piece
-	for _, t := range p.withoutRepeats(separateTracks(s.pieces)) {
+	for _, t := range p.withoutRepeats(separateTracks(p.withoutAssemblies(s.pieces))) {
+		uncut(t.pieces)
+		p.oldestFirst(t.pieces)
 		for _, stream := range byResponse(p.undoubled(t.pieces)) {
 			frameAlike(stream)
 			stream[len(stream)-1].endsTrack = true

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/tokentape/tokentape/formats/internal/literal"
 )
 
 // A terminal breaks every long line at the same column, even inside a string. A
@@ -37,7 +39,7 @@ func wrapWidth(text string) int {
 		if first == "" {
 			first = line
 		}
-		if len(line) < narrowestTerminal || startsAnew(rest, first) || endsValue(line) && !startsWithCloser(rest) {
+		if len(line) < narrowestTerminal || startsAnew(rest, first) || endsValue(line) && (!startsWithCloser(rest) || line == first && holdsWholeValue(line)) {
 			first = ""
 			continue
 		}
@@ -77,6 +79,16 @@ func mayBeWrapped(line, rest string) bool {
 func endsValue(line string) bool {
 	line = strings.TrimRight(line, " ")
 	return strings.HasSuffix(line, "}") || strings.HasSuffix(line, ")")
+}
+
+// holdsWholeValue reports whether the payload that starts in a line also ends with it.
+func holdsWholeValue(line string) bool {
+	start := payloadStart.FindStringIndex(line)
+	if start == nil {
+		return false
+	}
+	parsed := literal.Parse(line[start[0]:])
+	return !parsed.Unclosed && start[0]+parsed.Length == len(line)
 }
 
 func startsWithCloser(text string) bool { return strings.IndexByte("}]),", text[0]) >= 0 }
