@@ -10,6 +10,7 @@ import (
 )
 
 // This works out what "tokentape analyze" prints. Marshal the figures for its JSON.
+// For conversations and cache breaks, link the requests first, as in the example of Conversations.
 func Example() {
 	analyzer, err := analyze.New(analyze.Options{})
 	if err != nil {
@@ -33,6 +34,36 @@ func Example() {
 	// Output:
 	// 3 of 3 ok, at most 3 at once
 	// the slowest first token took 169.3 ms
+}
+
+// A turn may come before the one that it continues, so the tape is read twice.
+func ExampleConversations() {
+	analyzer, err := analyze.New(analyze.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	eachGeneration := func(visit func(analyze.Generation)) {
+		for exchange, err := range tape.Read("../testdata/conversations/anthropic.parquet") {
+			if err != nil {
+				log.Fatal(err)
+			}
+			for _, generation := range analyzer.Generations(exchange) {
+				visit(generation)
+			}
+		}
+	}
+	var conversations analyze.Conversations
+	eachGeneration(conversations.Add)
+
+	var tally analyze.Tally
+	eachGeneration(func(generation analyze.Generation) {
+		conversations.Link(generation)
+		tally.Add(generation.Request)
+	})
+	figures := tally.Figures()
+	worst := figures.CacheBreaks[0]
+	fmt.Printf("%d conversations; %s lost the most, %d tokens\n", figures.Conversations.Count, worst.Cause, worst.Tokens)
+	// Output: 9 conversations; system-changed lost the most, 3116 tokens
 }
 
 // cumulativeReply is a server's reply that sends all its text again in each event.

@@ -37,6 +37,7 @@ type Figures struct {
 }
 
 // A Tally builds Figures in bounded memory, apart from 200 bytes for each conversation. The zero value is ready to use.
+// It knows of conversations and cache breaks only if [Conversations] has linked the requests.
 type Tally struct {
 	// Percentiles and SampleLimit are as in a [Summarizer].
 	Percentiles []float64

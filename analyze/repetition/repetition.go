@@ -3,6 +3,8 @@
 //
 // A false alarm deletes real output, so repetition counts as evidence only when
 // a model is unlikely to have written it. All work is linear in the bytes.
+//
+// It is shared between tokentape's folders and is not API.
 package repetition
 
 import "bytes"

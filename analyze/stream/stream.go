@@ -1,5 +1,6 @@
 // Package stream decodes an exchange into what checks and metrics need: events
 // with their times, each channel's pieces and meant text, usage and the ending.
+// It is shared between tokentape's folders and is not API.
 package stream
 
 import (
@@ -256,18 +257,22 @@ func (s *Stream) Produced(wanted func(dialect.ChannelType) bool) bool {
 }
 
 // Prompt returns the request's raw prompt or last user message, or "".
-func (s *Stream) Prompt() string { return string(s.LendPrompt()) }
+func (s *Stream) Prompt() string { return string(s.appendPrompt(nil)) }
 
-// LendPrompt is like Prompt, and spares a copy. Its bytes are valid until the next call of either.
+// LendPrompt is like Prompt, and spares an allocation. Its bytes are valid until its next call.
 func (s *Stream) LendPrompt() []byte {
+	s.prompt = s.appendPrompt(s.prompt[:0])
+	return s.prompt
+}
+
+func (s *Stream) appendPrompt(to []byte) []byte {
 	if s.Turn != nil && s.Turn.Prompt != "" {
-		return []byte(s.Turn.Prompt)
+		return append(to, s.Turn.Prompt...)
 	}
 	if s.Input != nil {
 		if prompts := s.Input.Tensor("text_input").Strings(); len(prompts) > 0 {
-			return prompts[0]
+			return append(to, prompts[0]...)
 		}
 	}
-	s.prompt = s.Request.AppendPrompt(s.prompt[:0])
-	return s.prompt
+	return s.Request.AppendPrompt(to)
 }

@@ -137,7 +137,11 @@ func (f *File) Exchanges() iter.Seq2[*Exchange, error] {
 		return f.unsealedExchanges
 	}
 	text, err := store.OpenText(f.Content, f.Content.Size())
-	if err == nil && !mayBeTextTape(text.Head) {
+	switch {
+	case err != nil:
+	case strings.HasPrefix(text.Head, "PAR1"):
+		err = fmt.Errorf("%w: %w", ErrNotTape, store.ErrCompressedParquet)
+	case !mayBeTextTape(text.Head):
 		err = fmt.Errorf("%w; tokentape convert makes tapes of other formats", ErrNotTape)
 	}
 	if err != nil {

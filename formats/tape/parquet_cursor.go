@@ -87,7 +87,7 @@ func (c *cursor) load(p page) {
 		values:      p.values,
 		release:     p.release,
 	}
-	// Past their ends is what an earlier page left there.
+	// Clipped, a position past the end panics and cannot read what an earlier page left there.
 	switch p.values.Kind() {
 	case encoding.Int64:
 		c.integers = slices.Clip(p.values.Int64())
@@ -137,7 +137,7 @@ func (c *cursor) next() int {
 	case c.definitions.next() != c.defined:
 		return -1
 	case c.isIndexed:
-		return int(uint32(c.indexes.next()))
+		return int(uint32(c.indexes.next())) // so that a corrupt index cannot pass for null
 	default:
 		c.value++
 		return c.value - 1
@@ -151,8 +151,8 @@ func (c *cursor) skipSlots(n int32) {
 	}
 	isDefined := c.definitions.peek().value == c.defined
 	c.slotsLeft -= n
-	c.repetitions.left.length -= n
-	c.definitions.left.length -= n
+	c.repetitions.skip(n)
+	c.definitions.skip(n)
 	if isDefined && c.isIndexed {
 		c.indexes.skip(n)
 	} else if isDefined {
@@ -183,7 +183,7 @@ func (c *cursor) inList() bool {
 func (c *cursor) list(to []string) (elements []string, present bool) {
 	i := c.next()
 	const emptyList = 1 // the definition level above that of a null list
-	if level := c.definitions.left.value; level <= emptyList && level != c.defined {
+	if level := c.definitions.last(); level <= emptyList && level != c.defined {
 		return to, level == emptyList
 	}
 	for {
@@ -198,11 +198,11 @@ func (c *cursor) list(to []string) (elements []string, present bool) {
 
 // valuesAhead returns how many more rows of the page surely follow the value just read without a null.
 func (c *cursor) valuesAhead() int32 {
-	if c.definitions.left.value != c.defined {
+	if c.definitions.last() != c.defined {
 		return 0
 	}
-	return c.definitions.left.length
+	return c.definitions.repeatsOfLast()
 }
 
 // repeatsAhead returns how many more rows surely have the value just read.
-func (c *cursor) repeatsAhead() int32 { return min(c.indexes.left.length, c.valuesAhead()) }
+func (c *cursor) repeatsAhead() int32 { return min(c.indexes.repeatsOfLast(), c.valuesAhead()) }

@@ -119,7 +119,7 @@ type Section struct {
 	ordered bool
 }
 
-// A rowGroup is parquet-go's, with what ownPages needs if tokentape wrote it.
+// A rowGroup is parquet-go's, with what ownPages needs if the file's metadata says that tokentape laid it out.
 type rowGroup struct {
 	parquet.RowGroup
 	ownFile   io.ReaderAt

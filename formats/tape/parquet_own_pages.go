@@ -29,10 +29,12 @@ type ownPages struct {
 	dictionary encoding.Values
 }
 
+var ownEncodings = []format.Encoding{format.Plain, format.RLEDictionary, format.DeltaBinaryPacked, format.DeltaLengthByteArray}
+
 // hasOwnPages reports whether the footer says that ownPages can read all of a column.
 func hasOwnPages(footer *format.ColumnMetaData) bool {
 	isOther := func(pages format.PageEncodingStats) bool {
-		return pages.PageType != format.DataPageV2 && pages.PageType != format.DictionaryPage
+		return pages.PageType != format.DataPageV2 && pages.PageType != format.DictionaryPage || !slices.Contains(ownEncodings, pages.Encoding)
 	}
 	return footer.Codec == format.Zstd && len(footer.EncodingStats) > 0 && !slices.ContainsFunc(footer.EncodingStats, isOther)
 }
@@ -71,7 +73,7 @@ func (r *ownPages) read() (page, error) {
 		return page{}, errBadPage
 	}
 	if header.Type == format.DictionaryPage {
-		return page{}, r.readDictionary(&header)
+		return page{}, r.readDictionary(&header) // it has no slots, so the cursor reads on
 	}
 	pool := &freePageMemory[r.leaf.ColumnIndex%len(freePageMemory)]
 	memory, isReused := pool.Get().(*pageMemory)
@@ -107,7 +109,8 @@ func (r *ownPages) readStored(header *format.PageHeader, m *pageMemory) error {
 	if _, err := io.ReadFull(r.column, m.stored); err != nil {
 		return fmt.Errorf("a page is cut short: %v", err) //nolint:errorlint // io.EOF would pass for the end of the column
 	}
-	if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(m.stored) {
+	hasChecksum := header.CRC != 0
+	if hasChecksum && uint32(header.CRC) != crc32.ChecksumIEEE(m.stored) {
 		return errors.New("a page has the wrong checksum")
 	}
 	return nil
@@ -147,7 +150,10 @@ func (r *ownPages) decode(header *format.PageHeader, m *pageMemory) (p page, err
 	}
 	switch layout.Encoding {
 	case format.RLEDictionary:
-		width := int(body[0])
+		if len(body) == 0 {
+			return p, errBadPage
+		}
+		width := int(body[0]) // of an index, in bits
 		m.indexes, err = decodeRuns(m.indexes[:0], body[1:], width, count)
 		p.isIndexed = true
 		p.indexes = m.indexes

@@ -5,7 +5,13 @@ import (
 	"github.com/parquet-go/parquet-go/encoding"
 )
 
-// A page is the decoded values of one column, for a stretch of rows.
+// A page is the decoded values of one column, for a stretch of rows. Each row takes a slot, or one
+// for each element of its list. A slot's definition level says how much of it is not null, and its
+// repetition level is 0 if it starts a row. The rows ["a", "b"], null and [] of a list are:
+//
+//	repetitions  0  1  0  0
+//	definitions  2  2  0  1
+//	values       a  b
 type page struct {
 	// slots counts the values, nulls included.
 	slots int32

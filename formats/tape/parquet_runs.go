@@ -111,6 +111,12 @@ func (r *runReader) next() int32 {
 	return value
 }
 
+// last returns the number that was just read. It holds until the next peek, as does repeatsOfLast.
+func (r *runReader) last() int32 { return r.left.value }
+
+// repeatsOfLast returns how many more times in a row that number comes.
+func (r *runReader) repeatsOfLast() int32 { return r.left.length }
+
 func (r *runReader) skip(n int32) {
 	for n > 0 {
 		step := min(n, r.peek().length)

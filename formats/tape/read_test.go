@@ -94,3 +94,16 @@ func TestReadTakesAGzippedTapeAndPassesOverAReport(t *testing.T) {
 		t.Errorf("a report alone gave %v", err)
 	}
 }
+
+func TestGzippedParquetIsRefusedWithItsRemedy(t *testing.T) {
+	var compressed bytes.Buffer
+	w := gzip.NewWriter(&compressed)
+	_, err := w.Write(frozenFile(t, "v1.parquet"))
+	if err := errors.Join(err, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	folder := folderOf(t, map[string][]byte{"run.parquet.gz": compressed.Bytes()})
+	if _, err := drain(tape.Read(filepath.Join(folder, "run.parquet.gz"))); err == nil || !strings.Contains(err.Error(), "decompress it first") {
+		t.Errorf("error = %v", err)
+	}
+}
