@@ -114,20 +114,27 @@ func (s *Stream) isOneChoiceMisnumbered() (bool, Mark) {
 	switch {
 	case s.Request.Body.Exists():
 		mark.Detail = fmt.Sprintf("one choice was asked for, and the events have %d different choice indexes", len(s.Choices))
-	case (s.Result != Interrupted || s.IsExcerpt()) && s.indexCountsChunks():
+	case (s.Result != Interrupted || s.IsExcerpt()) && len(s.Choices) >= leastCountedChunks && s.lastChoiceFinishes() && s.indexRisesWithEachEvent():
 		mark.Detail = fmt.Sprintf("the choice index rises with every event, to %d, and only the last finishes", s.Choices[len(s.Choices)-1].Index)
 	default:
-		return false, Mark{}
+		// That is too little to accuse the server. But with no choice 0, any other reading would give no text at all.
+		first := s.Choices[0].Index
+		return (first > 0 && s.lastChoiceFinishes() || first >= mostChoices) && s.indexRisesWithEachEvent(), Mark{}
 	}
 	return true, mark
 }
 
-// indexCountsChunks reports four or more rising indexes, each with one event of output, of which only the last finishes.
-func (s *Stream) indexCountsChunks() bool {
+const (
+	leastCountedChunks = 4
+	// mostChoices is OpenAI's limit on n.
+	mostChoices = 128
+)
+
+func (s *Stream) lastChoiceFinishes() bool { return s.Choices[len(s.Choices)-1].FinishEvent != NoEvent }
+
+// indexRisesWithEachEvent reports rising indexes, each with one event of output, of which none but the last finishes.
+func (s *Stream) indexRisesWithEachEvent() bool {
 	last := len(s.Choices) - 1
-	if last < 3 || s.Choices[last].FinishEvent == NoEvent {
-		return false
-	}
 	for i, choice := range s.Choices[:last] {
 		if choice.FinishEvent != NoEvent || choice.Index >= s.Choices[i+1].Index {
 			return false

@@ -195,11 +195,10 @@ func TestACommandAboveItsOutputLetsMoreBeJudged(t *testing.T) {
 		chunks []string
 		want   string
 	}{
-		"no role":                   {`[]`, textChunks("The", " tide.")[1:], `["missing-role"]`},
-		"a start that is cut off":   {`[]`, textChunks("The", " tide.")[2:], `[]`},
-		"tools that are left out":   {`[...]`, textChunks("<tool_call>", "{}"), `["tool-call-leak"]`},
-		"a tool that is not listed": {`[{"function":{"name":"tide"}}]`, []string{roleChunk, call, finishChunk("tool_calls")}, `["malformed-tool-call"]`},
-		"it may be among the rest":  {"[{\"function\":{\"name\":\"tide\"}}, // 12 more\n]", []string{roleChunk, call, finishChunk("tool_calls")}, `[]`},
+		"a start that may be cut off": {`[]`, textChunks("The", " tide.")[1:], `[]`},
+		"tools that are left out":     {`[...]`, textChunks("<tool_call>", "{}"), `["tool-call-leak"]`},
+		"a tool that is not listed":   {`[{"function":{"name":"tide"}}]`, []string{roleChunk, call, finishChunk("tool_calls")}, `["malformed-tool-call"]`},
+		"it may be among the rest":    {"[{\"function\":{\"name\":\"tide\"}}, // 12 more\n]", []string{roleChunk, call, finishChunk("tool_calls")}, `[]`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := "```\ncurl localhost/v1/chat/completions -d '{\"stream\":true,\"tools\":" + test.tools + "}'\n```\ngives\n```\n" +
@@ -215,4 +214,43 @@ func TestWhatNodePrintsIsReadOrRefusedByName(t *testing.T) {
 		strconv.Quote(lines("data: %s\n\n", append(textChunks("Low."), "[DONE]")...)) + `}`
 	wantLines(t, requestFields(t, clitest.WriteFile(t, "nock.txt", cut+recording+cut+cut+recording+cut), "text"), `"Low."`, `"Low."`)
 	wantRefusal(t, "chunk.toString()", "check", clitest.WriteFile(t, "log.txt", "<Buffer 64 61 74 61 3a ... 162 more bytes>\n"))
+}
+
+func TestWhatOnlyLooksLikeAClientsDoingHidesNoFault(t *testing.T) {
+	fragment := func(arguments string) string {
+		return `{"index":0,"id":"t1","function":{"arguments":"` + arguments + `"}}`
+	}
+	unclosed := lines("data: %s\n\n", roleChunk, deltaChunk(`{"tool_calls":[{"index":0,"id":"t1","function":{"name":"tide","arguments":"{"}}]}`))
+	finish := lines("data: %s\n\n", finishChunk("tool_calls"), "[DONE]")
+	cut := "$ python app.py\n" + lines("got %s\n", textChunks("Low", " tide")[:3]...)
+	for name, test := range map[string]struct{ report, want string }{
+		"a remark on the fault": {unclosed + "# no more chunks with arguments\n" + finish, "invalid-tool-arguments"},
+		"a line of the log":     {unclosed + "[cache] removed stale entry [k1]\n" + finish, "invalid-tool-arguments"},
+		"a remark on the cut":   {cut + "[connection cut by server]\n$ \n", "truncated-stream"},
+		"a complaint of it":     {cut + "ValueError: the stream has no finish reason\n$ \n", "truncated-stream"},
+		"a last chunk that repeats all": {
+			lines("chunk: [%s]\n", fragment(`{\"city`), fragment(`\":\"Par`), fragment(`is\"}`)) + "last chunk: [" + fragment(`{\"city\":\"Paris\"}`) + "]\n",
+			"cumulative-tool-arguments",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			clitest.Contains(t, clitest.Run(t, "check", clitest.WriteFile(t, "issue.md", test.report)).Stdout, "error "+test.want)
+		})
+	}
+	wantRefusal(t, "not a tape", "check", clitest.WriteFile(t, "issue.md", "This message gets a 400:\n"+`{"role":"assistant","content":""}`+"\n"))
+}
+
+func TestAFewChunksWhoseIndexCountsThemAreOneText(t *testing.T) {
+	numbered := func(index int, chunk string) string {
+		return strings.Replace(chunk, `"index":0`, fmt.Sprint(`"index":`, index), 1)
+	}
+	low, tide := deltaChunk(`{"content":"Low"}`), deltaChunk(`{"content":" tide."}`)
+	for want, chunks := range map[string][]string{
+		`"Low tide." "stop"`: {numbered(1, low), numbered(2, tide), numbered(3, finishChunk("stop"))},
+		`"Low tide." null`:   {numbered(197, low), numbered(198, tide)},
+		`"Low" null`:         {low, numbered(1, tide)},
+	} {
+		path := clitest.WriteFile(t, "issue.md", "I get:\n"+lines("data: %s\n\n", chunks...))
+		wantLines(t, requestFields(t, path, "text", "finish_reason", "findings"), want+" []")
+	}
 }

@@ -104,7 +104,7 @@ func startsComment(text string) bool {
 	return slices.ContainsFunc([]string{"#", "//", "<-", "<=", "←"}, func(mark string) bool { return strings.HasPrefix(text, mark) })
 }
 
-var speaksOfMore = regexp.MustCompile(`(?i)\.\.\.|…|\b(more|etc|omitted)\b`)
+var speaksOfMore = regexp.MustCompile(`(?i)\.\.\.|…|\b(etc|omitted)\b|^\W*(and )?(\d+ |many )?more\b`)
 
 // skip consumes n bytes of what peek returned.
 func (p *parser) skip(next string, n int) { p.position = len(p.text) - len(next) + n }

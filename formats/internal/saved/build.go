@@ -22,7 +22,6 @@ func (p *paste) build(x *tape.Exchange, r response) {
 			x.Request.Fidelity = tape.Rebuilt
 		}
 	}
-	followsCommand := first.section.command != nil && !first.section.command.piped
 	p.useCommand(x, first.section.command)
 	first.section.command = nil
 
@@ -37,7 +36,7 @@ func (p *paste) build(x *tape.Exchange, r response) {
 		x.End.Outcome = stop.outcome
 		x.End.Error = stop.message
 	}
-	gaps := p.gapsIn(r, last, followsCommand, x.End.Outcome != tape.Complete)
+	gaps := p.gapsIn(r, last, x.End.Outcome != tape.Complete)
 	if slices.Contains(gaps, len(r)) && !isWhole(r[len(r)-1].payload) {
 		r[len(r)-1].raw = strings.TrimRight(r[len(r)-1].raw, "\r\n") // the copy stopped inside it
 	}

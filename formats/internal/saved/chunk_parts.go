@@ -41,9 +41,13 @@ func (s *scanner) isDelta(v literal.Value, at origin) bool {
 	last := s.last()
 	followsPart := last != nil && last.isPart
 	isPipedFromCurl := s.filtered && len(s.commands) > 0
-	// No message of a request is empty.
-	isOpening := role != "" && v.Has("content") && v.Get("content").Text == "" && len(v.Get("content").Items) == 0 && !v.Has("tool_calls") && !v.Has("function_call")
-	return at.depth == 0 && (followsPart || isOpening || isPipedFromCurl || slices.ContainsFunc(v.Get("tool_calls").Items, isCallFragment))
+	// An empty message may be a request's too, so it only vouches for the next line.
+	if role != "" && v.Get("content").Text == "" {
+		s.afterOpening = s.place
+		s.afterOpening.prose++
+	}
+	followsOpening := role == "" && s.afterOpening == s.place
+	return at.depth == 0 && (followsPart || followsOpening || isPipedFromCurl || slices.ContainsFunc(v.Get("tool_calls").Items, isCallFragment))
 }
 
 // isCallFragment goes by the index, which a whole call does not have.

@@ -3,8 +3,6 @@ package saved
 import (
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/tokentape/tokentape/formats/framing"
 	"github.com/tokentape/tokentape/formats/tape"
@@ -13,7 +11,7 @@ import (
 // gapsIn returns the positions of the pieces before which something is left out.
 // len(r) stands for the end. last is the response's last piece in the text, and
 // stopped means that a client's error shows where it ended.
-func (p *paste) gapsIn(r response, last piece, followsCommand, stopped bool) (gaps []int) {
+func (p *paste) gapsIn(r response, last piece, stopped bool) (gaps []int) {
 	// A saved body is evidence as it is. Only what a person cut out of something larger may be incomplete.
 	isCutOut := p.mended[surroundingText] || slices.ContainsFunc(r, func(p piece) bool { return p.printed || p.hidden != hidesNothing })
 	if !isCutOut {
@@ -23,7 +21,7 @@ func (p *paste) gapsIn(r response, last piece, followsCommand, stopped bool) (ga
 		gaps = append(gaps, position)
 		p.unknown = appendNew(p.unknown, what)
 	}
-	if r.lacksStart(followsCommand) {
+	if r.lacksStart() {
 		add(0, "its start")
 	}
 	for i, piece := range r {
@@ -63,20 +61,14 @@ func isGapBetween(a, b piece) bool {
 	return a.section != b.section || a.omissions != b.omissions || skipsNumbers
 }
 
-// looksWhole reports whether the response has its terminator, and text that does not start in the middle of a sentence.
-func (r response) looksWhole() bool {
-	start, _ := utf8.DecodeRuneInString(statementOf(r[0].payload).text)
-	return r[len(r)-1].ends && r[0].lacksRole && unicode.IsUpper(start)
-}
-
-func (r response) lacksStart(followsCommand bool) bool {
+func (r response) lacksStart() bool {
 	first := r[max(slices.IndexFunc(r, func(p piece) bool { return p.payload != "" }), 0)]
 	switch {
 	case first.opens:
 		return false
 	case first.omissions > 0:
 		return true
-	case first.section.showsStart, followsCommand && r.looksWhole():
+	case first.section.showsStart:
 		return false
 	}
 	// A start that comes late is the server's fault.

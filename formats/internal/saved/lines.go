@@ -18,6 +18,7 @@ var (
 		`PS [^>]*>`, `[A-Z]:\\[^>]*>`, // Windows
 		`>>>( |$)`, `In \[\d+\]:`, // Python
 	}, "|") + `)`)
+	filtering   = regexp.MustCompile(`\||\s(tail|head|grep)\s`)
 	bareCommand = regexp.MustCompile(`^\s*([#>] )?(time )?(grp)?curl(\.exe)? `)
 	leadingTime = regexp.MustCompile(`^.{0,40}\d\d:\d\d:\d\d`)
 	logLevel    = regexp.MustCompile(`\b(TRACE|DEBUG|INFO|WARN|WARNING|ERROR)\b`)
@@ -75,10 +76,16 @@ var (
 	dotsLast     = regexp.MustCompile(`^\s*[\[(<#/].*(\.\.\.|…)[\])>]*\s*$`)
 	omittedWords = regexp.MustCompile(`(?i)\b(omit(ted|ting)?|snip(ped)?|elided|abridged|truncated|trimmed|skip(ped|ping)?|left out|and so on|etc|` +
 		`(more|many|similar|other|further|lots of|\d+) (\w+ ){0,2}(chunks|events|deltas|lines|tokens|fragments))\b|省略`)
-	// aside matches a line that is all a remark, where looser words than omittedWords will do.
-	aside      = regexp.MustCompile(`^\s*([<(\[].*[>)\]]\s*$|//|#|--)`)
-	looseWords = regexp.MustCompile(`(?i)\b(more|many|lots|rest of|remaining|middle|continue[sd]?|cut|redacted|removed|so forth)\b`)
-	cutMark    = regexp.MustCompile(`(?i)(\.\.\.|…|[\[(<][^\[(<]{0,30}(truncated|snip|omitted|\.\.\.|…)[^\[(<]{0,30}[\])>])\s*$`)
+	// Words like "more" and "cut" may describe the fault. They mark a gap only in a remark that has no others but fillers.
+	aside       = regexp.MustCompile(`(?i)^\s*([<(\[]|//|#|--)(\W|\d|\b(` + looseWords + `|` + fillers + `)\b)+$`)
+	looseWord   = regexp.MustCompile(`(?i)\b(` + looseWords + `)\b`)
+	nothingMore = regexp.MustCompile(`(?i)\bno (more|further|other)\b`)
+	cutMark     = regexp.MustCompile(`(?i)(\.\.\.|…|[\[(<][^\[(<]{0,30}(truncated|snip|omitted|\.\.\.|…)[^\[(<]{0,30}[\])>])\s*$`)
+)
+
+const (
+	looseWords = `more|many|lots|rest|remaining|middle|continue[sd]?|cut|redacted|removed|forth`
+	fillers    = `a|and|so|of|the|these|those|this|like|same|here|part|arguments?|chunks|events|deltas|output`
 )
 
 // longestRemark is the longest line that may say that something was left out.
@@ -92,7 +99,8 @@ func isOmission(line string) bool {
 	if len(line) > longestRemark || startsWithTime(line) || logLevel.MatchString(line) {
 		return false
 	}
-	return dotsLast.MatchString(line) || omittedWords.MatchString(line) || aside.MatchString(line) && looseWords.MatchString(line)
+	return dotsLast.MatchString(line) || omittedWords.MatchString(line) && !nothingMore.MatchString(line) ||
+		aside.MatchString(line) && looseWord.MatchString(line)
 }
 
 // endsInCutMark reports whether a person or a logger says that text was cut short.
@@ -104,7 +112,7 @@ func endsInCutMark(text string) bool {
 var (
 	curlError = regexp.MustCompile(`^curl: \((\d+)\) .*`)
 	// programError matches the errors of Python and JavaScript that come from a mistake in the program.
-	programError = regexp.MustCompile(`^(Uncaught )?(Type|Attribute|Index|Key|Name|Value|Reference|Assertion)Error\b`)
+	programError = regexp.MustCompile(`^(Uncaught )?(Type|Attribute|Index|Key|Name|Reference)Error\b`)
 	// brokenConnection matches how httpx, requests, aiohttp and Node's fetch report a body that was cut.
 	brokenConnection = regexp.MustCompile(`peer closed connection without sending complete message body|` +
 		`ChunkedEncodingError: |ClientPayloadError: |TypeError: terminated|ERR_STREAM_PREMATURE_CLOSE|ERR_INCOMPLETE_CHUNKED_ENCODING`)

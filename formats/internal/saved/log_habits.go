@@ -3,6 +3,8 @@ package saved
 import (
 	"errors"
 	"io"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -17,40 +19,41 @@ import (
 // withoutAssemblies drops the parts of chunks that only show what the client has put together
 // from the others, as print(final_tool_calls) does. They have a label or a class of their own.
 func (p *paste) withoutAssemblies(pieces []piece) []piece {
-	outputs := make([]statement, len(pieces))
-	var joined strings.Builder
+	var streamed strings.Builder
 	longest := 0
-	main := pieces[0].track
-	for i, piece := range pieces {
-		outputs[i] = statementOf(piece.payload)
-		if piece.track != main && piece.isPart {
+	candidates := map[string][]string{} // the outputs of each track that may be one
+	for _, piece := range pieces {
+		words := statementOf(piece.payload)
+		if piece.isPart && piece.track != pieces[0].track && !words.finishes && !chunkLabel.MatchString(piece.label) {
+			candidates[piece.track] = append(candidates[piece.track], words.outputs...)
 			continue
 		}
-		for _, output := range outputs[i].outputs {
-			joined.WriteString(output)
+		for _, output := range words.outputs {
+			streamed.WriteString(output)
 			longest = max(longest, len(output))
 		}
 	}
-	// Each search reads all of the output, so a log of thousands of assemblies is searched only a few times.
-	const mostSearches = 64
-	searches := 0
-	assembles := map[string]bool{}
-	for i, piece := range slices.Backward(pieces) {
-		if piece.track == main || !piece.isPart || assembles[piece.track] {
-			continue
-		}
-		for _, output := range outputs[i].outputs {
-			if len(output) > longest && searches < mostSearches {
-				searches++
-				assembles[piece.track] = assembles[piece.track] || strings.Contains(joined.String(), output)
-			}
+	if len(candidates) > mostCompared {
+		return pieces
+	}
+	maps.DeleteFunc(candidates, func(_ string, outputs []string) bool { return !areAssembled(outputs, streamed.String(), longest) })
+	p.mended[repeatedByLog] = p.mended[repeatedByLog] || len(candidates) > 0
+	return slices.DeleteFunc(pieces, func(piece piece) bool { return piece.isPart && candidates[piece.track] != nil })
+}
+
+var chunkLabel = regexp.MustCompile(`(?i)\b(chunk|delta)\b`)
+
+// areAssembled reports whether each output, once it has stopped growing, is several pieces of what was streamed.
+func areAssembled(outputs []string, streamed string, longestPiece int) bool {
+	const mostSearches = 64 // each reads all that was streamed
+	var finished []string
+	for i, output := range outputs {
+		if i+1 == len(outputs) || !strings.HasPrefix(outputs[i+1], output) {
+			finished = append(finished, output)
 		}
 	}
-	return slices.DeleteFunc(pieces, func(piece piece) bool {
-		isAssembly := piece.isPart && assembles[piece.track]
-		p.mended[repeatedByLog] = p.mended[repeatedByLog] || isAssembly
-		return isAssembly
-	})
+	isOther := func(output string) bool { return len(output) <= longestPiece || !strings.Contains(streamed, output) }
+	return len(finished) > 0 && len(finished) <= mostSearches && !slices.ContainsFunc(finished, isOther)
 }
 
 // oldestFirst turns a stream round if a log viewer showed its newest line first. No server starts with its ending.
@@ -59,10 +62,11 @@ func (p *paste) oldestFirst(pieces []piece) {
 		return
 	}
 	first, last, nextToLast := pieces[0], pieces[len(pieces)-1], pieces[len(pieces)-2]
-	startsWithEnding := first.ends || first.finishes || first.trails
+	startsWithEnding := (first.ends || first.finishes || first.trails) && statementOf(first.payload).outputs == nil
 	opensOnlyAtEnd := !last.whole && slices.IndexFunc(pieces, func(p piece) bool { return p.opens }) == len(pieces)-1
 	// Otherwise it may be the end of one response, and the start of the next.
-	isOneResponse := !nextToLast.ends && !nextToLast.finishes && !nextToLast.trails
+	isOneResponse := !nextToLast.ends && !nextToLast.finishes && !nextToLast.trails &&
+		!slices.ContainsFunc(pieces, func(p piece) bool { return p.id != "" && p.id != last.id })
 	if startsWithEnding && opensOnlyAtEnd && isOneResponse {
 		slices.Reverse(pieces)
 		p.mended[reversedLog] = true
@@ -142,15 +146,27 @@ func (p *paste) joinLoggedReads(text string) string {
 	return body.String() + previous
 }
 
-// withoutEcho takes off the text of the last chunk, where a program printed that
-// too and ended no line after it, so that it stands in front of the next chunk.
+// An echo is the text of a chunk, where a program printed that too and ended
+// no line after it, so that it stands in front of the next chunk.
+type echo struct {
+	// chunkStart is how the section's first printed line starts.
+	chunkStart string
+	// text is that of the section's latest piece, when it had this many.
+	text   string
+	pieces int
+}
+
 func (s *scanner) withoutEcho(text string) string {
 	last := s.last()
-	if last == nil || !last.printed || s.printedStart == "" || strings.HasPrefix(text, s.printedStart) {
+	if last == nil || !last.printed || s.echo.chunkStart == "" || strings.HasPrefix(text, s.echo.chunkStart) {
 		return text
 	}
-	rest, isEcho := strings.CutPrefix(text, statementOf(last.payload).text)
-	if isEcho && strings.HasPrefix(rest, s.printedStart) {
+	if s.echo.pieces != len(s.section.pieces) {
+		s.echo.pieces = len(s.section.pieces)
+		s.echo.text = statementOf(last.payload).text
+	}
+	rest, isEcho := strings.CutPrefix(text, s.echo.text)
+	if isEcho && strings.HasPrefix(rest, s.echo.chunkStart) {
 		return rest
 	}
 	return text

@@ -13,12 +13,13 @@ type scanner struct {
 	place
 	// unfinished is the latest section that has pieces, until a prompt shows that its program ended.
 	unfinished *section
-	// filtered means that the section's command has a pipe, which may have dropped lines.
+	// filtered means that the section's command has a pipe or a filter, which may have dropped lines.
 	filtered bool
 	// crashed means that the program ended in an error of its own, so the prompt after it is not the stream's end.
 	crashed bool
-	// printedStart is how the section's first printed line starts.
-	printedStart string
+	echo    echo
+	// afterOpening is the place right after an empty message of the assistant's, which may have been a first delta.
+	afterOpening place
 	// inREPL means that the last line was typed at Python's prompt.
 	inREPL bool
 
@@ -60,7 +61,7 @@ func (s *scanner) startSection() {
 	s.tracks = nil
 	s.filtered = false
 	s.crashed = false
-	s.printedStart = ""
+	s.echo = echo{}
 }
 
 // next consumes a line or a value, and returns the rest.
@@ -134,8 +135,8 @@ func (s *scanner) otherLine(text string) (rest string) {
 	rest, found := s.printedLine(text, origin{})
 	if !found {
 		s.proseLine(line)
-	} else if s.printedStart == "" {
-		s.printedStart = line[:min(len(line), startSize)]
+	} else if s.echo.chunkStart == "" {
+		s.echo.chunkStart = line[:min(len(line), startSize)]
 	}
 	return rest
 }
@@ -183,7 +184,7 @@ func (s *scanner) commandLine(text string) (rest string) {
 	s.unfinished = nil
 	s.startSection()
 	s.inREPL = strings.HasPrefix(line, ">>>") || strings.HasPrefix(line, "In [")
-	s.filtered = strings.Contains(line, "|")
+	s.filtered = filtering.MatchString(line)
 
 	if c, after := parseCurl(text); c != nil {
 		c.section = s.section
