@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,5 +102,29 @@ func TestHugeLineCostsOnlyItself(t *testing.T) {
 	}
 	if len(got) != 2 || len(got[0].Losses) != 1 || string(got[1].Body()) != "2" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSoundIsNotHeldCompressedAsWell(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector empties pools at random")
+	}
+	const size = 30e6
+	noise := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	x := &tape.Exchange{ID: "a"}
+	for data := range slices.Chunk(noise, 5000) {
+		x.Chunks = append(x.Chunks, tape.Chunk{Offset: tape.At(1), Data: data})
+	}
+	file := openParquet(t, encode(t, parquetWriter, []*tape.Exchange{x}))
+	allocated := allocatedBy(func() {
+		for got, err := range file.Exchanges() {
+			if err != nil || len(got.Chunks) != len(x.Chunks) {
+				t.Fatalf("error = %v", err)
+			}
+		}
+	})
+	if allocated > 1.4*size {
+		t.Errorf("reading allocated %d bytes", allocated)
 	}
 }

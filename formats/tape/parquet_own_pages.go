@@ -51,16 +51,28 @@ func newOwnPages(file io.ReaderAt, leaf parquet.LeafColumn, footer *format.Colum
 
 func (*ownPages) close() {}
 
-// pageMemory holds one page at each step of its decoding.
+// pageMemory holds one decoded page, for as long as an exchange borrows from it.
 type pageMemory struct {
-	stored, decompressed, decoded     []byte
+	decompressed, decoded             []byte
 	repetitions, definitions, indexes []run
 	lengths                           []int32
 	offsets                           []uint32
 }
 
-// freePageMemory has a pool for each column, since their pages differ a thousandfold in size.
-var freePageMemory [32]sync.Pool
+// columnMemory is pooled for each column, since their pages differ a thousandfold in size.
+type columnMemory struct {
+	// stored has buffers for a page as it is in the file, which is needed only until it is decoded.
+	stored, pages sync.Pool
+}
+
+var freeMemory [32]columnMemory
+
+func takeFrom[T any](pool *sync.Pool) *T {
+	if reused, ok := pool.Get().(*T); ok {
+		return reused
+	}
+	return new(T)
+}
 
 var errBadPage = errors.New("a page does not match its header")
 
@@ -72,19 +84,19 @@ func (r *ownPages) read() (page, error) {
 	if !r.agreesWithFooter(&header) {
 		return page{}, errBadPage
 	}
-	if header.Type == format.DictionaryPage {
-		return page{}, r.readDictionary(&header) // it has no slots, so the cursor reads on
-	}
-	pool := &freePageMemory[r.leaf.ColumnIndex%len(freePageMemory)]
-	memory, isReused := pool.Get().(*pageMemory)
-	if !isReused {
-		memory = new(pageMemory)
-	}
-	if err := r.readStored(&header, memory); err != nil {
+	free := &freeMemory[r.leaf.ColumnIndex%len(freeMemory)]
+	stored := takeFrom[[]byte](&free.stored)
+	defer free.stored.Put(stored)
+	*stored = resized(*stored, int(header.CompressedPageSize))
+	if err := r.readStored(&header, *stored); err != nil {
 		return page{}, err
 	}
-	p, err := r.decode(&header, memory)
-	p.release = func() { pool.Put(memory) }
+	if header.Type == format.DictionaryPage {
+		return page{}, r.decodeDictionary(&header, *stored) // it has no slots, so the cursor reads on
+	}
+	memory := takeFrom[pageMemory](&free.pages)
+	p, err := r.decode(&header, *stored, memory)
+	p.release = func() { free.pages.Put(memory) }
 	return p, err
 }
 
@@ -104,13 +116,12 @@ func (r *ownPages) agreesWithFooter(header *format.PageHeader) bool {
 }
 
 // readStored reads the bytes that follow a header.
-func (r *ownPages) readStored(header *format.PageHeader, m *pageMemory) error {
-	m.stored = resized(m.stored, int(header.CompressedPageSize))
-	if _, err := io.ReadFull(r.column, m.stored); err != nil {
+func (r *ownPages) readStored(header *format.PageHeader, stored []byte) error {
+	if _, err := io.ReadFull(r.column, stored); err != nil {
 		return fmt.Errorf("a page is cut short: %v", err) //nolint:errorlint // io.EOF would pass for the end of the column
 	}
 	hasChecksum := header.CRC != 0
-	if hasChecksum && uint32(header.CRC) != crc32.ChecksumIEEE(m.stored) {
+	if hasChecksum && uint32(header.CRC) != crc32.ChecksumIEEE(stored) {
 		return errors.New("a page has the wrong checksum")
 	}
 	return nil
@@ -118,12 +129,9 @@ func (r *ownPages) readStored(header *format.PageHeader, m *pageMemory) error {
 
 func within(n int32, limit int64) bool { return n >= 0 && int64(n) <= limit }
 
-func (r *ownPages) readDictionary(header *format.PageHeader) error {
+func (r *ownPages) decodeDictionary(header *format.PageHeader, stored []byte) error {
 	var memory pageMemory // it outlives the pages that use it, so it is not from a pool
-	if err := r.readStored(header, &memory); err != nil {
-		return err
-	}
-	body, err := memory.decompress(memory.stored, header)
+	body, err := memory.decompress(stored, header)
 	if err != nil {
 		return err
 	}
@@ -131,9 +139,9 @@ func (r *ownPages) readDictionary(header *format.PageHeader) error {
 	return err
 }
 
-func (r *ownPages) decode(header *format.PageHeader, m *pageMemory) (p page, err error) {
+func (r *ownPages) decode(header *format.PageHeader, stored []byte, m *pageMemory) (p page, err error) {
 	layout := &header.DataPageHeaderV2.V
-	body, err := r.decodeLevels(layout, m)
+	body, err := r.decodeLevels(layout, stored, m)
 	if err != nil {
 		return p, err
 	}
@@ -142,11 +150,9 @@ func (r *ownPages) decode(header *format.PageHeader, m *pageMemory) (p page, err
 	if count == 0 {
 		return p, nil
 	}
-	if !layout.IsCompressed.Valid || layout.IsCompressed.V {
-		body, err = m.decompress(body, header)
-		if err != nil {
-			return p, err
-		}
+	body, err = m.decompress(body, header)
+	if err != nil {
+		return p, err
 	}
 	switch layout.Encoding {
 	case format.RLEDictionary:
@@ -167,17 +173,17 @@ func (r *ownPages) decode(header *format.PageHeader, m *pageMemory) (p page, err
 }
 
 // decodeLevels returns what follows the levels.
-func (r *ownPages) decodeLevels(layout *format.DataPageHeaderV2, m *pageMemory) (rest []byte, err error) {
+func (r *ownPages) decodeLevels(layout *format.DataPageHeaderV2, stored []byte, m *pageMemory) (rest []byte, err error) {
 	repetitionsEnd := layout.RepetitionLevelsByteLength
 	definitionsEnd := repetitionsEnd + layout.DefinitionLevelsByteLength
-	if !within(definitionsEnd, int64(len(m.stored))) || !within(repetitionsEnd, int64(definitionsEnd)) {
+	if !within(definitionsEnd, int64(len(stored))) || !within(repetitionsEnd, int64(definitionsEnd)) {
 		return nil, errBadPage
 	}
-	m.repetitions, err = decodeRuns(m.repetitions[:0], m.stored[:repetitionsEnd], bits.Len(uint(r.leaf.MaxRepetitionLevel)), layout.NumValues)
+	m.repetitions, err = decodeRuns(m.repetitions[:0], stored[:repetitionsEnd], bits.Len(uint(r.leaf.MaxRepetitionLevel)), layout.NumValues)
 	if err != nil {
 		return nil, err
 	}
-	m.definitions, err = decodeRuns(m.definitions[:0], m.stored[repetitionsEnd:definitionsEnd], bits.Len(uint(r.leaf.MaxDefinitionLevel)), layout.NumValues)
+	m.definitions, err = decodeRuns(m.definitions[:0], stored[repetitionsEnd:definitionsEnd], bits.Len(uint(r.leaf.MaxDefinitionLevel)), layout.NumValues)
 	if err != nil {
 		return nil, err
 	}
@@ -187,10 +193,14 @@ func (r *ownPages) decodeLevels(layout *format.DataPageHeaderV2, m *pageMemory) 
 	if rows != layout.NumRows || values != layout.NumValues-layout.NumNulls {
 		return nil, errBadPage
 	}
-	return m.stored[definitionsEnd:], nil
+	return stored[definitionsEnd:], nil
 }
 
 func (m *pageMemory) decompress(body []byte, header *format.PageHeader) (_ []byte, err error) {
+	if isCompressed := header.DataPageHeaderV2.V.IsCompressed; isCompressed.Valid && !isCompressed.V {
+		m.decompressed = append(m.decompressed[:0], body...)
+		return m.decompressed, nil
+	}
 	m.decompressed, err = parquet.Zstd.Decode(resized(m.decompressed, int(header.UncompressedPageSize)), body)
 	return m.decompressed, err
 }
