@@ -26,11 +26,13 @@ type Reader struct {
 	reserveAt int
 	splitter  framing.Splitter
 	events    dialect.Reader
-	request   jsonview.Doc
-	scratch   jsonview.Doc
-	shapes    shapes
-	stream    Stream
-	streams   []*Stream
+	// requestBody is room for one that came in several chunks.
+	requestBody []byte
+	request     jsonview.Doc
+	scratch     jsonview.Doc
+	shapes      shapes
+	stream      Stream
+	streams     []*Stream
 	// outline is set during a call of Outline.
 	outline *Outline
 }
@@ -96,7 +98,7 @@ func (r *Reader) decode(x *tape.Exchange) []*Stream {
 
 func (r *Reader) readRequest(s *Stream) (body []byte) {
 	request := &s.Exchange.Request
-	body = s.Exchange.RequestBody()
+	body = r.joinRequestBody(s.Exchange)
 	if plain, err := framing.Decompress(request.Headers.Get("content-encoding"), []tape.Chunk{{Data: body}}); err == nil {
 		body = plain[0].Data
 	}
@@ -107,6 +109,23 @@ func (r *Reader) readRequest(s *Stream) (body []byte) {
 	}
 	s.Request = dialect.NewRequest(s.Exchange.Target(), r.request.Root())
 	return body
+}
+
+// joinRequestBody is [tape.Exchange.RequestBody] without an allocation, which for agents' prompts would be most of the garbage.
+func (r *Reader) joinRequestBody(x *tape.Exchange) []byte {
+	const mostKept = 16 << 20
+	size := len(x.Request.Data)
+	for _, c := range x.RequestChunks {
+		size += len(c.Data)
+	}
+	if len(x.RequestChunks) <= 1 || size > mostKept {
+		return x.RequestBody()
+	}
+	r.requestBody = append(slices.Grow(r.requestBody[:0], size), x.Request.Data...)
+	for _, c := range x.RequestChunks {
+		r.requestBody = append(r.requestBody, c.Data...)
+	}
+	return r.requestBody
 }
 
 // attachment returns the binary tensors that follow the JSON of a body, if any do.

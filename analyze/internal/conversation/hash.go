@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"math"
 	"slices"
+	"sync"
 	"unicode"
 	"unique"
 
@@ -27,6 +28,8 @@ type hasher struct {
 	text      []byte
 	arguments jsonview.Doc
 }
+
+var freeHashers = sync.Pool{New: func() any { return new(hasher) }}
 
 // asRead hashes a message, a tool or a system prompt so that only what the model reads counts.
 // Cache marks do not count, nor the order of the API's own keys, nor whether text is a string or one block.

@@ -100,11 +100,12 @@ func newTurn(r Request, chat *dialect.Chat) *turn {
 			t.end = t.start + int64(s.End.Duration)
 		}
 	}
-	var h hasher
-	messages := hashMessages(&h, chat)
-	t.prompt = newPrompt(&h, s, chat, messages)
-	t.offers = offersOf(&h, s, chat, messages)
-	t.clues = cluesOf(&h, chat, messages)
+	h := freeHashers.Get().(*hasher)
+	defer freeHashers.Put(h)
+	messages := hashMessages(h, chat)
+	t.prompt = newPrompt(h, s, chat, messages)
+	t.offers = offersOf(h, s, chat, messages)
+	t.clues = cluesOf(h, chat, messages)
 	return t
 }
 
