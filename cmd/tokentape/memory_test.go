@@ -14,8 +14,11 @@ func TestHeapGrowsByAsMuchAsHasPointers(t *testing.T) {
 		{"a mix", 400, 100, 25},
 		{"all pointers, as in Go's own rule", 400, 500, 100},
 	} {
-		if got := gcPercent(c.liveMiB<<20, c.withPointersMiB<<20); got != c.want {
+		if got := gcPercent(c.liveMiB<<20, c.withPointersMiB<<20, 0); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
 		}
+	}
+	if got := gcPercent(128<<20, 1<<20, 1000); got != 50 {
+		t.Errorf("a long run grows by %d%%, and not by 64 MiB", got)
 	}
 }

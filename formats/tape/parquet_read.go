@@ -146,10 +146,13 @@ func (r *sectionReader) readExchange() (err error) {
 	if start, ok := r.integer(r.start); ok {
 		r.x.Start = time.Unix(0, start)
 	}
-	r.x.FirstSeq, _ = r.integer(r.seq)
+	r.addRow()
+	// Only a later part, or an exchange that lost its start, begins past 0. So most sections never decode the column.
+	if !r.section.ordered || r.rowKind != kindRequest || r.x.part() > 0 {
+		r.x.FirstSeq, _ = r.integer(r.seq)
+	}
 	lastSeq := r.x.FirstSeq
 	for {
-		r.addRow()
 		if r.rowKind == kindChunk && r.section.ordered {
 			r.addChunkRun()
 		}
@@ -157,15 +160,14 @@ func (r *sectionReader) readExchange() (err error) {
 		if r.row >= r.rows || r.idChanged || r.rowKind == kindRequest {
 			return nil
 		}
-		if r.section.ordered {
-			continue
-		}
-		if seq, ok := r.integer(r.seq); ok {
-			if seq < lastSeq {
+		if !r.section.ordered {
+			seq, known := r.integer(r.seq)
+			if known && seq < lastSeq {
 				return shuffled(r.where(), r.id)
 			}
-			lastSeq = seq
+			lastSeq = max(lastSeq, seq)
 		}
+		r.addRow()
 	}
 }
 
