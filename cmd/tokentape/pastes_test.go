@@ -163,6 +163,7 @@ func TestWhatAProgramDoesToAHealthyStreamIsNoFault(t *testing.T) {
 		"its own crash":          {lines("got %s\n", tide[:5]...) + crash, []string{text}},
 		"the newest line first":  {lines("09:14:02 got %s\n", reversed...), []string{text}},
 		"reads as they came":     {lines("[read] %s\n", body[:150], body[150:400], body[400:]), []string{text}},
+		"reads on Windows":       {lines("[read] %s\r\n", body[:150], body[150:400], body[400:]), []string{text}},
 		"lines cut to a length":  {lines("DEBUG %.112s\n", strings.Split(strings.TrimSpace(body), "\n\n")...), []string{text}},
 		"an arrow in the JSON":   {strings.Replace(body, `"stop"`, "\"stop\"  <-- here\n", 1) + "data: [DONE]\n\nWhy?\n", []string{text}},
 		"bare deltas": {

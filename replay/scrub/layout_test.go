@@ -72,6 +72,8 @@ func TestStructureIsKeptWhereTheDialectHasIt(t *testing.T) {
 			`{"type":"response.output_item.done","sequence_number":4711,"item":{"type":"computer_call","action":{"type":"click","button":"left"}}}`},
 		{"/v1beta/interactions", `{"generation_config":{"max_output_tokens":4711}}`,
 			`{"event_type":"interaction.completed","interaction":{"status":"requires_action","usage":{"total_thought_tokens":4711}}}`},
+		{"/api/chat", `{}`, `{"done":true,"message":{"role":"assistant"},"prompt_eval_count":4711,"prompt_eval_cached_count":4700}`},
+		{"/model/m/converse", `{}`, `{"stopReason":"end_turn","usage":{"cacheDetails":[{"ttl":"1h","inputTokens":4711}]}}`},
 		{"/v1/embeddings", `{"model":"embed-3","input":""}`, `{"object":"list","model":"embed-3","data":[{"index":4711}]}`},
 	} {
 		x := post(c.target, c.request, c.response)

@@ -130,8 +130,8 @@ func (p *paste) joinLoggedReads(text string) string {
 		if commonStart(line, prefix) == len(prefix) {
 			line = line[len(prefix):]
 			_, data, isData := strings.Cut(previous, "data:")
-			hasSplitEvent = hasSplitEvent || isData && !startsEvent(line) && isStartOfJSON(strings.TrimSuffix(data, "\n"))
-			previous = strings.TrimSuffix(previous, "\n")
+			hasSplitEvent = hasSplitEvent || isData && !startsEvent(line) && isStartOfJSON(strings.TrimRight(data, "\r\n"))
+			previous = strings.TrimRight(previous, "\r\n")
 		} else {
 			hasBareEvent = hasBareEvent || previous != "" && startsEvent(line)
 		}

@@ -103,7 +103,7 @@ func (s *scanner) printedLiteral(text string, position int, at origin, prefix st
 
 // misfit takes a literal that stops fitting the grammar inside its line, as source code does.
 func (s *scanner) misfit(parsed literal.Literal, line string, at origin) (length int, found bool) {
-	if at.afterData && parsed.Notation == literal.JSON && s.loggedEvent("", line, at) {
+	if at.afterData && parsed.Notation == literal.JSON && s.loggedEvent("", strings.TrimRight(line, " \t"), at) {
 		return len(line), true // the server's own bad JSON
 	}
 	if !isReply(parsed.JSON()) {
