@@ -81,14 +81,14 @@ func (a *Analyzer) measuredRequest(x *tape.Exchange) *Request {
 	if faults.cumulative != nil {
 		r.Mode = "cumulative"
 		row.Text = string(faults.cumulative.Meant)
-		a.recountSnapshots(row, faults.cumulative, isScrubbed(x))
+		a.recountSnapshots(row, faults.cumulative, x.Request.IsScrubbed())
 	}
 	r.takeFigures(row)
 	if a.options.Text {
 		r.Content = &Content{Text: row.Text, Reasoning: row.Reasoning, ToolCalls: []ToolCall{}, Tensors: []Tensor{}}
 	}
 
-	r.Benchmark.doubt = doubtTokenizer(&row.Run, isScrubbed(x), faults.cumulative != nil)
+	r.Benchmark.doubt = doubtTokenizer(&row.Run, x.Request.IsScrubbed(), faults.cumulative != nil)
 	switch {
 	case r.Benchmark.doubt != "" && r.Result == OK:
 		faults.evidence = append(faults.evidence, Evidence{Check: check.TokenizerMismatch.ID, Message: r.Benchmark.doubt})
@@ -104,8 +104,6 @@ func (a *Analyzer) measuredRequest(x *tape.Exchange) *Request {
 	}
 	return r
 }
-
-func isScrubbed(x *tape.Exchange) bool { return x.Request.Scrubbed != nil && *x.Request.Scrubbed }
 
 // describeMeasured fills in all but the tokens, the row's times and the findings.
 func describeMeasured(x *tape.Exchange, row *measured.Row) *Request {

@@ -57,7 +57,7 @@ func SummaryOnlyRun(x *tape.Exchange) *BenchmarkRun {
 	row, _ := measured.Parse(x.Measured) // what cannot be read of it stays unknown
 	run := describeRun(&row.Run)
 	run.SummaryOnly = true
-	run.Warning = nonZero(doubtTokenizer(&row.Run, isScrubbed(x), false))
+	run.Warning = nonZero(doubtTokenizer(&row.Run, x.Request.IsScrubbed(), false))
 	return &run
 }
 

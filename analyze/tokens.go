@@ -76,8 +76,7 @@ func (a *Analyzer) outputTokens(s *stream.Stream) (tokens int64, source string) 
 // hasOwnWords reports whether the tape has output, all of it, in the words that were sent.
 func hasOwnWords(s *stream.Stream) bool {
 	request := &s.Exchange.Request
-	scrubbed := request.Scrubbed != nil && *request.Scrubbed
-	return len(s.Outputs) > 0 && !scrubbed && !s.Lossy && request.Fidelity != tape.TimingOnly
+	return len(s.Outputs) > 0 && !request.IsScrubbed() && !s.Lossy && request.Fidelity != tape.TimingOnly
 }
 
 // wholePrompt returns the prompt if the model reads it as it is on the wire.

@@ -30,7 +30,7 @@ func (m Match) entry(x *tape.Exchange) (entry, bool) {
 }
 
 func bodyIsKnown(x *tape.Exchange) bool {
-	if scrubbed := x.Request.Scrubbed; scrubbed != nil && *scrubbed {
+	if x.Request.IsScrubbed() {
 		return false
 	}
 	return play.HasWholeRequestBody(x)

@@ -34,11 +34,10 @@ var RequestParts = []string{Model, SystemPrompt, Tools, Messages, CacheMarks}
 func AskOf(s *stream.Stream) Ask { return askOf(s, conversation.GistOf(s)) }
 
 func askOf(s *stream.Stream, gist conversation.Gist) Ask {
-	scrubbed := s.Exchange.Request.Scrubbed
 	chat, _ := s.Request.Chat(s.Dialect)
 	cache := chat.CacheRequest(s.Dialect)
 	return Ask{
-		isKnown:         s.Request.Body.Exists() && (scrubbed == nil || !*scrubbed),
+		isKnown:         s.Request.Body.Exists() && !s.Exchange.Request.IsScrubbed(),
 		model:           unique.Make(s.Request.Model()),
 		messages:        gist.Prompt,
 		system:          gist.System,

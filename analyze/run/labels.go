@@ -39,12 +39,8 @@ func ParseBodyLabel(text string) (LabelRule, error) {
 }
 
 func bodyLabel(name, path string) LabelRule {
-	keys := strings.Split(path, ".")
 	return LabelRule{name, func(_ *analyze.Request, s *stream.Stream) string {
-		v := s.Request.Body
-		for _, key := range keys {
-			v = v.Get(key)
-		}
+		v := s.Request.At(path)
 		switch v.Kind() {
 		case jsonview.Number, jsonview.True, jsonview.False:
 			return string(v.Raw())

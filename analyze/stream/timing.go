@@ -65,7 +65,7 @@ func (s *Stream) Pace(withReasoning bool, gaps *[]float64) Pace {
 	return pace
 }
 
-// paceOfOneChoice is Pace for the usual stream, where every output counts. It takes half the time.
+// paceOfOneChoice is Pace for the usual stream, where every output counts and none needs a test.
 func (s *Stream) paceOfOneChoice(gaps *[]float64) Pace {
 	events := s.Events
 	found := *gaps

@@ -88,6 +88,9 @@ type Request struct {
 	Part *int32
 }
 
+// IsScrubbed reports whether the words are known to have been replaced.
+func (r *Request) IsScrubbed() bool { return r.Scrubbed != nil && *r.Scrubbed }
+
 // Fidelity tells how close an exchange's bytes are to those on the wire.
 type Fidelity string
 

@@ -18,7 +18,7 @@ import (
 
 // ownPages reads a column in the form in which tokentape writes it: zstd, and pages of version 2.
 // parquet-go would spell out the levels and indexes of every row, and copy each page of bytes once
-// more after decompressing it. Sparing that makes an analysis a fifth quicker.
+// more after decompressing it. Reading the pages here spares both.
 //
 // A page is a header, the repetition levels, the definition levels, and then the compressed values.
 type ownPages struct {

@@ -36,7 +36,7 @@ func (r *Report) choose(x *tape.Exchange) (note struct{}, wanted bool) {
 	switch {
 	case !wanted && !x.OnlyLoss():
 		r.Skipped++
-	case wanted && x.Request.Scrubbed != nil && *x.Request.Scrubbed:
+	case wanted && x.Request.IsScrubbed():
 		r.Scrubbed++
 	}
 	return note, wanted

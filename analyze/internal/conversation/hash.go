@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"unicode"
 	"unique"
 
 	"github.com/tokentape/tokentape/formats/dialect"
@@ -171,10 +170,9 @@ func (r *reply) addText(text []byte) {
 	if _, answer, hasThoughts := bytes.Cut(text, []byte("</think>")); hasThoughts {
 		text = answer
 	}
-	for word := range bytes.FieldsFuncSeq(text, unicode.IsSpace) {
-		r.words = append(r.words, word...)
-		r.size += len(word)
-	}
+	before := len(r.words)
+	r.words = appendWords(r.words, text)
+	r.size += len(r.words) - before
 }
 
 // addCall takes arguments as text. Clients parse them and print them again.

@@ -88,10 +88,9 @@ func (r *Request) place() hash {
 
 func newTurn(r Request, chat *dialect.Chat) *turn {
 	s := r.Stream
-	scrubbed := s.Exchange.Request.Scrubbed
 	t := &turn{
 		name: r.Name, place: r.place(), start: unknownTime, end: unknownTime, file: unique.Make(r.File), position: int64(r.Index),
-		isOK: s.Result == stream.OK, hasHistory: chat.HasHistory(), isScrubbed: scrubbed != nil && *scrubbed,
+		isOK: s.Result == stream.OK, hasHistory: chat.HasHistory(), isScrubbed: s.Exchange.Request.IsScrubbed(),
 		inputTokens: countOf(s.InputTokens()), cachedTokens: countOf(s.CachedTokens()), writtenTokens: countOf(s.CacheWriteTokens()),
 	}
 	if start := s.Exchange.Start; !start.IsZero() {

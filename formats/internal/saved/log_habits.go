@@ -19,6 +19,9 @@ import (
 // withoutAssemblies drops the parts of chunks that only show what the client has put together
 // from the others, as print(final_tool_calls) does. They have a label or a class of their own.
 func (p *paste) withoutAssemblies(pieces []piece) []piece {
+	if !slices.ContainsFunc(pieces, func(p piece) bool { return p.isPart }) {
+		return pieces
+	}
 	var streamed strings.Builder
 	longest := 0
 	candidates := map[string][]string{} // the outputs of each track that may be one
